@@ -1,0 +1,1 @@
+"""The description of Isomem's public interface, and the tools that turn it into code."""

@@ -1,0 +1,30 @@
+"""Every public routine, constant, type and setting of Isomem, each described once."""
+
+from . import (
+    atomics,
+    collectives,
+    contexts,
+    extended_collectives,
+    memory,
+    reductions,
+    rma,
+    setup,
+    teams,
+    waits,
+)
+from .settings import SETTINGS
+
+FAMILIES = (
+    setup.FAMILY,
+    memory.FAMILY,
+    teams.FAMILY,
+    contexts.FAMILY,
+    rma.FAMILY,
+    atomics.FAMILY,
+    waits.FAMILY,
+    collectives.FAMILY,
+    reductions.FAMILY,
+    extended_collectives.FAMILY,
+)
+
+__all__ = ["FAMILIES", "SETTINGS"]

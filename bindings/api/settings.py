@@ -1,0 +1,49 @@
+"""Every environment variable. The library, oshinfo and the manual all read this table."""
+
+from .model import Setting
+
+SETTINGS = (
+    Setting(
+        "SHMEM_SYMMETRIC_SIZE",
+        "a size such as 512M or 1.5G",
+        "no cap",
+        "The most that one PE may have allocated from the symmetric heap. The suffixes k, m, g"
+        " and t are powers of 1024. The heap needs no sizing, so this is only a cap.",
+        aliases=("SMA_SYMMETRIC_SIZE", "SHMEM_SYMMETRIC_HEAP_SIZE"),
+    ),
+    Setting(
+        "SHMEM_VERSION",
+        "any",
+        "unset",
+        "Print the library's version at start-up.",
+        aliases=("SMA_VERSION",),
+    ),
+    Setting("SHMEM_INFO", "any", "unset", "Print all settings at start-up.", aliases=("SMA_INFO",)),
+    Setting(
+        "SHMEM_DEBUG",
+        "any",
+        "unset",
+        "Make each PE print what it set up, and why a team or a context was refused.",
+        aliases=("SMA_DEBUG",),
+    ),
+    Setting(
+        "ISOMEM_STATIC_DATA",
+        "shared or private",
+        "shared",
+        "With private, the program's global and static variables stay ordinary memory: fork"
+        " need not copy them, and they are not symmetric.",
+    ),
+    Setting(
+        "ISOMEM_WAIT",
+        "auto, spin or sleep",
+        "auto",
+        "How a PE waits. With auto it spins, yields and sleeps as the load suggests. With spin"
+        " it never gives up its CPU, and with sleep it does so at once.",
+    ),
+    Setting("SHMEM_CC", "a command", "the compiler that built Isomem", "What oshcc runs."),
+    Setting("SHMEM_CXX", "a command", "the compiler that built Isomem", "What oshc++ runs."),
+    Setting("ISOMEM_PE", "a number", "set by oshrun", "The PE's number, for wrapper scripts."),
+    Setting("ISOMEM_NPES", "a number", "set by oshrun", "The number of PEs, likewise."),
+    Setting("ISOMEM_LAUNCHER", "a name", "set by oshrun", "The socket on which oshrun listens."),
+    Setting("ISOMEM_JOB_CPUS", "a list such as 0-3,8", "set by oshrun", "CPUs for helper threads."),
+)

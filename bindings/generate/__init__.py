@@ -1,0 +1,1 @@
+"""Turns the description in `bindings.api` into headers, entry points and manual pages."""

@@ -1,0 +1,159 @@
+#include "base/settings.hpp"
+
+#include <strings.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+#include <numeric>
+
+#include "base/error.hpp"
+
+namespace isomem {
+namespace {
+
+std::string_view trimmed(std::string_view value) {
+    constexpr std::string_view padding = " \t\r\n\"'";
+    value.remove_prefix(std::min(value.find_first_not_of(padding), value.size()));
+    return value.substr(0, value.find_last_not_of(padding) + 1);
+}
+
+bool same_word(std::string_view written, std::string_view word) {
+    return written.size() == word.size() &&
+           strncasecmp(written.data(), word.data(), word.size()) == 0;
+}
+
+[[noreturn]] void refuse(const Setting& setting, const Setting::Found& found) {
+    fail(Fault::setting, "cannot read ", found.name, "=", Quoted{found.value}, "; give ",
+         setting.values);
+}
+
+/// The position of the setting's value among the choices, of which the first is the default.
+int read_choice(const Setting& setting, std::initializer_list<std::string_view> choices) {
+    const auto found = setting.find();
+    if (!found) return 0;
+    const auto* choice = std::find_if(choices.begin(), choices.end(),
+                                      [&](auto word) { return same_word(found->value, word); });
+    if (choice == choices.end()) refuse(setting, *found);
+    return static_cast<int>(choice - choices.begin());
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+    std::vector<std::size_t> row(to.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : from) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t at = 1; at <= to.size(); ++at) {
+            const bool same = std::toupper(static_cast<unsigned char>(letter)) == to[at - 1];
+            const std::size_t replaced = diagonal + (same ? 0 : 1);
+            diagonal = row[at];
+            row[at] = std::min({replaced, row[at] + 1, row[at - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+std::string indented_paragraph(std::string_view prose) {
+    constexpr std::size_t width = 74;
+    std::string lines;
+    while (!prose.empty()) {
+        const std::size_t end = prose.size() <= width ? prose.size() : prose.rfind(' ', width);
+        lines += text("    ", prose.substr(0, end), "\n");
+        prose.remove_prefix(std::min(end, prose.size() - 1) + 1);
+    }
+    return lines;
+}
+
+}  // namespace
+
+std::optional<Setting::Found> Setting::find() const {
+    for (const char* name : names) {
+        const char* value = name != nullptr ? std::getenv(name) : nullptr;
+        if (value != nullptr && !trimmed(value).empty()) return Found{name, trimmed(value)};
+    }
+    return std::nullopt;
+}
+
+bool Setting::is_set() const {
+    return std::any_of(names.begin(), names.end(), [](const char* name) {
+        return name != nullptr && std::getenv(name) != nullptr;
+    });
+}
+
+std::optional<std::size_t> parse_size(std::string_view written) {
+    if (written.starts_with('+')) written.remove_prefix(1);
+    double amount = 0;
+    const char* const end = written.data() + written.size();
+    const auto [rest, problem] = std::from_chars(written.data(), end, amount);
+    if (problem != std::errc{} || !std::isfinite(amount) || amount < 0) return std::nullopt;
+
+    if (const std::string_view suffix = trimmed({rest, end}); !suffix.empty()) {
+        const auto letter = static_cast<char>(std::tolower(static_cast<unsigned char>(suffix[0])));
+        const std::size_t power = std::string_view("bkmgt").find(letter);
+        if (power == std::string_view::npos) return std::nullopt;
+        amount = std::ldexp(amount, 10 * static_cast<int>(power));
+    }
+    constexpr std::size_t most = std::numeric_limits<std::size_t>::max();
+    return amount >= static_cast<double>(most) ? most : static_cast<std::size_t>(std::ceil(amount));
+}
+
+int read_number(const Setting& setting) {
+    const auto found = setting.find().value_or(Setting::Found{setting.names[0], ""});
+    const char* const end = found.value.data() + found.value.size();
+    int number = 0;
+    const auto [rest, problem] = std::from_chars(found.value.data(), end, number);
+    if (problem != std::errc{} || rest != end) refuse(setting, found);
+    return number;
+}
+
+Settings Settings::from_environment() {
+    Settings settings;
+    if (const auto found = setting::shmem_symmetric_size.find()) {
+        settings.heap_cap = parse_size(found->value);
+        if (!settings.heap_cap) refuse(setting::shmem_symmetric_size, *found);
+    }
+    settings.share_static_data =
+        read_choice(setting::isomem_static_data, {"shared", "private"}) == 0;
+    settings.wait = WaitMode(read_choice(setting::isomem_wait, {"auto", "spin", "sleep"}));
+    settings.print_version = setting::shmem_version.is_set();
+    settings.print_info = setting::shmem_info.is_set();
+    settings.debug = setting::shmem_debug.is_set();
+    return settings;
+}
+
+std::vector<std::string> misspelt_settings() {
+    constexpr std::string_view prefix = "ISOMEM_";
+    std::vector<std::string> warnings;
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+        const std::string_view assignment = *entry;
+        const std::string_view name = assignment.substr(0, assignment.find('='));
+        if (!same_word(name.substr(0, prefix.size()), prefix)) continue;
+        const auto distance = [&](const Setting* to) { return edit_distance(name, to->names[0]); };
+        const Setting* nearest = std::ranges::min(setting::all, {}, distance);
+        if (name == nearest->names[0]) continue;
+        warnings.push_back(text("warning: ", Quoted{name}, " is not a setting and is ignored; ",
+                                distance(nearest) <= 3
+                                    ? text("did you mean ", nearest->names[0], "?")
+                                    : text("oshinfo lists the settings")));
+    }
+    return warnings;
+}
+
+std::string describe_settings() {
+    std::string lines;
+    for (const Setting* each : setting::all) {
+        const auto found = each->find();
+        lines += text("  ", each->names[0]);
+        if (found) lines += text(" = ", Quoted{found->value});
+        if (found && found->name != each->names[0]) lines += text(", from ", found->name);
+        lines += "\n" + indented_paragraph(text(each->help, " Values: ", each->values,
+                                                ". Default: ", each->fallback, "."));
+    }
+    return lines;
+}
+
+}  // namespace isomem

@@ -1,0 +1,59 @@
+// The environment variables, which bindings/api/settings.py lists.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace isomem {
+
+struct Setting {
+    std::array<const char*, 3> names;  ///< its own, then those that are read when it is unset
+    const char* values;
+    const char* fallback;
+    const char* help;
+
+    struct Found {
+        const char* name;
+        std::string_view value;  ///< without the blanks and quotes around it
+    };
+    /// The first of its names that has a value which is not empty.
+    [[nodiscard]] std::optional<Found> find() const;
+    [[nodiscard]] bool is_set() const;
+};
+
+namespace setting {
+#include "settings.inc"
+}
+
+enum class WaitMode { automatic, spin, sleep };
+
+/// What the environment asks of a world.
+struct Settings {
+    std::optional<std::size_t> heap_cap;
+    bool share_static_data = true;
+    WaitMode wait = WaitMode::automatic;
+    bool print_version = false;
+    bool print_info = false;
+    bool debug = false;
+
+    /// Fails on an unreadable value.
+    static Settings from_environment();
+};
+
+/// Reads a size as the standard defines SHMEM_SYMMETRIC_SIZE.
+std::optional<std::size_t> parse_size(std::string_view written);
+
+/// The value of a setting that must be a whole number. Fails if it is unset or not one.
+int read_number(const Setting& setting);
+
+/// A warning for each ISOMEM_ variable that is no setting, with the nearest one that is.
+std::vector<std::string> misspelt_settings();
+
+/// Every setting with its value and its help, in lines for a terminal.
+std::string describe_settings();
+
+}  // namespace isomem
