@@ -1,0 +1,27 @@
+## The one makefile. Each folder's rules are in its rules.am, and what is compiled is in sources.am.
+ACLOCAL_AMFLAGS = -I m4
+AM_MAKEFLAGS = --no-print-directory
+AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
+
+## config.h is forced on every file, so that no #ifdef can miss it.
+AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(generated)/src -I$(generated)/include \
+    $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
+AM_CXXFLAGS = -std=c++20 -pthread -fno-semantic-interposition -fno-plt $(WARNINGS)
+
+in_source = $(wildcard $(addprefix $(srcdir)/,$1))
+
+CLEANFILES =
+EXTRA_DIST = LICENSE autogen.sh dev pyproject.toml .clang-format .clang-tidy \
+    $(call in_source,README.md docs/*.md bench/*.* examples/*.*)
+
+include sources.am
+include bindings/rules.am
+include src/rules.am
+include packaging/rules.am
+include man/rules.am
+include test/rules.am
+
+install-data-local: install-routine-pages
+uninstall-local: uninstall-routine-pages uninstall-library uninstall-wrapper-links
+install-exec-hook: install-without-libtool-archive install-wrapper-links

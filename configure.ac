@@ -1,0 +1,96 @@
+dnl Finds the compilers and the optional packages, and says what it found.
+AC_PREREQ([2.69])
+AC_INIT([Isomem], [0.1.0], [], [isomem])
+AC_CONFIG_SRCDIR([src/base/error.hpp])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+
+dnl The makefiles are written for GNU make.
+AM_INIT_AUTOMAKE([1.16.2 foreign subdir-objects tar-ustar -Wall -Werror -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_LN_S
+AC_PROG_SED
+LT_INIT([disable-static])
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([install pkg-config, then run autogen.sh again])])
+PKG_PROG_PKG_CONFIG
+
+AC_CHECK_SIZEOF([void *])
+AS_CASE([$host_os:$ac_cv_sizeof_void_p], [linux*:8], [],
+  [AC_MSG_ERROR([Isomem runs on 64-bit Linux only, and this compiler builds for something else])])
+AS_IF([test "$enable_shared" = no],
+  [AC_MSG_ERROR([Isomem is a shared library only; leave out --disable-shared])])
+
+AC_LANG_PUSH([C++])
+AC_CACHE_CHECK([whether $CXX has C++20], [isomem_cv_cxx20], [
+  isomem_saved_flags=$CXXFLAGS
+  CXXFLAGS="-std=c++20 $CXXFLAGS"
+  AC_COMPILE_IFELSE(
+    [AC_LANG_PROGRAM([[#include <atomic>
+                       #include <span>]],
+                     [[int word = 0; return std::atomic_ref<int>(std::span(&word, 1)[0]).load();]])],
+    [isomem_cv_cxx20=yes], [isomem_cv_cxx20=no])
+  CXXFLAGS=$isomem_saved_flags])
+AC_LANG_POP([C++])
+AS_IF([test "$isomem_cv_cxx20" = no],
+  [AC_MSG_ERROR([$CXX lacks C++20; set CXX to g++ 12, clang++ 14 or a later one])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
+  [], [enable_werror=no])
+AC_SUBST([WARNINGS], ["-Wall -Wextra"])
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+
+AC_ARG_WITH([hwloc],
+  [AS_HELP_STRING([--with-hwloc], [bind PEs to CPUs with hwloc @<:@default: if it is found@:>@])],
+  [], [with_hwloc=check])
+AS_CASE([$with_hwloc], [yes|no|check], [],
+  [AC_MSG_ERROR([--with-hwloc takes no folder; add $with_hwloc/lib/pkgconfig to PKG_CONFIG_PATH])])
+have_hwloc=no
+AS_IF([test "$with_hwloc" != no], [PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [have_hwloc=yes], [:])])
+AS_CASE([$with_hwloc:$have_hwloc],
+  [*:yes], [AC_DEFINE([HAVE_HWLOC], [1], [Defined if hwloc is built in.])],
+  [yes:no], [AC_MSG_ERROR([hwloc 2 was not found; install libhwloc-dev or leave out --with-hwloc])])
+
+AC_ARG_ENABLE([tests],
+  [AS_HELP_STRING([--enable-tests], [require CMocka and pytest @<:@default: use them if found@:>@])],
+  [], [enable_tests=check])
+AC_ARG_VAR([PYTEST], [the pytest command])
+why_no_tests=
+AS_IF([test "$enable_tests" = no], [why_no_tests="configured with --disable-tests"], [
+  PKG_CHECK_MODULES([CMOCKA], [cmocka >= 1.1], [],
+    [why_no_tests="CMocka was not found; install libcmocka-dev"])
+  AC_CACHE_CHECK([for pytest], [ac_cv_path_PYTEST],
+    [AC_PATH_PROGS_FEATURE_CHECK([PYTEST], [pytest pytest-3],
+      [AS_IF(["$ac_path_PYTEST" --version >/dev/null 2>&1],
+        [ac_cv_path_PYTEST=$ac_path_PYTEST ac_path_PYTEST_found=:])],
+      [ac_cv_path_PYTEST=no])])
+  PYTEST=$ac_cv_path_PYTEST
+  AS_IF([test "$PYTEST" = no], [why_no_tests="pytest was not found; install python3-pytest"])])
+AS_IF([test "$enable_tests" = yes && test -n "$why_no_tests"], [AC_MSG_ERROR([$why_no_tests])])
+AM_CONDITIONAL([HAVE_TESTS], [test -z "$why_no_tests"])
+AC_SUBST([why_no_tests])
+
+AC_ARG_VAR([PYTHON], [Python 3, needed only after a change to the description of the API])
+AC_CHECK_PROGS([PYTHON], [python3], [python3])
+AC_ARG_VAR([DOXYGEN], [Doxygen, needed only by make doc])
+AC_CHECK_PROGS([DOXYGEN], [doxygen], [doxygen])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AS_IF([test -z "$why_no_tests"], [have_tests=yes], [have_tests="no ($why_no_tests)"])
+AS_IF([test "$have_hwloc" = no], [have_hwloc="no (oshrun will not bind PEs to CPUs)"])
+AC_MSG_NOTICE([summary
+
+  $PACKAGE_STRING
+  prefix              $prefix
+  C compiler          $CC $CFLAGS
+  C++ compiler        $CXX $CXXFLAGS
+  warnings as errors  $enable_werror
+  hwloc               $have_hwloc
+  tests               $have_tests
+])

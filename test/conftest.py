@@ -1,0 +1,77 @@
+"""What every test gets: the build under test, a clean environment, a time-out and a closing line."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from jobs import ROOT, Isomem
+
+DEFAULT_TIMEOUT = 300
+
+# The user's settings would change what the library does, and an outer make's what ours does.
+INHERITED = ("SHMEM_", "SMA_", "ISOMEM_", "MAKEFLAGS", "MFLAGS", "MAKELEVEL")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--build-dir",
+        type=Path,
+        default=ROOT / "build" / "default",
+        help="the configured build folder to test (default: the one that ./dev makes)",
+    )
+
+
+def pytest_configure():
+    for name in [name for name in os.environ if name.startswith(INHERITED)]:
+        del os.environ[name]
+    # Otherwise a program goes on after undefined behaviour, and its test passes.
+    os.environ.setdefault("UBSAN_OPTIONS", "halt_on_error=1:print_stacktrace=1")
+
+
+@pytest.fixture(scope="session")
+def isomem(request, tmp_path_factory):
+    build = request.config.getoption("--build-dir").resolve()
+    if not (build / "Makefile").exists():
+        pytest.exit(f"{build} is not configured; give --build-dir=DIR, or use ./dev test", 2)
+    under_test = Isomem(build, tmp_path_factory.mktemp("isomem"))
+    yield under_test
+    under_test.end_jobs()
+
+
+@pytest.fixture(autouse=True)
+def _end_jobs(request):
+    under_test = request.getfixturevalue("isomem") if "isomem" in request.fixturenames else None
+    yield
+    if under_test:
+        under_test.end_jobs()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_setup(item):
+    """Starts the test's clock, which also covers its fixtures."""
+    marker = item.get_closest_marker("timeout")
+    seconds = marker.args[0] if marker else DEFAULT_TIMEOUT
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"timed out after {seconds} s"))
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_teardown():
+    yield
+    signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def pytest_unconfigure(config):
+    """Prints the last line of the run, which ./dev adds up."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or config.option.help:
+        return
+
+    def count(*outcomes):
+        return sum(len(reporter.stats.get(outcome, ())) for outcome in outcomes)
+
+    passed, failed = count("passed", "xpassed"), count("failed", "error")
+    reporter.write_line(f"{passed} passed, {failed} failed, {count('skipped', 'xfailed')} skipped")

@@ -1,0 +1,164 @@
+"""Compiles programs against a build of Isomem and runs them as jobs, the way a user would."""
+
+import os
+import shlex
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+ROOT = Path(__file__).resolve().parents[1]
+
+Word = str | int | Path
+Environment = Mapping[str, str | None]
+
+
+def output_of(*command: Word, **options: Any) -> str:
+    """The output of a tool that has to succeed. A failure shows all that it printed."""
+    words = [str(word) for word in command]
+    done = subprocess.run(
+        words, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", **options
+    )
+    if done.returncode != 0:
+        raise AssertionError(
+            f"status {done.returncode} from {shlex.join(words)}\n{done.stdout}{done.stderr}"
+        )
+    return str(done.stdout)
+
+
+def _kill(job: subprocess.Popen[str]) -> None:
+    """Ends a job that was not waited for, so that its number is still its own."""
+    if job.returncode is None:
+        with suppress(ProcessLookupError):
+            os.killpg(job.pid, signal.SIGKILL)
+        job.kill()
+        job.wait()
+
+
+class Isomem:
+    """One build folder. It is installed under `scratch` when a test first needs that."""
+
+    def __init__(self, build: Path, scratch: Path) -> None:
+        self.build = build
+        self._scratch = scratch
+        self._compiled: dict[tuple[str, ...], Path] = {}
+        self._built: set[str] = set()
+        self._jobs: list[subprocess.Popen[str]] = []
+
+    def make(self, *arguments: Word) -> str:
+        return output_of("make", "--silent", "--no-print-directory", "-C", self.build, *arguments)
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """The make variables that test/rules.am lists."""
+        lines = (line.partition("=") for line in self.make("show-test-settings").splitlines())
+        return {name: value for name, _, value in lines}
+
+    @property
+    def sanitized(self) -> bool:
+        return "-fsanitize=" in self.settings["CXXFLAGS"]
+
+    @cached_property
+    def _stage(self) -> Path:
+        stage = self._scratch / "stage"
+        self.make("install", f"DESTDIR={stage}")
+        return stage
+
+    def folder(self, name: str) -> Path:
+        """Where bindir, includedir, libdir or mandir was installed."""
+        return self._stage / self.settings[name].lstrip("/")
+
+    @property
+    def prefix(self) -> Path:
+        return self.folder("prefix")
+
+    def bin(self, name: str) -> Path:
+        return self.folder("bindir") / name
+
+    def built(self, name: str) -> Path:
+        """A check program, brought up to date first."""
+        target = f"test/bin/{name}"
+        if name not in self._built:
+            self.make(target)
+            self._built.add(name)
+        return self.build / target
+
+    def flags(self, variable: str = "CFLAGS") -> list[str]:
+        """What a program needs in order to suit this build, such as its sanitizers."""
+        names = ("WARNINGS", variable, "LDFLAGS")
+        return [flag for name in names for flag in shlex.split(self.settings[name])]
+
+    def compile(self, source: str | Path, *flags: Word) -> Path:
+        """An executable from a source that is absolute or relative to the repository."""
+        path = ROOT / source
+        key = (str(path), *map(str, flags))
+        if key not in self._compiled:
+            wrapper, variable = (
+                ("oshcc", "CFLAGS") if path.suffix == ".c" else ("oshc++", "CXXFLAGS")
+            )
+            program = self._scratch / f"program{len(self._compiled)}" / path.stem
+            program.parent.mkdir(exist_ok=True)
+            output_of(self.bin(wrapper), *self.flags(variable), "-o", program, *key)
+            self._compiled[key] = program
+        return self._compiled[key]
+
+    def start(
+        self,
+        pes: int | None,
+        program: Word,
+        *args: Word,
+        env: Environment | None = None,
+        stdin: int | IO[Any] | None = None,
+        options: Sequence[Word] = (),
+        **popen: Any,
+    ) -> subprocess.Popen[str]:
+        """Starts a job under oshrun, or with no launcher if `pes` is None.
+
+        `env` adds to the environment, and a value of None removes a name. `options` are oshrun's.
+        Other keywords go to Popen. A job that outlives its test is killed.
+        """
+        launcher = () if pes is None else (self.bin("oshrun"), "-n", pes, *options)
+        merged = {**os.environ, **(env or {})}
+        defaults: dict[str, Any] = {
+            "stdin": subprocess.DEVNULL if stdin is None else stdin,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "env": {name: value for name, value in merged.items() if value is not None},
+            "encoding": "utf-8",
+            "errors": "surrogateescape",
+            "start_new_session": True,
+        }
+        job = subprocess.Popen(list(map(str, (*launcher, program, *args))), **(defaults | popen))
+        self._jobs.append(job)
+        return job
+
+    def run(
+        self,
+        pes: int | None,
+        program: Word,
+        *args: Word,
+        stdin: str | int | IO[Any] | None = None,
+        timeout: float = 60,
+        **how: Any,
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs a job to its end. It takes what `start` takes, and also text as `stdin`."""
+        text, source = (stdin, subprocess.PIPE) if isinstance(stdin, str) else (None, stdin)
+        job = self.start(pes, program, *args, stdin=source, **how)
+        try:
+            stdout, stderr = job.communicate(text, timeout)
+        except subprocess.TimeoutExpired as late:
+            _kill(job)
+            printed = ((late.stdout or b"") + (late.stderr or b"")).decode(errors="replace")
+            raise AssertionError(f"{job.args!r} still ran after {timeout} s\n{printed}") from None
+        return subprocess.CompletedProcess(job.args, job.returncode, stdout, stderr)
+
+    def end_jobs(self) -> None:
+        while self._jobs:
+            job = self._jobs.pop()
+            _kill(job)
+            for pipe in filter(None, (job.stdin, job.stdout, job.stderr)):
+                with suppress(BrokenPipeError):
+                    pipe.close()
