@@ -1,0 +1,16 @@
+// Who descends from whom, according to /proc.
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+namespace isomem::launch {
+
+/// The children of this process, adopted and dead ones included.
+std::vector<pid_t> own_children();
+
+/// A process does not descend from itself.
+bool descends_from(pid_t process, pid_t ancestor);
+
+}  // namespace isomem::launch

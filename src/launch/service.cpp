@@ -1,0 +1,184 @@
+#include "launch/service.hpp"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/local_socket.hpp"
+#include "launch/process_tree.hpp"
+
+namespace isomem::launch {
+namespace {
+
+constexpr int socket_flags = SOCK_CLOEXEC | SOCK_NONBLOCK;
+
+}  // namespace
+
+Service::Service(int pes)
+    : name_(local_name(random_word())),
+      listener_(
+          Descriptor::checked(socket(AF_UNIX, SOCK_SEQPACKET | socket_flags, 0), "make a socket")),
+      ranks_(static_cast<std::size_t>(pes)) {
+    LocalAddress address(name_);
+    if (bind(listener_.get(), address.get(), address.size()) != 0 ||
+        listen(listener_.get(), max_pes) != 0) {
+        fail_with_errno("cannot listen for the PEs");
+    }
+}
+
+std::vector<pollfd> Service::awaited() const {
+    std::vector<pollfd> watched;
+    watched.reserve(connections_.size() + 1);
+    for (const Connection& each : connections_) watched.push_back({each.socket.get(), POLLIN, 0});
+    watched.push_back({listener_.get(), POLLIN, 0});
+    return watched;
+}
+
+void Service::serve() {
+    accept_connections();
+    std::vector<pollfd> watched = awaited();
+    wait_for_any(watched, Clock::now());
+    // Oldest first, so that a program's end is seen before the hello of the next on its rank.
+    auto polled = watched.begin();
+    for (Connection& connection : connections_) {
+        if ((polled++)->revents != 0) read_packets(connection);
+    }
+    connections_.remove_if([](const Connection& connection) { return !connection.socket; });
+}
+
+void Service::note_ended(int pe) {
+    ranks_.at(pe).ended = true;
+    check_for_absentee();
+}
+
+void Service::dismiss(std::optional<int> exit_status) {
+    dismissal_ = exit_status ? Packet{Verb::stop, *exit_status} : Packet{Verb::fail};
+    for (const Connection& each : connections_) {
+        if (each.pe && !each.ends_itself) send_packet(each.socket.get(), *dismissal_);
+    }
+}
+
+Ending Service::left_without_finalizing(int pe) {
+    return ending_with(
+        EXIT_FAILURE, "PE ", pe,
+        " left the job without finalizing; call shmem_finalize before _exit or exec");
+}
+
+void Service::accept_connections() {
+    while (true) {
+        const int accepted = accept4(listener_.get(), nullptr, nullptr, socket_flags);
+        if (accepted < 0 && (errno == EAGAIN || errno == ECONNABORTED)) return;
+        Descriptor socket = Descriptor::checked(accepted, "accept a PE's connection");
+        if (const auto peer = trusted_peer(socket.get())) {
+            connections_.push_back({std::move(socket), *peer});
+        }
+    }
+}
+
+void Service::read_packets(Connection& connection) {
+    try {
+        while (auto packet = receive_packet(connection.socket.get())) {
+            handle(connection, std::move(*packet));
+            if (!is_ready(connection.socket.get(), POLLIN)) return;
+        }
+    } catch (const Error& error) {
+        request(ending_with(EXIT_FAILURE, error.what()));
+    }
+    if (connection.pe && !loss_) loss_ = {*connection.pe, Clock::now()};
+    release_rank(connection);
+    connection.socket = {};
+}
+
+void Service::handle(Connection& connection, Packet packet) {
+    const int socket = connection.socket.get();
+    if (packet.verb == Verb::abort) {  // needs no rank: a call before init is a mistake too
+        request({EXIT_FAILURE, "isomem: " + packet.body});
+    } else if (packet.verb == Verb::exit) {
+        connection.ends_itself = true;
+        request({packet.number}, /*orderly=*/true);
+    } else if (packet.verb == Verb::goodbye && connection.pe) {
+        ranks_.at(*connection.pe).stage = Stage::finalized;
+        release_rank(connection);
+        send_packet(socket, {Verb::farewell});
+    } else if (dismissal_) {
+        send_packet(socket, *dismissal_);
+    } else if (packet.verb == Verb::hello && !connection.pe) {
+        send_packet(socket, greet(connection, packet.number));
+    } else if (packet.verb == Verb::gather && connection.pe &&
+               packet.body.size() <= max_contribution) {
+        contribute(*connection.pe, std::move(packet.body));
+    } else {
+        fail(Fault::mismatch, "process ", connection.process,
+             " sent a packet that the launcher's protocol does not allow");
+    }
+}
+
+Packet Service::greet(Connection& connection, int pe) {
+    if (pe < 0 || static_cast<std::size_t>(pe) >= ranks_.size()) {
+        return {Verb::refused, 0,
+                text("there is no PE ", pe, " in a job of ", ranks_.size(),
+                     "; leave ISOMEM_PE as oshrun sets it")};
+    }
+    Rank& rank = ranks_.at(pe);
+    if (rank.holder != 0 && descends_from(connection.process, rank.holder)) return {Verb::alone};
+    if (rank.connection != nullptr) {
+        return {Verb::refused, 0,
+                text("process ", rank.holder, " is already PE ", pe,
+                     "; run one program at a time on each PE, or unset ISOMEM_LAUNCHER to run "
+                     "another by itself")};
+    }
+    if (rank.stage == Stage::started) {
+        request(left_without_finalizing(pe));
+        return {Verb::fail};
+    }
+    rank.stage = Stage::started;
+    rank.connection = &connection;
+    rank.holder = connection.process;
+    connection.pe = pe;
+    return {Verb::welcome};
+}
+
+void Service::contribute(int pe, std::string contribution) {
+    if (ranks_.at(pe).contribution) fail(Fault::mismatch, "PE ", pe, " entered one gather twice");
+    const std::size_t size = contribution.size();
+    ranks_.at(pe).contribution = std::move(contribution);
+    if (++contributions_ < ranks_.size()) return check_for_absentee();
+
+    contributions_ = 0;
+    Packet gathered{Verb::gathered};
+    for (std::size_t other = 0; other < ranks_.size(); ++other) {
+        const std::string part = ranks_[other].contribution.value_or("");
+        ranks_[other].contribution.reset();
+        if (part.size() != size) {
+            return request(ending_with(EXIT_FAILURE, "PE ", pe, " gave ", size,
+                                       " bytes to an exchange in which PE ", other, " gave ",
+                                       part.size(), "; link every PE with the same Isomem"));
+        }
+        gathered.body += part;
+    }
+    for (const Rank& rank : ranks_) {
+        if (rank.connection != nullptr) send_packet(rank.connection->socket.get(), gathered);
+    }
+}
+
+void Service::check_for_absentee() {
+    const auto absentee = std::ranges::find_if(ranks_, &Rank::ended);
+    if (contributions_ == 0 || absentee == ranks_.end()) return;
+    request(ending_with(EXIT_FAILURE, "PE ", absentee - ranks_.begin(),
+                        " ended without calling shmem_init",
+                        absentee->stage == Stage::finalized ? " again" : "",
+                        ", while other PEs wait for it there"));
+}
+
+void Service::release_rank(Connection& connection) {
+    if (connection.pe) ranks_.at(*connection.pe).connection = nullptr;
+    connection.pe.reset();
+}
+
+void Service::request(Ending ending, bool orderly) {
+    if (!request_) request_ = {std::move(ending), orderly};
+}
+
+}  // namespace isomem::launch
