@@ -1,4 +1,4 @@
-"""What every test gets: the build under test, a clean environment, a time-out and a closing line."""
+"""What every test gets: the build under test, a clean environment, a time-out, a closing line."""
 
 import os
 import signal

@@ -82,6 +82,7 @@ class Isomem:
         """A check program, brought up to date first."""
         target = f"test/bin/{name}"
         if name not in self._built:
+            self.make("generate")
             self.make(target)
             self._built.add(name)
         return self.build / target
