@@ -1,0 +1,96 @@
+"""The examples give the right answers on any number of PEs."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from jobs import ROOT
+
+PE_COUNTS = (1, 2, 3, 4, 7)
+AGREES = "Every count agrees with sort | uniq -c.\n"
+
+TEXTS = {
+    "empty": [b""],
+    "only white space": [b" \t\r\n\v\f" * 50],
+    "one word": [b"word"],
+    "no newline between files": [b"ab", b"cd", b"", b"ab"],
+    "CRLF": [b"one two\r\ntwo one\r\n\r\none\r\n"],
+    "prefixes of each other": [b" ".join(b"a" * (length % 40) for length in range(400))],
+    "long words": [b"x" * 300_000 + b" y " + b"x" * 300_000 + b" " + b"x" * 299_999 + b"z"],
+    "as long as a read": [b"ab " * 21845 + b"c", b"d" * 65535, b"e" * 65536],
+    "any bytes": [random.Random(1).randbytes(100_000), b"\0 \0\0 a\0b a\0c \xff\x85\xa0 \0"],
+    "all different": [b" ".join(b"%d" % number for number in range(30_000))],
+    "all the same": [b"same " * 30_000],
+}
+
+
+@pytest.fixture
+def word_count(isomem):
+    return isomem.compile("examples/word_count.c")
+
+
+def write_files(folder, texts):
+    paths = [folder / f"it's file $number {number}.txt" for number in range(len(texts))]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_bytes(text)
+    return paths
+
+
+def check_with_uniq(isomem, program, *files, **how):
+    script = ROOT / "examples" / "check_word_count.sh"
+    return isomem.run(None, script, isomem.bin("oshrun"), 3, program, *files, **how)
+
+
+@pytest.mark.parametrize("pes", (1, 2, 7))
+@pytest.mark.parametrize("kind", TEXTS)
+def test_word_count_matches_a_serial_count(isomem, word_count, tmp_path, kind, pes):
+    job = isomem.run(pes, word_count, *write_files(tmp_path, TEXTS[kind]))
+    assert (job.returncode, job.stderr) == (0, "")
+    counts = Counter(word for text in TEXTS[kind] for word in text.split())
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    printed = job.stdout.encode(errors="surrogateescape").splitlines()
+    assert printed == [b"%7d %s" % (count, word) for word, count in ranked]
+
+
+@pytest.mark.parametrize("kind", TEXTS)
+def test_word_count_agrees_with_uniq(isomem, word_count, tmp_path, kind):
+    job = check_with_uniq(isomem, word_count, *write_files(tmp_path, TEXTS[kind]))
+    assert (job.returncode, job.stderr) == (0, "")
+    assert f" words: {sum(len(text.split()) for text in TEXTS[kind])}," in job.stdout
+    assert job.stdout.endswith(AGREES)
+
+
+def test_word_count_can_be_checked_on_a_pipe(isomem, word_count):
+    job = check_with_uniq(isomem, word_count, "/dev/stdin", stdin="b a b\n")
+    assert job.stdout.startswith("      2 b\n      1 a\n")
+    assert job.stdout.endswith(AGREES)
+
+
+def test_a_wrong_word_count_is_noticed(isomem, tmp_path):
+    job = check_with_uniq(isomem, "true", *write_files(tmp_path, [b"word"]))
+    assert (job.returncode, job.stderr) == (1, "The counts differ from those of sort | uniq -c.\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"), [("absent", "No such file or directory"), (".", "Is a directory")]
+)
+def test_word_count_names_a_file_that_it_cannot_read(isomem, word_count, tmp_path, name, reason):
+    job = check_with_uniq(isomem, word_count, ROOT / "LICENSE", tmp_path / name)
+    assert (job.returncode, job.stdout) == (1, "")
+    assert job.stderr.splitlines()[0] == f"word_count: {tmp_path / name}: {reason}"
+
+
+@pytest.mark.parametrize("pes", PE_COUNTS)
+def test_stencil_matches_a_serial_run(isomem, pes):
+    job = isomem.run(pes, isomem.compile("examples/stencil.c"))
+    assert (job.returncode, job.stderr) == (0, "")
+    assert job.stdout.endswith(f" {pes} PEs: 0 cells differ from a serial run\n")
+
+
+@pytest.mark.parametrize("pes", PE_COUNTS)
+def test_sample_sort_matches_a_serial_sort(isomem, pes):
+    job = isomem.run(pes, isomem.compile("examples/sample_sort.cpp"))
+    assert (job.returncode, job.stderr) == (0, "")
+    assert job.stdout.startswith(f"{50_000 * pes} keys on {pes} PEs")
+    assert job.stdout.endswith(": 0 PEs differ from a serial sort\n")
