@@ -1,0 +1,1 @@
+"""Compares Isomem with the hardware's floor and the packaged peers. ./dev bench runs it."""

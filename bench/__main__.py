@@ -1,0 +1,93 @@
+"""Runs Isomem, the floor and the packaged peers in turn, and prints ratios and targets."""
+
+import argparse
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from . import contenders
+from .contenders import FLOOR, OURS, Contender, RunError, note
+from .measurements import JOBS, METRICS, OPERATIONS, cpus, time_operations
+from .report import table
+from .samples import Results, Sample
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, allow_abbrev=False)
+    add = parser.add_argument
+    add("--rounds", type=int, default=5, metavar="N", help="runs of each contender (default: 5)")
+    add("--only", default="", metavar="REGEX", help="measure only the metrics that match")
+    add("--scale", type=float, default=1, help="multiplies the iteration counts")
+    add("--no-peers", action="store_true", help="compare with the floor alone")
+    add("--open-mpi", type=Path, metavar="PREFIX", help="an Open MPI in place of conda-forge's")
+    add("--isomem", type=Path, required=True, metavar="PREFIX", help="set by ./dev")
+    add("--work", type=Path, required=True, metavar="FOLDER", help="set by ./dev")
+    arguments = parser.parse_args()
+
+    if arguments.rounds < 1 or not arguments.scale > 0:
+        parser.error("--rounds and --scale must be above zero")
+    try:
+        matching = {name for name in METRICS if re.search(arguments.only, name)}
+    except re.error as error:
+        parser.error(f"--only is not a regular expression: {error}")
+    if not matching:
+        parser.error(f"--only matches none of: {' '.join(METRICS)}")
+    # A metric on static data is judged against the same one on the heap.
+    matching |= {name.removeprefix("global_") for name in matching}
+    arguments.metrics = [name for name in METRICS if name in matching]
+    return arguments
+
+
+def _excuse(contender: Contender, error: RunError) -> None:
+    """A peer that fails is left out of that measurement, and the run goes on."""
+    if contender.name in (OURS, FLOOR):
+        raise SystemExit(f"bench: {contender.name} failed: {error}")
+    note(f"{contender.name} failed and is left out of this measurement: {error}")
+
+
+def _build(field: list[Contender]) -> list[Contender]:
+    built = []
+    for contender in field:
+        try:
+            contender.build()
+            built.append(contender)
+        except RunError as error:
+            _excuse(contender, error)
+    return built
+
+
+def _measure(field: list[Contender], metrics: list[str], rounds: int, scale: float) -> Results:
+    operations = [name for name in metrics if name in OPERATIONS]
+    runs: list[Callable[[Contender], dict[str, Sample]]]
+    runs = [partial(time_operations, metrics=operations, scale=scale)]
+    runs += [job.run for job in JOBS if set(job.metrics) & set(metrics)]
+    turns = [(run, contender) for run in runs for contender in field]
+    results = Results()
+    for number in range(1, rounds + 1):
+        note(f"round {number} of {rounds}")
+        for run, contender in turns.copy():
+            try:
+                results.add(contender.name, run(contender))
+            except RunError as error:
+                _excuse(contender, error)
+                turns.remove((run, contender))
+    return results
+
+
+def main() -> None:
+    arguments = _arguments()
+    if len(cpus()) < 2:
+        raise SystemExit("bench: the benchmarks need two CPUs, and this process may use only one")
+    work = arguments.work.resolve()
+    field = [contenders.isomem(arguments.isomem, work), contenders.floor(work)]
+    if not arguments.no_peers:
+        field += contenders.peers(arguments.open_mpi, work)
+    field = _build(field)
+    note(f"measuring {', '.join(contender.name for contender in field)}")
+    results = _measure(field, arguments.metrics, arguments.rounds, arguments.scale)
+    print(*table(results, arguments.metrics), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""The metrics, and the runs that give one sample of each."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from .contenders import OURS, Contender, execute
+from .samples import Sample, parse
+
+TRANSFERS = [
+    f"{way}_{size}" for size in ("4KiB", "64KiB", "1MiB", "16MiB") for way in ("put", "get")
+]
+POINT_TO_POINT = ["p_pingpong_half", "put_8B", "get_8B", "p_stream", "fetch_add", *TRANSFERS]
+ON_STATIC_DATA = [f"global_{name}" for name in POINT_TO_POINT]
+SMALL_COLLECTIVES = ["sum_1_double", "broadcast_8B", "alltoall_8B", "fcollect_8B"]
+
+# What the peers run too, and so what the geometric mean covers. Open MPI is many times slower on
+# static data, so all of those metrics would swamp the mean.
+COMPARED = [
+    *POINT_TO_POINT,
+    *("put_signal_pingpong_half", "g", "iput_1024x8B", "lock_unlock", "malloc_free"),
+    "barrier_all",
+    *SMALL_COLLECTIVES,
+    *("sum_1024_doubles", "sum_1M_floats", "broadcast_1MiB", "alltoall_256KiB", "fcollect_256KiB"),
+    *("global_put_8B", "global_get_8B", "global_fetch_add", "global_put_1MiB"),
+]
+OPERATIONS = list(dict.fromkeys(COMPARED + ON_STATIC_DATA))
+
+
+def cpus() -> list[int]:
+    return sorted(os.sched_getaffinity(0))
+
+
+def time_operations(contender: Contender, metrics: list[str], scale: float) -> dict[str, Sample]:
+    wanted = [name for name in metrics if name in COMPARED or contender.name == OURS]
+    if not wanted:
+        return {}
+    command = contender.command(contender.operations, 2, len(cpus()))
+    with tempfile.NamedTemporaryFile() as probe:
+        probe.truncate(4096)
+        pattern = f"^({'|'.join(wanted)})$"
+        return parse(execute([*command, str(scale), pattern], BENCH_PROBE_FILE=probe.name))
+
+
+@contextmanager
+def _on_two_cpus(busy_loops: int) -> Iterator[None]:
+    """Confines what is started inside to two CPUs, beside loops that end when this program does."""
+    loop = f"import os\nwhile os.getppid() == {os.getpid()}: sum(range(100000))"
+    with ExitStack() as undo:
+        undo.callback(os.sched_setaffinity, 0, cpus())
+        os.sched_setaffinity(0, cpus()[:2])
+        for _ in range(busy_loops):
+            undo.callback(undo.enter_context(subprocess.Popen([sys.executable, "-c", loop])).kill)
+        yield
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of job_bench. Its metrics are named NAME_OUTPUT; `time` is that of the whole job."""
+
+    name: str
+    mode: str
+    outputs: tuple[str, ...]
+    pes: int = 2
+    with_peers: bool = False
+    two_cpus: bool = False
+    busy_loops: int = 0
+
+    @property
+    def metrics(self) -> list[str]:
+        return [f"{self.name}_{output}" for output in self.outputs]
+
+    def run(self, contender: Contender) -> dict[str, Sample]:
+        if not (contender.name == OURS or (self.with_peers and contender.is_openshmem)):
+            return {}
+        with ExitStack() as conditions:
+            if self.two_cpus:
+                conditions.enter_context(_on_two_cpus(self.busy_loops))
+            start = time.monotonic_ns()
+            output = execute([*contender.command("job_bench", self.pes, len(cpus())), self.mode])
+            samples = {"time": Sample(time.monotonic_ns() - start), **parse(output)}
+        return {f"{self.name}_{output}": samples[output] for output in self.outputs}
+
+
+JOBS = (
+    Job("job_2_pes", "empty", ("time",), with_peers=True),
+    Job("job_16_pes", "empty", ("time",), pes=16, with_peers=True),
+    Job("idle_pe", "idle", ("resident",)),
+    Job("crowded", "barriers", ("barrier",), pes=8, two_cpus=True, with_peers=True),
+    Job("crowded_busy", "barriers", ("barrier",), pes=8, two_cpus=True, busy_loops=2),
+    Job("wait_until", "wait_until", ("cpu", "delay")),
+    Job("wait_in_barrier", "wait_in_barrier", ("cpu", "delay")),
+)
+METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics]

@@ -1,0 +1,51 @@
+"""The benchmarks give every metric, and the report judges samples fairly. Nothing is timed here."""
+
+import pytest
+
+from bench.contenders import FLOOR, OURS
+from bench.measurements import JOBS, METRICS, OPERATIONS
+from bench.report import table
+from bench.samples import Results, Sample, parse
+
+
+def row(metric, **samples):
+    results = Results()
+    for name, sample in samples.items():
+        results.add({"ours": OURS, "floor": FLOOR}.get(name, name), {metric: sample})
+    return " ".join(list(table(results, [metric]))[1].split())
+
+
+def test_the_operations_check_out_and_match_the_reports_list(isomem):
+    job = isomem.run(2, isomem.compile("bench/shmem_bench.c"), 0.0001, timeout=200)
+    assert (job.returncode, job.stderr) == (0, "")
+    assert sorted(parse(job.stdout)) == sorted(OPERATIONS)
+
+
+@pytest.mark.parametrize("kind", {job.mode: job for job in JOBS}.values(), ids=lambda job: job.mode)
+def test_each_whole_job_gives_its_metrics(isomem, kind):
+    job = isomem.run(kind.pes, isomem.compile("bench/job_bench.c"), kind.mode)
+    assert (job.returncode, job.stderr) == (0, "")
+    assert set(parse(job.stdout)) == set(kind.outputs) - {"time"}
+
+
+def test_a_sample_is_dropped_if_the_cpus_moved_during_it():
+    assert parse("a\t5\t70\t80\nnoise\nb\t5\t70\t400\n") == {"a": Sample(5, 70)}
+
+
+def test_a_target_is_met_up_to_its_limit():
+    floor = Sample(100, 70)
+    assert row("get_8B", ours=Sample(200, 70), floor=floor).endswith("2.00 - - 2 x floor met")
+    assert row("get_8B", ours=Sample(201, 70), floor=floor).endswith("2.01 - - 2 x floor MISSED")
+
+
+def test_samples_at_different_distances_are_not_compared():
+    assert row("get_8B", ours=Sample(1, 70), floor=Sample(9, 400)).endswith("not measured")
+
+
+def test_the_fastest_peer_sets_the_bar():
+    judged = row("sum_1M_floats", ours=Sample(10), slow=Sample(100), fast=Sample(20))
+    assert judged.endswith("0.50 fast 0.35 x peer MISSED")
+
+
+def test_nothing_is_met_without_a_sample():
+    assert list(table(Results(), METRICS))[-1].startswith("targets: 0 met, 0 missed,")
