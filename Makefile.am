@@ -12,7 +12,7 @@ AM_CXXFLAGS = -std=c++20 -pthread -fno-semantic-interposition -fno-plt $(WARNING
 in_source = $(wildcard $(addprefix $(srcdir)/,$1))
 
 CLEANFILES =
-EXTRA_DIST = LICENSE autogen.sh dev pyproject.toml .clang-format .clang-tidy \
+EXTRA_DIST = LICENSE autogen.sh dev pyproject.toml .clang-format .clang-tidy bench/.clang-format \
     $(call in_source,README.md docs/*.md bench/*.* examples/*.*)
 
 include sources.am

@@ -57,7 +57,7 @@ static double barriers_for(double ns) {
         if (me == 0 && now() - start > ns) {
             for (int pe = 0; pe < shmem_n_pes(); pe++) shmem_long_atomic_set(&word, batches, pe);
         }
-        LOOP(BATCH) shmem_barrier_all();
+        LOOP (BATCH) shmem_barrier_all();
     }
     return (now() - start) / (double)(batches * BATCH);
 }
