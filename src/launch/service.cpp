@@ -31,7 +31,9 @@ Service::Service(int pes)
 std::vector<pollfd> Service::awaited() const {
     std::vector<pollfd> watched;
     watched.reserve(connections_.size() + 1);
-    for (const Connection& each : connections_) watched.push_back({each.socket.get(), POLLIN, 0});
+    for (const Connection& each : connections_) {
+        watched.push_back({each.garbled ? -1 : each.socket.get(), POLLIN, 0});
+    }
     watched.push_back({listener_.get(), POLLIN, 0});
     return watched;
 }
@@ -84,7 +86,8 @@ void Service::read_packets(Connection& connection) {
             if (!is_ready(connection.socket.get(), POLLIN)) return;
         }
     } catch (const Error& error) {
-        request(ending_with(EXIT_FAILURE, error.what()));
+        connection.garbled = true;
+        return request(ending_with(EXIT_FAILURE, error.what()));
     }
     if (connection.pe && !loss_) loss_ = {*connection.pe, Clock::now()};
     release_rank(connection);

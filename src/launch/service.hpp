@@ -61,6 +61,7 @@ private:
         pid_t process;
         std::optional<int> pe = {};  ///< between its welcome and its goodbye
         bool ends_itself = false;    ///< it has sent exit, so it needs no dismissal
+        bool garbled = false;        ///< not read again, but left open so that its PE adds no line
     };
 
     struct Rank {
