@@ -32,7 +32,7 @@ AC_CACHE_CHECK([whether $CXX has C++20], [isomem_cv_cxx20], [
   AC_COMPILE_IFELSE(
     [AC_LANG_PROGRAM([[#include <atomic>
                        #include <span>]],
-                     [[int word = 0; return std::atomic_ref<int>(std::span(&word, 1)[0]).load();]])],
+                     [[int word = 0; return std::atomic_ref<int>(word).load();]])],
     [isomem_cv_cxx20=yes], [isomem_cv_cxx20=no])
   CXXFLAGS=$isomem_saved_flags])
 AC_LANG_POP([C++])
@@ -50,13 +50,14 @@ AC_ARG_WITH([hwloc],
 AS_CASE([$with_hwloc], [yes|no|check], [],
   [AC_MSG_ERROR([--with-hwloc takes no folder; add $with_hwloc/lib/pkgconfig to PKG_CONFIG_PATH])])
 have_hwloc=no
-AS_IF([test "$with_hwloc" != no], [PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [have_hwloc=yes], [:])])
+AS_IF([test "$with_hwloc" != no],
+  [PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [have_hwloc=yes], [:])])
 AS_CASE([$with_hwloc:$have_hwloc],
   [*:yes], [AC_DEFINE([HAVE_HWLOC], [1], [Defined if hwloc is built in.])],
   [yes:no], [AC_MSG_ERROR([hwloc 2 was not found; install libhwloc-dev or leave out --with-hwloc])])
 
 AC_ARG_ENABLE([tests],
-  [AS_HELP_STRING([--enable-tests], [require CMocka and pytest @<:@default: use them if found@:>@])],
+  [AS_HELP_STRING([--enable-tests], [require CMocka and pytest @<:@default: use if found@:>@])],
   [], [enable_tests=check])
 AC_ARG_VAR([PYTEST], [the pytest command])
 why_no_tests=

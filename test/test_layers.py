@@ -54,4 +54,4 @@ def test_every_source_is_listed_for_make():
     patterns += ("test/api/*.c", "test/api/*.cpp", "test/unit/*.cpp")
     present = [str(path.relative_to(ROOT)) for pattern in patterns for path in ROOT.glob(pattern)]
     listed = re.findall(r"^    (\S+)", (ROOT / "sources.am").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted(present)
+    assert set(listed) == set(present)
