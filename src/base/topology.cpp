@@ -19,10 +19,6 @@ namespace {
 using CpuMask = std::array<cpu_set_t, 8>;
 constexpr int max_cpus = 8 * sizeof(CpuMask);
 
-std::string describe_allowed_cpus() {
-    return "this process may use " + format_cpus(allowed_cpus());
-}
-
 }  // namespace
 
 CpuList allowed_cpus() {
@@ -67,10 +63,12 @@ public:
             handle_ = nullptr;
             return;
         }
+#if HWLOC_API_VERSION >= 0x20100
         // This back end visits every CPU with the calling thread, and adds nothing that we use.
         hwloc_topology_set_components(handle_, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+#endif
         // Indexes must agree between PEs, whatever each one's cgroup allows.
-        hwloc_topology_set_flags(handle_, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+        hwloc_topology_set_flags(handle_, HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM);
         loaded_ = hwloc_topology_load(handle_) == 0;
     }
     Topology(const Topology&) = delete;
@@ -149,7 +147,7 @@ std::string describe_topology() {
     };
     return text(counted(HWLOC_OBJ_PACKAGE, "package"), ", ",
                 counted(HWLOC_OBJ_NUMANODE, "NUMA node"), ", ", counted(HWLOC_OBJ_CORE, "core"),
-                ", ", counted(HWLOC_OBJ_PU, "CPU"), "; ", describe_allowed_cpus());
+                ", ", counted(HWLOC_OBJ_PU, "CPU"));
 }
 
 std::vector<CpuList> allowed_cpus_by(CpuGroup group) {
@@ -167,9 +165,7 @@ std::vector<CpuList> allowed_cpus_by(CpuGroup group) {
 
 Locality current_locality() { return {}; }
 
-std::string describe_topology() {
-    return "layout unknown without hwloc; " + describe_allowed_cpus();
-}
+std::string describe_topology() { return "unknown without hwloc"; }
 
 std::vector<CpuList> allowed_cpus_by(CpuGroup /*group*/) { return {}; }
 
