@@ -5,9 +5,9 @@ from dataclasses import replace
 from . import types
 from .common import ANY_MEMORY, ROOT, TEAM, ZERO
 from .model import Constant, Family, Param, Role, Routine, Typedef
-from .reductions import BUFFERS, NREDUCE, OPERATIONS, Operation, reduction
+from .reductions import BUFFERS, NREDUCE, OPERATIONS, Operation, operands, reduction
 
-# In the order of isomem::Element and isomem::ReduceOp, which capi/collectives.cpp asserts.
+# In the order of isomem::Element and isomem::ReduceOp, which the C entry layer asserts.
 _TYPE_NAMES = (
     "INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64 HALF BFLOAT16 FLOAT DOUBLE LONGDOUBLE"
     " COMPLEXF COMPLEXD"
@@ -45,8 +45,7 @@ def _reduce_scatter(operation: Operation) -> Routine:
         f"The source holds a block for each member. Member i receives the {operation.result} of"
         f" block i over all members.{_HALVES_DOC if halves else ''}{ANY_MEMORY}",
         (*BUFFERS, replace(_BLOCK, name="nreduce")),
-        f"reduce_scatter(ROUTINE, Members(team), dest, source, nreduce, ELEMENT,"
-        f" ReduceOp::{operation.core})",
+        f"reduce_scatter(ROUTINE, Members(team), {operands(operation)})",
         ZERO,
         forms={f"shmemx_{{}}_{operation.name}_reducescatter": operation.types + halves},
         generic=True,
@@ -60,7 +59,7 @@ def _reduction_by_value(stem: str, core: str, like: str, count: Param) -> Routin
         "The bitwise operations take the integer types, and the complex types have no minimum"
         f" or maximum.{_HALVES_DOC}{ANY_MEMORY}",
         (*BUFFERS, count, _TYPE, _OP),
-        f"{core}(ROUTINE, Members(team), dest, source, nreduce, Element(type), ReduceOp(op))",
+        f"{core}(ROUTINE, Members(team), {{dest, source, nreduce, Element(type), ReduceOp(op)}})",
         ZERO,
     )
 

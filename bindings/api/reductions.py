@@ -43,6 +43,10 @@ _NOTES = {
 }
 
 
+def operands(operation: Operation, count: str = "nreduce") -> str:
+    return f"{{dest, source, {count}, ELEMENT, ReduceOp::{operation.core}}}"
+
+
 def reduce_doc(operation: Operation) -> str:
     return (
         f"On every member, dest[i] becomes the {operation.result} of source[i] over all members."
@@ -56,8 +60,7 @@ def reduction(operation: Operation, prefix: str = "shmem") -> Routine:
         f"compute the {operation.result} over a team",
         reduce_doc(operation),
         (*BUFFERS, NREDUCE),
-        f"reduce(ROUTINE, Members(team), dest, source, nreduce, ELEMENT,"
-        f" ReduceOp::{operation.core})",
+        f"reduce(ROUTINE, Members(team), {operands(operation)})",
         ZERO,
         forms={f"{prefix}_{{}}_{operation.name}_reduce": operation.types},
         generic=True,
@@ -76,8 +79,7 @@ def _to_all(operation: Operation) -> Routine:
             Param("pWrk", "TYPE *", "A work array, which Isomem does not use.", Role.WRITE),
             PSYNC,
         ),
-        f"reduce_to_all(ROUTINE, {ON_ACTIVE_SET}, dest, source, nreduce, ELEMENT,"
-        f" ReduceOp::{operation.core}, pWrk)",
+        f"reduce(ROUTINE, {ON_ACTIVE_SET}, {operands(operation, 'count_of(nreduce, pWrk)')})",
         forms={f"shmem_{{}}_{operation.name}_to_all": operation.active_set_types},
         replacement=f"shmem_{operation.name}_reduce",
     )
@@ -90,7 +92,8 @@ def _scan(stem: str, kind: str, over: str) -> Routine:
         f"On each member, dest[i] becomes the sum of source[i] over {over}. The two may be the"
         f" same array.{ANY_MEMORY}",
         (*BUFFERS, Param("nelems", "size_t", NREDUCE.doc)),
-        f"scan(ROUTINE, Members(team), dest, source, nelems, ELEMENT, Scan::{kind})",
+        "scan(ROUTINE, Members(team), {dest, source, nelems, ELEMENT, ReduceOp::sum},"
+        f" Scan::{kind})",
         ZERO,
         forms={f"shmem_{{}}_sum_{stem}": types.RMA + types.COMPLEX},
         generic=True,

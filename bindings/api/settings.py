@@ -23,7 +23,7 @@ SETTINGS = (
         "SHMEM_DEBUG",
         "any",
         "unset",
-        "Make each PE print what it set up, and why a team or a context was refused.",
+        "Make each PE print what it set up, and why a team was refused.",
         aliases=("SMA_DEBUG",),
     ),
     Setting(

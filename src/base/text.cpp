@@ -41,4 +41,13 @@ std::string to_text(const void* address) {
     return "0x" + digits(reinterpret_cast<std::uintptr_t>(address), 16);
 }
 
+std::vector<std::string_view> split(std::string_view list, char separator) {
+    std::vector<std::string_view> pieces;
+    for (std::size_t end = 0; end != std::string_view::npos; list.remove_prefix(end + 1)) {
+        end = list.find(separator);
+        pieces.push_back(list.substr(0, end));
+    }
+    return pieces;
+}
+
 }  // namespace isomem

@@ -1,10 +1,11 @@
-// Builds the sentences of messages.
+// Builds the sentences of messages, and takes lists apart.
 #pragma once
 
 #include <cstddef>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace isomem {
 
@@ -25,8 +26,7 @@ inline std::string to_text(std::string_view words) { return std::string(words); 
 inline std::string to_text(const char* words) { return words; }
 
 template <typename Number>
-    requires std::is_integral_v<Number>
-std::string to_text(Number number) {
+requires std::is_integral_v<Number> std::string to_text(Number number) {
     return std::to_string(number);
 }
 
@@ -36,5 +36,8 @@ std::string text(const Parts&... parts) {
     ((joined += to_text(parts)), ...);
     return joined;
 }
+
+/// The pieces between the separators, empty ones included.
+std::vector<std::string_view> split(std::string_view list, char separator);
 
 }  // namespace isomem

@@ -1,0 +1,52 @@
+// Owned address space, and the anonymous files that let processes share it.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "base/descriptor.hpp"
+
+namespace isomem {
+
+std::size_t page_size();
+
+/// A sparse file in memory. It has no name, so it goes when its last user does.
+Descriptor create_memory_file(const char* label, std::size_t bytes);
+
+/// The largest such file that `ulimit -f` allows.
+std::size_t memory_file_limit();
+
+class Mapping {
+public:
+    Mapping() = default;
+    Mapping(Mapping&& other) noexcept
+        : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+    Mapping& operator=(Mapping other) noexcept {
+        std::swap(data_, other.data_);
+        std::swap(size_, other.size_);
+        return *this;
+    }
+    ~Mapping();
+
+    /// Address space with no memory behind it. Empty if there is not that much.
+    static Mapping try_reserve(std::size_t bytes) noexcept;
+
+    /// Part of a file, which no core dump or forked child gets, and which is closed to all
+    /// access. Reading a page of a memory file commits it, so what is not in use stays closed.
+    static Mapping share(int file, std::size_t offset, std::size_t bytes, std::size_t alignment);
+
+    /// Allows access to the first bytes.
+    void open(std::size_t bytes, bool writable = true) const;
+
+    [[nodiscard]] std::byte* data() const noexcept { return data_; }
+    [[nodiscard]] std::size_t size() const noexcept { return size_; }
+    explicit operator bool() const noexcept { return data_ != nullptr; }
+
+private:
+    Mapping(void* data, std::size_t size) : data_(static_cast<std::byte*>(data)), size_(size) {}
+
+    std::byte* data_ = nullptr;
+    std::size_t size_ = 0;
+};
+
+}  // namespace isomem

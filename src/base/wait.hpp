@@ -1,0 +1,94 @@
+// The one way to wait: spin while that is free, give way when it is not, and sleep when long.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+#include "base/cpu.hpp"
+#include "base/doorbell.hpp"
+#include "base/settings.hpp"
+
+namespace isomem {
+
+using Clock = std::chrono::steady_clock;
+
+/// What a wait is for.
+struct Awaited {
+    Doorbell* bell = nullptr;   ///< rung when the wait may be over; none if a plain store ends it
+    int pe = -1;                ///< the only PE that can end it, if there is one
+    const char* activity = "";  ///< such as "a barrier"
+};
+
+/// What a world does while one of its threads waits.
+class WaitHooks {
+public:
+    /// Moves communication on, and throws if the wait can no longer end.
+    virtual void poll() = 0;
+    /// Called now and then during a long wait, with the number of earlier calls for this wait.
+    virtual void stalled(const Awaited& awaited, unsigned times) = 0;
+    /// Ends a wait for which stalled() was called.
+    virtual void resumed() noexcept = 0;
+
+protected:
+    ~WaitHooks() = default;
+};
+
+class Waiter {
+public:
+    /// `crowded` says that the PEs outnumber their CPUs, so that spinning only delays a peer.
+    Waiter(WaitHooks& hooks, WaitMode mode, bool crowded);
+
+    /// Returns once `ready` has returned true, and does not call it again.
+    template <typename Ready>
+    void until(Ready ready, const Awaited& awaited = {}) {
+        if (ready()) return;
+        for (unsigned turn = spins_; turn != 0; --turn) {
+            relax();
+            if (ready()) return;
+        }
+        Backoff backoff(*this, awaited);
+        do backoff.pause();
+        while (!ready());
+    }
+
+    /// For a test that failed, since the program may be polling in a loop of its own.
+    void missed() {
+        if (crowded_) give_way_sometimes();
+    }
+
+private:
+    /// The slow part of one wait.
+    class Backoff {
+    public:
+        Backoff(Waiter& waiter, const Awaited& awaited);
+        Backoff(const Backoff&) = delete;
+        Backoff& operator=(const Backoff&) = delete;
+        ~Backoff();
+        void pause();
+
+    private:
+        void sleep(Clock::duration waited);
+
+        Waiter& waiter_;
+        Awaited awaited_;
+        Clock::time_point start_;
+        std::optional<std::uint32_t> armed_word_;
+        unsigned stalls_ = 0;
+    };
+
+    void give_way_sometimes();
+    void yield(Clock::time_point now);
+
+    WaitHooks& hooks_;
+    WaitMode mode_;
+    bool crowded_;
+    unsigned spins_;
+    // Hints, which threads may overwrite in any order.
+    std::atomic<Clock::time_point> contended_until_{};
+    std::atomic<Clock::duration> contention_span_{};
+    std::atomic<unsigned> misses_{0};
+};
+
+}  // namespace isomem

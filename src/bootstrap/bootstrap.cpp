@@ -1,0 +1,65 @@
+#include "bootstrap/bootstrap.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/log.hpp"
+
+namespace isomem {
+namespace {
+
+[[noreturn]] void flush_and_end(int status) {
+    // First by name, since flushing all waits for a thread that is reading from stdin.
+    std::fflush(stdout);
+    std::fflush(stderr);
+    std::fflush(nullptr);
+    _exit(status);
+}
+
+[[noreturn]] void await_the_end() {
+    for (;;) pause();
+}
+
+}  // namespace
+
+bool Bootstrap::claim_exit() {
+    std::thread::id leaver;
+    return leaver_.compare_exchange_strong(leaver, std::this_thread::get_id()) ||
+           leaver == std::this_thread::get_id();
+}
+
+void Bootstrap::abort(std::string_view sentence) {
+    if (!claim_exit()) await_the_end();
+    announce_abort(sentence);
+    flush_and_end(1);
+}
+
+void Bootstrap::announce_abort(std::string_view sentence) {
+    std::fflush(stdout);
+    print_line(sentence);
+}
+
+void Bootstrap::stop_job(int status) {
+    if (is_stopping()) return;
+    note_stop(status);
+    announce_stop(status);
+}
+
+void Bootstrap::note_stop(int status) {
+    status_ = status;
+    stopping_.store(true, std::memory_order_release);
+}
+
+void Bootstrap::leave() {
+    if (!claim_exit()) await_the_end();
+    // An exit handler that calls the library comes here again; glibc then runs the other handlers.
+    std::exit(status_);
+}
+
+void Bootstrap::end_unless_leaving(int status) {
+    if (claim_exit()) flush_and_end(status);
+}
+
+}  // namespace isomem

@@ -1,0 +1,89 @@
+#include "capi/rma.hpp"
+
+#include "base/arguments.hpp"
+
+namespace isomem::capi {
+namespace {
+
+std::ptrdiff_t stride_in_bytes(std::ptrdiff_t stride, std::size_t element_size) {
+    std::ptrdiff_t bytes = 0;
+    if (__builtin_mul_overflow(stride, element_size, &bytes)) {
+        fail(Fault::misuse, "a stride of ", stride, " elements of ", element_size,
+             " bytes overflows");
+    }
+    return bytes;
+}
+
+AtomicRequest update_for(const SignalArguments& signal) {
+    if (signal.op != SHMEM_SIGNAL_SET && signal.op != SHMEM_SIGNAL_ADD) {
+        fail(Fault::misuse, "sig_op ", signal.op,
+             " is neither SHMEM_SIGNAL_SET nor SHMEM_SIGNAL_ADD");
+    }
+    return {signal.op == SHMEM_SIGNAL_SET ? AtomicOp::set : AtomicOp::add, sizeof signal.value,
+            signal.value};
+}
+
+}  // namespace
+
+Blocks Shape::in_bytes() const {
+    const Blocks blocks{bytes_in(block, element_size), count,
+                        stride_in_bytes(dest_stride, element_size),
+                        stride_in_bytes(source_stride, element_size)};
+    bytes_in(count, blocks.size);
+    return blocks;
+}
+
+void put_in_general(Routine routine, shmem_ctx_t ctx, void* dest, const void* source,
+                    std::size_t count, std::size_t size, int pe, Returns returns) noexcept {
+    guarded(routine, [&](World& world) {
+        context_of(world, ctx).put(dest, source, {bytes_in(count, size)}, pe, returns);
+    });
+}
+
+void get_in_general(Routine routine, shmem_ctx_t ctx, void* dest, const void* source,
+                    std::size_t count, std::size_t size, int pe, Returns returns) noexcept {
+    guarded(routine, [&](World& world) {
+        context_of(world, ctx).get(dest, source, {bytes_in(count, size)}, pe, returns);
+    });
+}
+
+void put_strided(Routine routine, shmem_ctx_t ctx, void* dest, const void* source,
+                 const Shape& shape, int pe) noexcept {
+    guarded(routine, [&](World& world) {
+        context_of(world, ctx).put(dest, source, shape.in_bytes(), pe, Returns::blocking);
+    });
+}
+
+void get_strided(Routine routine, shmem_ctx_t ctx, void* dest, const void* source,
+                 const Shape& shape, int pe) noexcept {
+    guarded(routine, [&](World& world) {
+        context_of(world, ctx).get(dest, source, shape.in_bytes(), pe, Returns::blocking);
+    });
+}
+
+void put_signal(Routine routine, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
+                std::size_t size, const SignalArguments& signal, int pe, Returns returns) noexcept {
+    guarded(routine, [&](World& world) {
+        const AtomicRequest update = update_for(signal);
+        std::byte* const data = direct_range(ctx, dest, source, count, size, pe);
+        std::byte* const word = direct_word(ctx, signal.word, pe);
+        if (data != nullptr && word != nullptr) [[likely]] {
+            copy_bytes(data, source, count * size);
+            apply_atomic<std::uint64_t>(update.op, word, update.operand, 0);
+            return;
+        }
+        context_of(world, ctx)
+            .put(dest, source, {bytes_in(count, size)}, pe, returns,
+                 PutSignal{signal.word, update});
+    });
+}
+
+std::uint64_t signal_fetch(Routine routine, const std::uint64_t* word) noexcept {
+    return guarded(routine, [&](World& /*world*/) {
+        require_pointer(word, "sig_addr");
+        require_aligned(word, sizeof *word);
+        return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+    });
+}
+
+}  // namespace isomem::capi

@@ -1,0 +1,131 @@
+#include "capi/setup.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "world/process.hpp"
+
+namespace isomem::capi {
+namespace {
+
+/// The dynamic linker adds a library from dlopen to the global scope only after its constructors.
+bool is_being_loaded_by_dlopen() {
+    void* const program = dlopen(nullptr, RTLD_LAZY);
+    const bool linked = program != nullptr && dlsym(program, "pshmem_init") != nullptr;
+    if (program != nullptr) dlclose(program);
+    return !linked;
+}
+
+void finalize_at_exit(int status, void* /*unused*/) {
+    if ((status & 0xff) != 0) return;
+    try {
+        Process::get().finalize_at_exit();
+    } catch (...) {
+        report_failure("exit", Scope::collective);
+    }
+}
+
+[[gnu::constructor]] void on_load() {
+    Process::get().load(is_being_loaded_by_dlopen());
+    // Registered this early, it runs after the program's own handlers and destructors.
+    on_exit(finalize_at_exit, nullptr);
+}
+
+void set_if_given(int* result, int value) {
+    if (result != nullptr) *result = value;
+}
+
+std::optional<Remote> locate(shmem_team_t handle, const void* address, int pe) {
+    World* const world = current_world();
+    const Team* const team = world != nullptr ? find_team(*world, handle) : nullptr;
+    if (team == nullptr || !team->pes().has_member(pe)) return std::nullopt;
+    const auto place = team->runtime().routes.find(address, 1, Access::read);
+    return place ? std::optional(Remote{team->pes().pe_of(pe), *place}) : std::nullopt;
+}
+
+}  // namespace
+
+void init(Routine routine) noexcept {
+    try {
+        Process::get().init();
+    } catch (...) {
+        report_failure(routine, Scope::collective);
+    }
+}
+
+int init_thread(Routine routine, int requested, int* provided) noexcept {
+    try {
+        if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE) {
+            fail(Fault::misuse, "level ", requested, " is none of the SHMEM_THREAD_ constants");
+        }
+        Process::get().init();
+        query_thread(provided);
+        return 0;
+    } catch (const Error& error) {
+        if (error.fault() == Fault::exhausted || error.fault() == Fault::system) {
+            explain(routine, error.what());
+        } else {
+            report_failure(routine, Scope::collective);
+        }
+    } catch (...) {
+        report_failure(routine, Scope::collective);
+    }
+    return 1;
+}
+
+void start_once(Routine routine, int /*ignored*/) noexcept {
+    if (current_world() == nullptr) init(routine);
+}
+
+void finalize(Routine routine) noexcept {
+    try {
+        Process::get().finalize();
+    } catch (...) {
+        report_failure(routine, Scope::collective);
+    }
+}
+
+void global_exit(int status) noexcept {
+    World* const world = current_world();
+    if (world == nullptr) std::exit(status);
+    world->bootstrap().stop_job(status);
+    world->bootstrap().leave();
+}
+
+void query_initialized(int* initialized) noexcept {
+    set_if_given(initialized, current_world() != nullptr ? 1 : 0);
+}
+
+void query_thread(int* provided) noexcept { set_if_given(provided, SHMEM_THREAD_MULTIPLE); }
+
+int pe_accessible(int pe) noexcept {
+    World* const world = current_world();
+    if (world == nullptr || !world->world_team().pes().has_member(pe)) return 0;
+    const auto program_of = [&](int each) {
+        return world->plan().programs[static_cast<std::size_t>(each)];
+    };
+    return program_of(pe) == program_of(world->runtime().rank) ? 1 : 0;
+}
+
+int addr_accessible(const void* address, int pe) noexcept {
+    const auto remote = locate(SHMEM_TEAM_WORLD, address, pe);
+    return remote && current_world()->runtime().routes.reaches(*remote) ? 1 : 0;
+}
+
+void* team_ptr(shmem_team_t team, const void* address, int pe) noexcept {
+    const auto remote = locate(team, address, pe);
+    return remote ? current_world()->runtime().routes.mapped(*remote) : nullptr;
+}
+
+void info_get_version(int* major, int* minor) noexcept {
+    set_if_given(major, SHMEM_MAJOR_VERSION);
+    set_if_given(minor, SHMEM_MINOR_VERSION);
+}
+
+void info_get_name(char* name) noexcept {
+    if (name != nullptr) std::memcpy(name, SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
+}
+
+}  // namespace isomem::capi

@@ -1,0 +1,104 @@
+// Waits, tests and locks. The templates are instantiated for each word type and not inlined.
+#pragma once
+
+#include "capi/boundary.hpp"
+#include "core/watch.hpp"
+
+namespace isomem::capi {
+
+static_assert(Comparison(SHMEM_CMP_EQ) == Comparison::equal &&
+              Comparison(SHMEM_CMP_NE) == Comparison::not_equal &&
+              Comparison(SHMEM_CMP_GT) == Comparison::greater &&
+              Comparison(SHMEM_CMP_GE) == Comparison::greater_equal &&
+              Comparison(SHMEM_CMP_LT) == Comparison::less &&
+              Comparison(SHMEM_CMP_LE) == Comparison::less_equal);
+
+void set_lock(Routine routine, long* lock) noexcept;
+int test_lock(Routine routine, long* lock) noexcept;
+void clear_lock(Routine routine, long* lock) noexcept;
+
+template <typename T>
+Watch<T> watch(const T* words, std::size_t count, const int* status, int cmp, const T* values,
+               std::size_t value_stride) noexcept {
+    return {words, count, status, Comparison(cmp), values, value_stride};
+}
+
+template <typename T, typename Body>
+[[gnu::always_inline]] inline auto watching(Routine routine, const Watch<T>& set,
+                                            Body body) noexcept {
+    return guarded(routine, [&](World& world) {
+        set.check();
+        return body(world.runtime());
+    });
+}
+
+template <typename T>
+[[gnu::noinline]] T wait_until(Routine routine, const T* word, int cmp, T value) noexcept {
+    const Watch<T> set = watch(word, 1, nullptr, cmp, &value, 0);
+    return watching(routine, set, [&](Runtime& runtime) {
+        T seen{};
+        runtime.waiter.until([&] { return holds(seen = set.read(0), set.comparison, value); });
+        return seen;
+    });
+}
+
+template <typename T>
+[[gnu::noinline]] void wait_until_all(Routine routine, const Watch<T>& set) noexcept {
+    watching(routine, set, [&](Runtime& runtime) {
+        std::size_t at = 0;
+        runtime.waiter.until([&] { return (at = set.first_unmet(at)) == set.count; });
+    });
+}
+
+template <typename T>
+[[gnu::noinline]] std::size_t wait_until_any(Routine routine, const Watch<T>& set) noexcept {
+    return watching(routine, set, [&](Runtime& runtime) {
+        std::size_t index = set.none;
+        if (set.is_empty()) return index;
+        runtime.waiter.until([&] { return (index = set.find_any(runtime.turns)) != set.none; });
+        return index;
+    });
+}
+
+template <typename T>
+[[gnu::noinline]] std::size_t wait_until_some(Routine routine, const Watch<T>& set,
+                                              std::size_t* indices) noexcept {
+    return watching(routine, set, [&](Runtime& runtime) {
+        std::size_t found = 0;
+        if (set.is_empty()) return found;
+        require_pointer(indices, "indices");
+        runtime.waiter.until([&] { return (found = set.find_some(indices)) != 0; });
+        return found;
+    });
+}
+
+template <typename T>
+[[gnu::noinline]] int test_all(Routine routine, const Watch<T>& set) noexcept {
+    return watching(routine, set, [&](Runtime& runtime) {
+        if (set.first_unmet(0) == set.count) return 1;
+        runtime.waiter.missed();
+        return 0;
+    });
+}
+
+template <typename T>
+[[gnu::noinline]] std::size_t test_any(Routine routine, const Watch<T>& set) noexcept {
+    return watching(routine, set, [&](Runtime& runtime) {
+        const std::size_t index = set.find_any(runtime.turns);
+        if (index == set.none) runtime.waiter.missed();
+        return index;
+    });
+}
+
+template <typename T>
+[[gnu::noinline]] std::size_t test_some(Routine routine, const Watch<T>& set,
+                                        std::size_t* indices) noexcept {
+    return watching(routine, set, [&](Runtime& runtime) {
+        if (!set.is_empty()) require_pointer(indices, "indices");
+        const std::size_t found = set.find_some(indices);
+        if (found == 0) runtime.waiter.missed();
+        return found;
+    });
+}
+
+}  // namespace isomem::capi

@@ -1,0 +1,175 @@
+// The engine of the collectives that only move data: each member offers blocks of its source,
+// and copies out of the others' offers what it wants.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "core/team.hpp"
+#include "kernels/copy.hpp"
+
+namespace isomem {
+
+/// Up to this many bytes, copying through a slot costs less than the second step that reading in
+/// place needs.
+inline constexpr std::size_t eager_limit = 1 * kib;
+
+/// A buffer whose elements may have gaps between them. Positions count the elements' bytes only.
+struct Spacing {
+    std::size_t element = 1;
+    std::size_t stride = 1;
+
+    [[nodiscard]] bool is_dense() const { return element == stride; }
+    [[nodiscard]] std::size_t offset_of(std::size_t position) const {
+        return is_dense() ? position : position / element * stride;
+    }
+    /// From the first byte to the last of that many.
+    [[nodiscard]] std::size_t extent_of(std::size_t bytes) const {
+        return bytes == 0 ? 0 : offset_of(bytes - element) + element;
+    }
+};
+
+struct Span {
+    std::size_t start;
+    std::size_t size;
+};
+
+/// What a member offers: one block for all who want it, or a block for each member.
+struct Offer {
+    const std::byte* source = nullptr;
+    std::size_t size = 0;  ///< up to the end of the last block; 0 offers nothing
+    bool block_each = false;
+    const Span* blocks = nullptr;  ///< null if they follow each other, and have the call's count
+    Spacing spacing = {};
+};
+
+/// What this member takes from one other: a block, and where it goes.
+struct Want {
+    Span block = {};
+    std::byte* dest = nullptr;
+};
+
+/// Each member chooses for itself how to offer. A large symmetric source is read in place, and a
+/// further step tells its owner that all have finished. Any other goes through the slots, a piece
+/// of each block in each step, which for a small one is a single step. The call's count is the
+/// size of the member's largest block.
+class Exchange {
+public:
+    /// Takes the first step.
+    Exchange(Team& team, const Call& call, const Offer& offer)
+        : team_(team), board_(team.board()), call_(call), offer_(offer) {
+        const auto place =
+            offer.size <= eager_limit
+                ? std::nullopt
+                : team.runtime().routes.find_mapped(
+                      offer.source, offer.spacing.extent_of(offer.size), Access::read);
+        if (place) {
+            std::memcpy(board_.next_payload(), &*place, sizeof *place);
+            call_.note = in_place;
+            call_.flags = more;
+            go_on_ = board_.step(call_) != 0;
+        } else {
+            post_round(0);
+        }
+    }
+
+    /// Whether everything offered has been copied into the slot already.
+    [[nodiscard]] bool is_source_free() const { return call_.flags == 0; }
+
+    /// Copies what `want_from(member)` gives for each member, and takes the remaining steps.
+    template <typename WantFrom>
+    [[gnu::always_inline]] void finish(WantFrom want_from, Spacing dest_spacing = {}) {
+        // Our own block goes first, since the others' may overwrite our source.
+        if (const Want own = want_from(team_.me()); own.block.size != 0) {
+            const std::byte* const from = offer_.source + offer_.spacing.offset_of(own.block.start);
+            if (from != own.dest)
+                move(own.dest, dest_spacing, from, offer_.spacing, own.block.size);
+        }
+        for (std::size_t round = 0;; post_round(++round)) {
+            // Each starts with its neighbour, so that they do not all read one member at once.
+            for (int left = team_.size() - 1, member = team_.me(); left > 0; --left) {
+                if (++member == team_.size()) member = 0;
+                const Want want = want_from(member);
+                if (want.block.size != 0) take(member, want, dest_spacing, round);
+            }
+            if (!go_on_) return;
+        }
+    }
+
+private:
+    static constexpr std::uint8_t more = 1;      // flag: this member needs another step
+    static constexpr std::uint8_t in_place = 1;  // note: its payload is its source's place
+
+    static void move(std::byte* dest, Spacing to, const std::byte* source, Spacing from,
+                     std::size_t bytes) {
+        if (to.is_dense() && from.is_dense()) return copy_bytes(dest, source, bytes);
+        copy_blocks(dest, source,
+                    {to.element, bytes / to.element, static_cast<std::ptrdiff_t>(to.stride),
+                     static_cast<std::ptrdiff_t>(from.stride)});
+    }
+
+    [[nodiscard]] Spacing packed() const {
+        return {offer_.spacing.element, offer_.spacing.element};
+    }
+
+    /// How much of each block a step carries.
+    [[nodiscard]] std::size_t piece_size(std::size_t largest_block) const {
+        const auto blocks = static_cast<std::size_t>(offer_.block_each ? team_.size() : 1);
+        if (largest_block <= slot_capacity && largest_block * blocks <= slot_capacity) {
+            return largest_block;
+        }
+        return round_down(slot_capacity / blocks, offer_.spacing.element);
+    }
+
+    [[gnu::always_inline]] void post_round(std::size_t round) {
+        call_.flags = 0;
+        if (offer_.size != 0 && call_.note != in_place) {
+            const std::size_t piece = piece_size(call_.count);
+            const std::size_t done = round * piece;
+            std::byte* const payload = board_.next_payload();
+            const auto blocks = static_cast<std::size_t>(offer_.block_each ? team_.size() : 1);
+            for (std::size_t index = 0; index < blocks; ++index) {
+                const Span block = offer_.blocks != nullptr
+                                       ? offer_.blocks[index]
+                                       : Span{index * call_.count, call_.count};
+                const bool is_own = offer_.block_each && static_cast<int>(index) == team_.me();
+                if (done >= block.size || is_own) continue;
+                move(payload + index * piece, packed(),
+                     offer_.source + offer_.spacing.offset_of(block.start + done), offer_.spacing,
+                     std::min(piece, block.size - done));
+            }
+            if (done + piece < call_.count) call_.flags = more;
+        }
+        go_on_ = board_.step(call_) != 0;
+    }
+
+    [[gnu::always_inline]] void take(int member, const Want& want, Spacing dest_spacing,
+                                     std::size_t round) {
+        const Board::Post& post = board_.posted(member);
+        if (post.call.note == in_place) {
+            if (round != 0) return;
+            Place place{};
+            std::memcpy(&place, post.payload.data(), sizeof place);
+            const Remote block{team_.pes().pe_of(member),
+                               place + offer_.spacing.offset_of(want.block.start)};
+            return move(want.dest, dest_spacing, team_.runtime().routes.mapped(block),
+                        offer_.spacing, want.block.size);
+        }
+        const std::size_t piece = piece_size(post.call.count);
+        const std::size_t done = round * piece;
+        if (done >= want.block.size) return;
+        const auto index = static_cast<std::size_t>(offer_.block_each ? team_.me() : 0);
+        move(want.dest + dest_spacing.offset_of(done), dest_spacing,
+             post.payload.data() + index * piece, packed(),
+             std::min(piece, want.block.size - done));
+    }
+
+    Team& team_;
+    Board& board_;
+    Call call_;
+    Offer offer_;
+    bool go_on_ = false;
+};
+
+}  // namespace isomem

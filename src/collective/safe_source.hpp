@@ -1,0 +1,35 @@
+// Guards a collective's source against its own dest.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "base/arguments.hpp"
+#include "kernels/copy.hpp"
+
+namespace isomem {
+
+/// Checks the two buffers. If they overlap in a way that the algorithm cannot bear, it holds a
+/// copy of the source, so that the result is as if the source had been read first.
+class SafeSource {
+public:
+    /// `harmless` is where the source may lie inside dest because it is not changed there.
+    SafeSource(const void* source, std::size_t source_size, const void* dest, std::size_t dest_size,
+               const void* harmless = nullptr)
+        : data_(static_cast<const std::byte*>(source)) {
+        require_buffer(source, source_size, "source");
+        require_buffer(dest, dest_size, "dest");
+        if (overlap(source, source_size, dest, dest_size) && source != harmless) [[unlikely]] {
+            copy_.assign(data_, data_ + source_size);
+            data_ = copy_.data();
+        }
+    }
+
+    [[nodiscard]] const std::byte* data() const { return data_; }
+
+private:
+    const std::byte* data_;
+    std::vector<std::byte> copy_;
+};
+
+}  // namespace isomem

@@ -1,0 +1,65 @@
+#include "core/call.hpp"
+
+#include "base/text.hpp"
+#include "kernels/element.hpp"
+
+namespace isomem {
+
+const char* name_of(Collective collective) {
+    switch (collective) {
+        case Collective::sync: return "a barrier or sync";
+        case Collective::finalize: return "shmem_finalize (called, or implied by exit)";
+        case Collective::allocate: return "an allocation";
+        case Collective::allocate_zeroed: return "a zeroed allocation";
+        case Collective::reallocate: return "a reallocation";
+        case Collective::release: return "a free";
+        case Collective::split_strided: return "a strided team split";
+        case Collective::split_2d: return "a 2-D team split";
+        case Collective::join_active_set: return "a collective on an active set";
+        case Collective::broadcast: return "a broadcast";
+        case Collective::gather: return "a gather";
+        case Collective::scatter: return "a scatter";
+        case Collective::fcollect: return "an fcollect";
+        case Collective::alltoall: return "an alltoall";
+        case Collective::reduce: return "a reduction";
+        case Collective::reduce_scatter: return "a reduce-scatter";
+        case Collective::inclusive_scan: return "an inclusive scan";
+        case Collective::exclusive_scan: return "an exclusive scan";
+        case Collective::collect: return "a collect";
+        case Collective::alltoall_counts: return "an alltoall with counts";
+    }
+    return "an unknown collective";
+}
+
+std::string describe(const Call& call) {
+    const char* const name = name_of(call.collective);
+    if (call.element != 0) {
+        return text(name, " (", name_of(ReduceOp(call.op)), ") of ", call.count, " x ",
+                    name_of(Element(call.element)));
+    }
+    const std::string sized = text(name, " of ", call.count, " bytes");
+    switch (call.collective) {
+        case Collective::allocate:
+        case Collective::allocate_zeroed:
+            return call.detail == 0 ? sized : text(sized, " aligned to ", call.detail);
+        case Collective::reallocate:
+            return text(name, " to ", call.count, " bytes of the block at heap offset ",
+                        call.detail);
+        case Collective::release: return text(name, " of the block at heap offset ", call.detail);
+        case Collective::split_strided:
+            return text(name, " with start ", call.detail >> 32, ", stride ",
+                        static_cast<std::int32_t>(call.detail), " and size ",
+                        static_cast<std::int32_t>(call.count));
+        case Collective::split_2d:
+            return text(name, " with xrange ", static_cast<std::int32_t>(call.count));
+        case Collective::broadcast:
+        case Collective::gather:
+        case Collective::scatter: return text(sized, " with root ", call.detail);
+        case Collective::alltoall:
+            return call.detail == 0 ? sized : text(sized, " in steps of ", call.detail);
+        case Collective::fcollect: return sized;
+        default: return name;
+    }
+}
+
+}  // namespace isomem

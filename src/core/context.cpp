@@ -1,0 +1,143 @@
+#include "core/context.hpp"
+
+#include <algorithm>
+
+#include "base/arguments.hpp"
+#include "base/error.hpp"
+
+namespace isomem {
+namespace {
+
+/// Checks the whole range that the blocks span, and gives the place of the first.
+Remote resolve_blocks(const Routes& routes, const void* first, const Blocks& blocks,
+                      std::ptrdiff_t stride, int pe, Access access) {
+    const std::size_t distance = stride < 0 ? -static_cast<std::size_t>(stride) : stride;
+    const std::size_t to_last = bytes_in(blocks.count - 1, distance);
+    const std::size_t below = stride < 0 ? to_last : 0;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a wrong stride may wrap around
+    const auto* const lowest =
+        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(first) - below);
+    const Remote range = routes.resolve(lowest, to_last + blocks.size, pe, access);
+    return {pe, range.place + below};
+}
+
+bool is_empty(const Blocks& blocks) { return blocks.size == 0 || blocks.count == 0; }
+
+}  // namespace
+
+void Context::put(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns,
+                  const std::optional<PutSignal>& signal) {
+    const Routes& routes = runtime_.routes;
+    const int target = pes_.checked_pe_of(pe);
+    if (is_empty(blocks)) {
+        if (signal) atomic(signal->word, signal->update, nullptr, pe, returns);
+        return;
+    }
+    const Remote remote =
+        resolve_blocks(routes, dest, blocks, blocks.dest_stride, target, Access::write);
+    require_pointer(source, "source");
+    std::optional<Signal> trailer;
+    if (signal)
+        trailer = {resolve_word(signal->word, signal->update, target).place, signal->update};
+
+    if (std::byte* const mapped = routes.mapped(remote)) {
+        copy_blocks(mapped, source, blocks);
+        if (signal) atomic(signal->word, signal->update, nullptr, pe, returns);
+    } else {
+        track(target, routes.transport_to(target).put(remote, source, blocks, trailer), returns);
+    }
+}
+
+void Context::get(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns) {
+    const Routes& routes = runtime_.routes;
+    const int target = pes_.checked_pe_of(pe);
+    if (is_empty(blocks)) return;
+    const Remote remote =
+        resolve_blocks(routes, source, blocks, blocks.source_stride, target, Access::read);
+    require_pointer(dest, "dest");
+    if (const std::byte* const mapped = routes.mapped(remote)) {
+        copy_blocks(dest, mapped, blocks);
+    } else {
+        track(target, routes.transport_to(target).get(dest, remote, blocks), returns);
+    }
+}
+
+void Context::atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
+                     Returns returns) {
+    const Routes& routes = runtime_.routes;
+    const Remote remote = resolve_word(word, request, pes_.checked_pe_of(pe));
+    if (std::byte* const mapped = routes.mapped(remote)) {
+        apply_atomic(request, mapped, fetched);
+    } else {
+        track(remote.pe, routes.transport_to(remote.pe).atomic(remote, request, fetched),
+              fetched != nullptr ? returns : Returns::deferred);
+    }
+}
+
+Remote Context::resolve_word(const void* word, const AtomicRequest& request, int pe) const {
+    const Access access = request.op == AtomicOp::load ? Access::read : Access::write;
+    const Remote remote = runtime_.routes.resolve(word, request.width, pe, access);
+    require_aligned(word, request.width);
+    return remote;
+}
+
+void Context::track(int pe, Ticket ticket, Returns returns) {
+    if (ticket == 0) return;
+    {
+        const std::lock_guard lock(mutex_);
+        if (pending_.size() == pending_.capacity()) {
+            forget_completed();
+            pending_.reserve(2 * pending_.size());  // so that the search is rare
+        }
+        pending_.push_back({pe, ticket});
+        busy_.store(true, std::memory_order_release);
+    }
+    if (returns == Returns::blocking) await({pe, ticket}, Completion::local);
+}
+
+void Context::await(Pending pending, Completion completion) {
+    Transport& transport = runtime_.routes.transport_to(pending.pe);
+    runtime_.waiter.until([&] {
+        transport.progress();
+        return transport.is_done(pending.ticket, completion);
+    });
+}
+
+void Context::forget_completed() {
+    std::erase_if(pending_, [&](Pending each) {
+        return runtime_.routes.transport_to(each.pe).is_done(each.ticket, Completion::remote);
+    });
+    busy_.store(!pending_.empty(), std::memory_order_release);
+}
+
+std::vector<Context::Pending> Context::pending_now() {
+    if (!is_busy()) return {};
+    const std::lock_guard lock(mutex_);
+    forget_completed();
+    return pending_;
+}
+
+void Context::fence() {
+    std::vector<Pending> pending = pending_now();
+    std::ranges::sort(pending, {}, &Pending::pe);
+    for (std::size_t at = 0; at < pending.size(); ++at) {
+        const int pe = pending[at].pe;
+        if (at == 0 || pe != pending[at - 1].pe) runtime_.routes.transport_to(pe).fence(pe);
+    }
+    order_stores();
+}
+
+void Context::quiet() {
+    for (const Pending& each : pending_now()) await(each, Completion::remote);
+    complete_stores();
+}
+
+void Context::quiet(std::span<const int> pes) {
+    for (const int pe : pes) static_cast<void>(pes_.checked_pe_of(pe));
+    for (const Pending& each : pending_now()) {
+        if (std::ranges::count(pes, pes_.member_of(each.pe)) != 0) await(each, Completion::remote);
+    }
+    complete_stores();
+}
+
+}  // namespace isomem

@@ -1,0 +1,92 @@
+// A domain of ordering and completion, through which all puts, gets and atomics go.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/pe_set.hpp"
+#include "core/runtime.hpp"
+
+namespace isomem {
+
+/// Whether a call waits until its local buffer is free, or leaves that to the next quiet.
+enum class Returns { blocking, deferred };
+
+/// The update that follows a put, with its word given by address.
+struct PutSignal {
+    void* word;
+    AtomicRequest update;
+};
+
+/// PEs are numbered as in `pes`. Each operation checks its arguments before it does anything.
+class Context {
+public:
+    /// `team` is the caller's name for the team, which the context only remembers.
+    Context(Runtime& runtime, PeSet pes, void* team) : runtime_(runtime), pes_(pes), team_(team) {}
+
+    [[nodiscard]] Runtime& runtime() const { return runtime_; }
+    [[nodiscard]] void* team() const { return team_; }
+
+    /// As Routes::direct. What is done through the address is complete at once.
+    [[gnu::always_inline]] std::byte* direct(const void* address, std::size_t bytes,
+                                             int pe) const noexcept {
+        return pes_.has_member(pe) ? runtime_.routes.direct(address, bytes, pes_.pe_of(pe))
+                                   : nullptr;
+    }
+
+    void put(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns,
+             const std::optional<PutSignal>& signal = std::nullopt);
+    void get(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns);
+
+    /// `fetched` may be null, and then the call does not wait.
+    void atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
+                Returns returns);
+
+    /// For the library's own protocols.
+    template <typename Word>
+    Word fetch(AtomicOp op, const Word* word, int pe, Word operand = 0, Word expected = 0) {
+        if (std::byte* const mapped = direct(word, sizeof(Word), pe)) {
+            return apply_atomic(op, mapped, operand, expected);
+        }
+        Word earlier = 0;
+        atomic(word, {op, sizeof(Word), operand, expected}, &earlier, pe, Returns::blocking);
+        return earlier;
+    }
+
+    /// Whether a transport still has work of ours. If not, fence and quiet are a CPU's fence.
+    [[nodiscard]] bool is_busy() const noexcept { return busy_.load(std::memory_order_acquire); }
+
+    void fence();
+    void quiet();
+    void quiet(std::span<const int> pes);
+
+    /// A quiet for a caller that goes on to a release store, which makes the CPU's fence needless.
+    void drain() {
+        if (is_busy()) quiet();
+    }
+
+private:
+    struct Pending {
+        int pe;
+        Ticket ticket;
+    };
+
+    Remote resolve_word(const void* word, const AtomicRequest& request, int pe) const;
+    void track(int pe, Ticket ticket, Returns returns);
+    void await(Pending pending, Completion completion);
+    void forget_completed();
+    std::vector<Pending> pending_now();
+
+    Runtime& runtime_;
+    PeSet pes_;
+    std::atomic<bool> busy_{false};
+    void* team_;
+    std::mutex mutex_;
+    std::vector<Pending> pending_;
+};
+
+}  // namespace isomem

@@ -1,0 +1,65 @@
+// The layout of the control region: what each PE shows to the others on its node.
+// It starts as zeros, and changing it changes the protocol version.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "base/arithmetic.hpp"
+#include "base/cpu.hpp"
+#include "base/doorbell.hpp"
+#include "core/call.hpp"
+
+namespace isomem {
+
+enum class Condition : std::uint32_t { sound, breaking, broken };
+
+/// A PE's state as a whole.
+struct alignas(4 * kib) Presence {
+    Doorbell bell;  ///< for the waits that belong to no team
+
+    alignas(no_false_sharing) std::atomic<Condition> condition;
+    std::array<char, 512> cause;  ///< valid once broken
+
+    /// A long wait for one particular PE, by a process that has no other thread.
+    struct alignas(no_false_sharing) Stall {
+        std::atomic<std::uint64_t> episode;  ///< odd while it lasts
+        std::atomic<std::uint64_t> polls;
+        std::atomic<std::int32_t> awaited;
+        std::array<char, 96> activity;
+    } stall;
+};
+
+/// What a member posts for one step of a collective. A short payload shares the stamp's line.
+template <std::size_t capacity>
+struct alignas(no_false_sharing) Slot {
+    std::atomic<std::uint64_t> stamp;  ///< the step's number, stored last
+    Call call;
+    alignas(32) std::array<std::byte, capacity> payload;
+};
+
+inline constexpr std::size_t slot_capacity = 32 * kib;
+inline constexpr std::size_t result_capacity = 1 * kib;
+
+/// One member's part of a team's synchronisation space. Only that member writes its slots.
+struct TeamArea {
+    alignas(no_false_sharing) std::atomic<std::uint32_t> generation;  ///< counts the teams it left
+    Doorbell child_posted;
+    Doorbell result_posted;
+    Doorbell roots_met;
+    std::array<Slot<result_capacity>, 2> results;
+    std::array<Slot<slot_capacity>, 2> posts;
+};
+
+struct Control {
+    Presence presence;
+
+    /// The areas follow the presence.
+    TeamArea& area(std::size_t index) { return reinterpret_cast<TeamArea*>(this + 1)[index]; }
+    static std::size_t size_with(std::size_t areas) {
+        return sizeof(Control) + areas * sizeof(TeamArea);
+    }
+};
+
+}  // namespace isomem

@@ -1,0 +1,97 @@
+#include "core/health.hpp"
+
+#include <algorithm>
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+
+namespace isomem {
+namespace {
+
+template <std::size_t size>
+void write_text(std::array<char, size>& field, std::string_view words) {
+    field[words.copy(field.data(), size - 1)] = '\0';
+}
+
+bool has_threads(int count) {
+    const std::string status = read_file("/proc/self/status").value_or("");
+    return status.find(text("\nThreads:\t", count, "\n")) != std::string::npos;
+}
+
+}  // namespace
+
+Health::Health(Bootstrap& bootstrap, const Routes& routes)
+    : bootstrap_(bootstrap), routes_(routes), own_(control_of(bootstrap.rank()).presence) {}
+
+void Health::give_up() const {
+    if (bootstrap_.is_stopping()) bootstrap_.leave();
+    fail(Fault::broken, "an earlier failure has broken the job: ", own_.cause.data());
+}
+
+void Health::break_world(std::string_view cause) const {
+    for (int pe = 0; pe < bootstrap_.size(); ++pe) {
+        Presence& presence = control_of(pe).presence;
+        Condition sound = Condition::sound;
+        if (!presence.condition.compare_exchange_strong(sound, Condition::breaking)) continue;
+        write_text(presence.cause, cause);
+        presence.condition.store(Condition::broken, std::memory_order_release);
+    }
+}
+
+void Health::poll() {
+    check();
+    routes_.progress();
+    if (own_.stall.episode.load(std::memory_order_relaxed) % 2 != 0) ++own_.stall.polls;
+}
+
+// A late PE is never an error, but PEs that wait for each other in a cycle can never go on,
+// provided that none has another thread which could still make the missing call. The cycle is
+// real if each of its PEs has looked at its condition again, in vain, since we first saw it.
+void Health::stalled(const Awaited& awaited, unsigned times) {
+    if (times == 0 && awaited.pe >= 0 && has_threads(1 + bootstrap_.helper_threads())) {
+        own_.stall.awaited = awaited.pe;
+        write_text(own_.stall.activity, awaited.activity);
+        ++own_.stall.episode;
+    }
+    if (own_.stall.episode % 2 == 0) return;
+
+    const std::vector<Link> cycle = find_cycle();
+    if (!std::ranges::equal(cycle, suspects_, {}, &Link::episode, &Link::episode) ||
+        !std::ranges::equal(cycle, suspects_, {}, &Link::pe, &Link::pe)) {
+        suspects_ = cycle;
+    } else if (!cycle.empty() && std::ranges::equal(cycle, suspects_, [](Link now, Link then) {
+                   return now.polls > then.polls + 2;
+               })) {
+        report_deadlock();
+    }
+}
+
+void Health::resumed() noexcept {
+    if (own_.stall.episode % 2 != 0) ++own_.stall.episode;
+}
+
+std::vector<Health::Link> Health::find_cycle() const {
+    std::vector<Link> chain;
+    for (int pe = bootstrap_.rank(); std::ssize(chain) < bootstrap_.size();) {
+        const Presence::Stall& stall = control_of(pe).presence.stall;
+        chain.push_back({pe, stall.episode, stall.polls});
+        if (chain.back().episode % 2 == 0) break;
+        pe = stall.awaited;
+        if (pe == bootstrap_.rank()) return chain;
+    }
+    return {};
+}
+
+void Health::report_deadlock() const {
+    constexpr std::size_t most_shown = 4;
+    std::string chain;
+    for (std::size_t at = 0; at < std::min(suspects_.size(), most_shown); ++at) {
+        const Presence::Stall& stall = control_of(suspects_[at].pe).presence.stall;
+        chain += text("PE ", suspects_[at].pe, " waits for PE ", stall.awaited.load(), " in ",
+                      stall.activity.data(), "; ");
+    }
+    if (suspects_.size() > most_shown) chain += text("and so on for ", suspects_.size(), " PEs; ");
+    fail(Fault::mismatch, "deadlock: ", chain, "make these calls in an order that lets one go on");
+}
+
+}  // namespace isomem

@@ -1,0 +1,55 @@
+// Whether a world can go on: it may be stopping, broken, or in a deadlock.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/wait.hpp"
+#include "bootstrap/bootstrap.hpp"
+#include "core/control.hpp"
+#include "core/routes.hpp"
+
+namespace isomem {
+
+class Health final : public WaitHooks {
+public:
+    Health(Bootstrap& bootstrap, const Routes& routes);
+
+    [[nodiscard]] Control& control_of(int pe) const {
+        return *reinterpret_cast<Control*>(routes_.mapped({pe, {control_region, 0}}));
+    }
+
+    /// Begins every blocking call: exits if the job is stopping, and fails in a broken world.
+    void check() const {
+        if (bootstrap_.is_stopping() ||
+            own_.condition.load(std::memory_order_acquire) == Condition::broken) [[unlikely]] {
+            give_up();
+        }
+    }
+
+    /// Makes every blocking call of every PE fail from now on, those under way included.
+    void break_world(std::string_view cause) const;
+
+    void poll() override;
+    void stalled(const Awaited& awaited, unsigned times) override;
+    void resumed() noexcept override;
+
+private:
+    struct Link {
+        int pe;
+        std::uint64_t episode;
+        std::uint64_t polls;
+    };
+
+    [[noreturn]] void give_up() const;
+    [[nodiscard]] std::vector<Link> find_cycle() const;
+    [[noreturn]] void report_deadlock() const;
+
+    Bootstrap& bootstrap_;
+    const Routes& routes_;
+    Presence& own_;
+    std::vector<Link> suspects_;  // only touched while the process has one thread
+};
+
+}  // namespace isomem

@@ -1,0 +1,50 @@
+// Evenly spaced PEs, which is what every team and every active set is.
+#pragma once
+
+#include <compare>
+
+#include "base/error.hpp"
+
+namespace isomem {
+
+struct PeSet {
+    int start;
+    int stride;
+    int size;
+
+    [[nodiscard]] bool has_member(int member) const {
+        return static_cast<unsigned>(member) < static_cast<unsigned>(size);
+    }
+    [[nodiscard]] int pe_of(int member) const { return start + member * stride; }
+
+    /// Like pe_of(), but fails for a number out of range. `role` is such as "PE" or "root".
+    [[nodiscard]] int checked_pe_of(int member, const char* role = "PE") const {
+        if (!has_member(member)) [[unlikely]] {
+            fail(Fault::misuse, role, " ", member, " is out of range; the PEs here are 0 to ",
+                 size - 1);
+        }
+        return pe_of(member);
+    }
+
+    /// The PE's number in the set, or -1.
+    [[nodiscard]] int member_of(int pe) const {
+        const int member = (pe - start) / stride;
+        return has_member(member) && pe_of(member) == pe ? member : -1;
+    }
+
+    /// Whether these are distinct members of a set of `parent_size`.
+    [[nodiscard]] bool fits_in(int parent_size) const {
+        const long last = start + (size - 1L) * stride;
+        return size > 0 && start >= 0 && start < parent_size && last >= 0 && last < parent_size &&
+               (stride != 0 || size == 1);
+    }
+
+    /// The PEs of those of our members that `part`, which must fit, selects.
+    [[nodiscard]] PeSet select(const PeSet& part) const {
+        return {pe_of(part.start), part.size == 1 ? 1 : stride * part.stride, part.size};
+    }
+
+    auto operator<=>(const PeSet&) const = default;
+};
+
+}  // namespace isomem

@@ -1,0 +1,104 @@
+// Turns a symmetric address and a PE into memory that we can touch, or a transport that can.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "memory/region.hpp"
+#include "transport/transport.hpp"
+
+namespace isomem {
+
+enum class Access { read, write };
+
+class Routes {
+public:
+    /// Collective. `why_private` explains static data that is not among the regions.
+    Routes(int size, std::unique_ptr<Transport> transport, std::span<const Region> regions,
+           std::uint64_t program, std::string why_private);
+
+    /// The path of every small operation: where the range is on a mapped peer, if it lies in the
+    /// heap or the first segment of variables. Null sends the caller to resolve(), which is
+    /// general.
+    [[gnu::always_inline]] std::byte* direct(const void* address, std::size_t bytes,
+                                             int pe) const noexcept {
+        if (static_cast<unsigned>(pe) >= static_cast<unsigned>(size_)) [[unlikely]] {
+            return nullptr;
+        }
+        const auto number = reinterpret_cast<std::uintptr_t>(address);
+        const Window* window = &windows_[heap_region];
+        if (number - window->base >= window->size()) window = variables_;
+        const std::size_t offset = number - window->base;
+        const std::size_t size = window->size();
+        if (offset >= size || bytes > size - offset) [[unlikely]] {
+            return nullptr;
+        }
+        std::byte* const base = window->peers[static_cast<std::size_t>(pe)];
+        if (base == nullptr) [[unlikely]] {
+            return nullptr;
+        }
+        return base + offset;
+    }
+
+    /// The place of a range that lies wholly in one symmetric region and allows that access.
+    [[nodiscard]] std::optional<Place> find(const void* address, std::size_t bytes,
+                                            Access access) const noexcept;
+
+    /// Likewise, if loads and stores also reach it on every PE.
+    [[nodiscard]] std::optional<Place> find_mapped(const void* address, std::size_t bytes,
+                                                   Access access) const noexcept;
+
+    /// Like find(), for a PE of the world, but fails with the reason.
+    [[nodiscard]] Remote resolve(const void* address, std::size_t bytes, int pe,
+                                 Access access) const;
+
+    [[nodiscard]] bool reaches(Remote remote) const noexcept;
+
+    /// Null if only the transport can reach it.
+    [[nodiscard]] std::byte* mapped(Remote remote) const noexcept {
+        std::byte* const base =
+            windows_[remote.place.region].peers[static_cast<std::size_t>(remote.pe)];
+        return base == nullptr ? nullptr : base + remote.place.offset;
+    }
+
+    [[nodiscard]] Transport& transport_to(int /*pe*/) const { return *transport_; }
+    void progress() const { transport_->progress(); }
+    void set_handler(Handler id, MessageHandler handler) const {
+        transport_->set_handler(id, std::move(handler));
+    }
+
+    /// Makes more of the heap reachable on every peer.
+    void open_heap(std::size_t bytes) const { transport_->grow(heap_region, bytes); }
+
+    /// Moves the end of the heap, past which addresses are refused.
+    void set_heap_end(std::size_t bytes) {
+        windows_[heap_region].extent.store(bytes, std::memory_order_relaxed);
+    }
+
+private:
+    struct Window {
+        std::uintptr_t base = 0;
+        std::atomic<std::size_t> extent{0};  // the heap's grows while other threads put
+        std::vector<std::byte*> peers;
+        bool writable = false;
+        bool mapped_everywhere = false;
+
+        [[nodiscard]] std::size_t size() const { return extent.load(std::memory_order_relaxed); }
+    };
+
+    [[noreturn]] void refuse(const void* address, std::size_t bytes, Access access) const;
+
+    int size_;
+    const Window* variables_ = nullptr;
+    std::array<Window, region_limit> windows_;
+    std::unique_ptr<Transport> transport_;
+    std::string why_private_;
+};
+
+}  // namespace isomem

@@ -1,0 +1,142 @@
+#include "kernels/reduce.hpp"
+
+#include <array>
+#include <cstdint>
+
+#include "base/error.hpp"
+#include "kernels/half.hpp"
+#include "kernels/reduce_loops.hpp"
+
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"  // long double has no vectors
+#endif
+
+namespace isomem {
+namespace {
+
+struct Baseline {
+    template <typename Loop, typename... Arguments>
+    static void run(Arguments... arguments) {
+        Loop::run(arguments...);
+    }
+};
+
+#ifdef __x86_64__
+struct Avx2 {
+    template <typename Loop, typename... Arguments>
+    [[gnu::target("avx2")]] static void run(Arguments... arguments) {
+        Loop::run(arguments...);
+    }
+};
+
+struct Avx512 {
+    template <typename Loop, typename... Arguments>
+    [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] static void run(Arguments... arguments) {
+        Loop::run(arguments...);
+    }
+};
+#else
+using Avx2 = Baseline;
+using Avx512 = Baseline;
+#endif
+
+__extension__ using Int128 = __int128;
+
+template <typename T>
+inline constexpr bool is_half = std::is_same_v<T, Float16> || std::is_same_v<T, Bfloat16>;
+
+/// An integer average is summed in a wider type, so that it cannot overflow.
+template <typename T, ReduceOp op>
+constexpr auto accumulator_for() {
+    if constexpr (is_half<T>) {
+        return float{};
+    } else if constexpr (!std::is_integral_v<T> || op == ReduceOp::max || op == ReduceOp::min) {
+        return T{};
+    } else if constexpr (op == ReduceOp::average) {
+        return std::conditional_t<sizeof(T) == 8, Int128, std::int64_t>{};
+    } else {
+        return std::make_unsigned_t<T>{};
+    }
+}
+
+template <typename Set, typename T, ReduceOp op>
+constexpr Reducer make_reducer() {
+    constexpr bool bitwise = op <= ReduceOp::bit_xor;
+    constexpr bool compares = op == ReduceOp::max || op == ReduceOp::min;
+    Reducer reducer{};
+    if constexpr ((!bitwise || std::is_integral_v<T>)&&!(compares && loops::is_complex<T>)) {
+        using Accumulator = decltype(accumulator_for<T, op>());
+        constexpr bool average = op == ReduceOp::average;
+        reducer.element_size = sizeof(T);
+        reducer.accumulator_size = sizeof(Accumulator);
+        reducer.order_matters = !std::is_integral_v<T>;
+        reducer.combine =
+            &Set::template run<loops::Combine<Accumulator, average ? ReduceOp::sum : op>>;
+        if constexpr (sizeof(Accumulator) != sizeof(T)) {
+            reducer.widen = &Set::template run<loops::Widen<T, Accumulator>>;
+        }
+        if constexpr (sizeof(Accumulator) != sizeof(T) || average) {
+            reducer.narrow = &Set::template run<loops::Narrow<T, Accumulator, average>>;
+        }
+    }
+    return reducer;
+}
+
+template <typename Set, typename T>
+constexpr auto by_operation() {
+    using enum ReduceOp;
+    return std::array{make_reducer<Set, T, bit_and>(), make_reducer<Set, T, bit_or>(),
+                      make_reducer<Set, T, bit_xor>(), make_reducer<Set, T, max>(),
+                      make_reducer<Set, T, min>(),     make_reducer<Set, T, sum>(),
+                      make_reducer<Set, T, product>(), make_reducer<Set, T, average>()};
+}
+
+template <typename Set>
+constexpr auto by_element() {
+    return std::array{by_operation<Set, std::int8_t>(),
+                      by_operation<Set, std::int16_t>(),
+                      by_operation<Set, std::int32_t>(),
+                      by_operation<Set, std::int64_t>(),
+                      by_operation<Set, std::uint8_t>(),
+                      by_operation<Set, std::uint16_t>(),
+                      by_operation<Set, std::uint32_t>(),
+                      by_operation<Set, std::uint64_t>(),
+                      by_operation<Set, Float16>(),
+                      by_operation<Set, Bfloat16>(),
+                      by_operation<Set, float>(),
+                      by_operation<Set, double>(),
+                      by_operation<Baseline, long double>(),
+                      by_operation<Set, loops::Complex<float>>(),
+                      by_operation<Set, loops::Complex<double>>()};
+}
+
+constexpr std::array reducers{by_element<Baseline>(), by_element<Avx2>(), by_element<Avx512>()};
+
+}  // namespace
+
+InstructionSet best_instruction_set() noexcept {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
+        return InstructionSet::avx512;
+    }
+    if (__builtin_cpu_supports("avx2")) return InstructionSet::avx2;
+#endif
+    return InstructionSet::baseline;
+}
+
+const char* name_of(InstructionSet set) noexcept {
+    return std::array{"baseline", "AVX2", "AVX-512"}[static_cast<std::size_t>(set)];
+}
+
+const Reducer& Reducer::find(Element element, ReduceOp op, InstructionSet set) {
+    const auto& of_set = reducers[static_cast<std::size_t>(set)];
+    const std::size_t row = static_cast<std::size_t>(element) - 1;
+    const std::size_t column = static_cast<std::size_t>(op) - 1;
+    if (row >= of_set.size() || column >= of_set[0].size() || !of_set[row][column].combine) {
+        fail(Fault::misuse, "the type ", name_of(element), " has no ", name_of(op), " reduction");
+    }
+    return of_set[row][column];
+}
+
+}  // namespace isomem

@@ -1,0 +1,45 @@
+// The arithmetic of reductions, compiled for each instruction set and chosen at run time.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "kernels/element.hpp"
+
+namespace isomem {
+
+/// Every set gives the same bits. `baseline` is SSE2 on x86 and NEON on Arm.
+enum class InstructionSet { baseline, avx2, avx512 };
+
+InstructionSet best_instruction_set() noexcept;
+const char* name_of(InstructionSet set) noexcept;
+
+/// Elements are widened to accumulators, combined, and narrowed to elements again. Buffers need
+/// no alignment, and an output may be exactly one of the inputs when their types are equal.
+struct Reducer {
+    std::size_t element_size;
+    std::size_t accumulator_size;
+    bool order_matters;  ///< whether rounding depends on the order of combination
+
+    void (*combine)(void* out, const void* left, const void* right, std::size_t count);
+    /// Null where the accumulator is the element.
+    void (*widen)(void* out, const void* elements, std::size_t count);
+    /// Null where the accumulator is the result. An average divides by `members` here.
+    void (*narrow)(void* out, const void* accumulators, std::size_t count, int members);
+
+    /// Combines the sources' elements from left to right, in one pass over cache-sized blocks, and
+    /// writes the result to every dest. A dest may be exactly one of the sources.
+    void reduce(std::span<std::byte* const> dests, std::span<const std::byte* const> sources,
+                std::size_t count) const;
+
+    /// Writes to dest i the combination of the sources up to i, or before i if `exclusive`.
+    /// Dest i may be source i. Only for reducers that neither widen nor narrow.
+    void scan(std::span<std::byte* const> dests, std::span<const std::byte* const> sources,
+              std::size_t count, bool exclusive) const;
+
+    /// Fails if the type does not have the operation.
+    static const Reducer& find(Element element, ReduceOp op,
+                               InstructionSet set = best_instruction_set());
+};
+
+}  // namespace isomem

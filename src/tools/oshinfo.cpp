@@ -1,0 +1,64 @@
+// oshinfo: prints the version, what was built in, what this machine offers, and every setting.
+#include <cstdio>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/memory_limit.hpp"
+#include "base/settings.hpp"
+#include "base/topology.hpp"
+#include "base/version.hpp"
+#include "kernels/reduce.hpp"
+#include "launch/protocol.hpp"
+
+namespace {
+
+using namespace isomem;
+
+constexpr const char* usage =
+    "usage: oshinfo [--version | --help]\n"
+    "Prints Isomem's version, what was built in, what it finds here, and every setting.\n";
+
+#ifdef HAVE_HWLOC
+constexpr const char* binding = "hwloc";
+#else
+constexpr const char* binding = "none (built without hwloc)";
+#endif
+
+std::string report() {
+    const MemoryLimit memory = memory_limit();
+    return text(version_line,
+                "\n\nBuilt in:"
+                "\n  transports:  shared memory"
+                "\n  launchers:   oshrun, for up to ",
+                launch::max_pes, " PEs on one machine", "\n  binding:     ", binding,
+                "\n  compiler:    " __VERSION__
+                "\n\nThis machine:"
+                "\n  topology:    ",
+                describe_topology(), "\n  usable CPUs: ", format_cpus(allowed_cpus()),
+                "\n  reductions:  ", name_of(best_instruction_set()),
+                "\n  heap limit:  ", ByteSize{memory.bytes}, " for each PE, by ", memory.source,
+                "\n\nSettings:\n", describe_settings());
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+    const std::string_view option = argc > 1 ? argv[1] : "";
+    if (option == "-h" || option == "--help") {
+        std::fputs(usage, stdout);
+    } else if (option == "-V" || option == "--version") {
+        std::puts(version_line);
+    } else if (argc > 1) {
+        fail(Fault::setting, "oshinfo has no option ", Quoted{option}, "; see oshinfo --help");
+    } else {
+        std::fputs(report().c_str(), stdout);
+        std::fflush(stdout);
+        for (const std::string& warning : misspelt_settings()) print_line(warning);
+        Settings::from_environment();  // fails on a value that a job would refuse
+    }
+    return 0;
+} catch (const std::exception& error) {
+    print_line(error.what());
+    return 1;
+}

@@ -1,0 +1,39 @@
+// Hands each PE's memory files to the others on its machine.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "base/descriptor.hpp"
+
+namespace isomem {
+
+/// Descriptors travel over a socket because /proc/PID/fd is closed for a PE that is not dumpable.
+class FileExchange {
+public:
+    static constexpr std::size_t max_files = 8;
+    static constexpr std::size_t max_note = 1024;
+
+    using Receiver =
+        std::function<void(int pe, std::span<const std::byte> note, std::span<Descriptor> files)>;
+
+    FileExchange();
+
+    /// What the others need in order to send to this PE.
+    [[nodiscard]] std::uint64_t address() const { return address_; }
+
+    /// Sends the note and the files to every other address, and receives as many.
+    void run(std::span<const std::uint64_t> addresses, int rank, std::span<const std::byte> note,
+             std::span<const int> files, const Receiver& receiver);
+
+private:
+    bool try_send(std::uint64_t address, int rank, std::span<const std::byte> note,
+                  std::span<const int> files);
+    bool try_receive(std::size_t pes, const Receiver& receiver);
+
+    std::uint64_t address_;
+    Descriptor socket_;
+};
+
+}  // namespace isomem

@@ -1,0 +1,230 @@
+#include "transport/shm/shm_transport.hpp"
+
+#include <sched.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+#include <vector>
+
+#include "base/error.hpp"
+#include "kernels/reduce.hpp"
+#include "launch/protocol.hpp"
+#include "memory/arena.hpp"
+#include "transport/shm/file_exchange.hpp"
+#include "transport/shm/ring.hpp"
+
+namespace isomem {
+namespace {
+
+/// The transport's own memory in each PE. A ring for each sender follows it.
+struct Inbox {
+    /// A bit for each PE that has sent. Only their rings are polled, so the rest take no memory.
+    alignas(no_false_sharing) std::array<std::atomic<std::uint64_t>, launch::max_pes / 64> senders;
+    alignas(no_false_sharing) std::atomic<bool> accumulating;
+
+    Ring& ring_from(int pe) { return reinterpret_cast<Ring*>(this + 1)[pe]; }
+};
+
+/// The inbox is passed around as one more region.
+constexpr RegionId inbox_region = region_limit;
+
+/// How a PE describes a region to its peers.
+struct Exposed {
+    std::byte* base;
+    std::uint64_t capacity;
+    std::uint64_t size;
+    std::uint64_t file_offset;
+    std::int32_t file;  // position among the files passed, or -1
+    std::int32_t writable;
+};
+
+struct Note {
+    std::uint64_t process;
+    std::uint64_t program;
+    std::array<Exposed, inbox_region + 1> regions;
+};
+static_assert(sizeof(Note) <= FileExchange::max_note);
+
+/// Equal in the threads of one process only, even across PID namespaces.
+std::uint64_t process_identity() {
+    std::array<std::uint64_t, 2> random{};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    std::memcpy(random.data(), reinterpret_cast<void*>(getauxval(AT_RANDOM)), sizeof random);
+    return random[0] * 0x9e3779b97f4a7c15 + random[1] + static_cast<std::uint64_t>(getpid());
+}
+
+class ShmTransport final : public Transport {
+public:
+    explicit ShmTransport(Bootstrap& bootstrap)
+        : bootstrap_(bootstrap),
+          inbox_("isomem-inbox", shm_transport_overhead(bootstrap.size())),
+          peers_(static_cast<std::size_t>(bootstrap.size())) {
+        inbox_.open(inbox_.capacity());
+    }
+
+    void expose(std::span<const Region> regions, std::uint64_t program) override {
+        Note own{process_identity(), program, {}};
+        std::vector<int> files;
+        const auto describe = [&](const Region& region) {
+            auto file = std::ranges::find(files, region.file);
+            if (region.file >= 0 && file == files.end()) file = files.insert(file, region.file);
+            own.regions.at(region.id) = {
+                region.base,
+                region.capacity,
+                region.size,
+                region.file_offset,
+                region.file < 0 ? -1 : static_cast<std::int32_t>(file - files.begin()),
+                region.writable};
+        };
+        std::ranges::for_each(regions, describe);
+        describe(inbox_.region(inbox_region));
+        attach(bootstrap_.rank(), own, own, {});
+        if (peers_.size() == 1) return;
+
+        FileExchange exchange;
+        exchange.run(bootstrap_.gather(exchange.address()), bootstrap_.rank(),
+                     std::as_bytes(std::span(&own, 1)), files,
+                     [&](int pe, std::span<const std::byte> bytes, std::span<Descriptor> passed) {
+                         Note theirs{};
+                         std::memcpy(&theirs, bytes.data(), std::min(bytes.size(), sizeof theirs));
+                         attach(pe, own, theirs, passed);
+                     });
+    }
+
+    void grow(RegionId region, std::size_t size) override {
+        for (const Peer& each : peers_) {
+            if (each.mappings[region]) each.mappings[region].open(size);
+        }
+    }
+
+    [[nodiscard]] bool reaches(int pe, RegionId region) const override {
+        return map(pe, region) != nullptr;
+    }
+
+    [[nodiscard]] std::byte* map(int pe, RegionId region) const override {
+        return peers_[static_cast<std::size_t>(pe)].bases[region];
+    }
+
+    Ticket put(Remote dest, const void* source, const Blocks& blocks,
+               const std::optional<Signal>& signal) override {
+        copy_blocks(address(dest), source, blocks);
+        if (signal) apply_atomic(signal->update, address({dest.pe, signal->place}), nullptr);
+        return 0;
+    }
+
+    Ticket get(void* dest, Remote source, const Blocks& blocks) override {
+        copy_blocks(dest, address(source), blocks);
+        return 0;
+    }
+
+    Ticket atomic(Remote word, const AtomicRequest& request, void* fetched) override {
+        apply_atomic(request, address(word), fetched);
+        return 0;
+    }
+
+    Ticket accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
+        const Reducer& sum = Reducer::find(type, ReduceOp::sum);
+        std::atomic<bool>& busy = inbox_of(dest.pe).accumulating;
+        while (busy.exchange(true, std::memory_order_acquire))
+            sched_yield();  // its holder is adding
+        const std::array<const std::byte*, 2> terms{address(dest),
+                                                    static_cast<const std::byte*>(source)};
+        sum.reduce(std::array{address(dest)}, terms, count);
+        busy.store(false, std::memory_order_release);
+        return 0;
+    }
+
+    void set_handler(Handler id, MessageHandler handler) override {
+        handlers_.at(static_cast<std::size_t>(id)) = std::move(handler);
+    }
+
+    bool try_send(int pe, Handler id, std::span<const std::byte> head,
+                  std::span<const std::byte> body) override {
+        Peer& peer = peers_[static_cast<std::size_t>(pe)];
+        const std::lock_guard lock(peer.sending);
+        const auto rank = static_cast<unsigned>(bootstrap_.rank());
+        if (!std::exchange(peer.knows_us, true)) {
+            inbox_of(pe).senders[rank / 64] |= std::uint64_t{1} << rank % 64;
+        }
+        Ring& ring = inbox_of(pe).ring_from(bootstrap_.rank());
+        return ring.try_push(static_cast<std::uint32_t>(id), head, body);
+    }
+
+    void fence(int /*pe*/) override { order_stores(); }
+
+    void progress() override {
+        Inbox& inbox = inbox_of(bootstrap_.rank());
+        for (std::size_t word = 0; word * 64 < peers_.size(); ++word) {
+            std::uint64_t senders = inbox.senders[word].load(std::memory_order_relaxed);
+            if (senders == 0) continue;
+            const std::unique_lock lock(receiving_, std::try_to_lock);
+            for (; lock && senders != 0; senders &= senders - 1) {
+                const int sender = static_cast<int>(word * 64) + std::countr_zero(senders);
+                inbox.ring_from(sender).drain(
+                    [&](std::uint32_t id, auto message) { handlers_.at(id)(sender, message); });
+            }
+        }
+    }
+
+    [[nodiscard]] bool is_done(Ticket /*ticket*/, Completion /*completion*/) override {
+        return true;
+    }
+
+private:
+    struct Peer {
+        std::array<std::byte*, inbox_region + 1> bases{};
+        std::array<Mapping, inbox_region + 1> mappings;
+        std::mutex sending;
+        bool knows_us = false;
+    };
+
+    void attach(int pe, const Note& own, const Note& theirs, std::span<Descriptor> files) {
+        Peer& peer = peers_[static_cast<std::size_t>(pe)];
+        for (RegionId id = 0; id <= inbox_region; ++id) {
+            const Exposed& region = theirs.regions[id];
+            const bool is_static = id >= first_static_region && id < control_region;
+            if (region.base == nullptr || (is_static && theirs.program != own.program)) continue;
+            if (theirs.process == own.process) {
+                peer.bases[id] = region.base;
+            } else if (region.file < 0) {
+                peer.bases[id] = own.regions[id].base;
+            } else if (static_cast<std::size_t>(region.file) < files.size()) {
+                // Heaps are aligned so that the kernel can map them with huge pages.
+                peer.mappings[id] = Mapping::share(
+                    files[static_cast<std::size_t>(region.file)].get(), region.file_offset,
+                    region.capacity, id == heap_region ? 2 * mib : 1);
+                peer.mappings[id].open(region.size, region.writable != 0);
+                peer.bases[id] = peer.mappings[id].data();
+            }
+        }
+    }
+
+    [[nodiscard]] std::byte* address(Remote remote) const {
+        return map(remote.pe, remote.place.region) + remote.place.offset;
+    }
+
+    [[nodiscard]] Inbox& inbox_of(int pe) const {
+        return *reinterpret_cast<Inbox*>(map(pe, inbox_region));
+    }
+
+    Bootstrap& bootstrap_;
+    Arena inbox_;
+    std::vector<Peer> peers_;
+    std::array<MessageHandler, static_cast<std::size_t>(Handler::count)> handlers_;
+    std::mutex receiving_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_shm_transport(Bootstrap& bootstrap) {
+    return std::make_unique<ShmTransport>(bootstrap);
+}
+
+std::size_t shm_transport_overhead(int pes) {
+    return sizeof(Inbox) + static_cast<std::size_t>(pes) * sizeof(Ring);
+}
+
+}  // namespace isomem

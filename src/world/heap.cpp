@@ -1,0 +1,131 @@
+#include "world/heap.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace isomem {
+
+Heap::Heap(Arena& arena, Team& world, const Plan& plan, std::optional<std::size_t> cap)
+    : arena_(arena),
+      world_(world),
+      allocator_(arena.capacity()),
+      cap_(cap),
+      memory_(plan.memory),
+      base_alignment_(plan.heap_alignment) {
+    arena_.include_in_dumps();
+}
+
+Heap::Block Heap::find(const void* block) const {
+    const std::size_t offset =
+        reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(arena_.base());
+    if (const auto size = allocator_.size_at(offset)) return {offset, *size};
+    fail(Fault::misuse, "address ", block,
+         offset < end_ ? " is not the start of a live block: was it freed already, or advanced?"
+                       : " is not in the symmetric heap; pass a block from shmem_malloc");
+}
+
+void Heap::check_limits(std::size_t size, std::size_t replaced) const {
+    const std::size_t others = allocator_.in_use() - replaced;
+    const auto check = [&](std::size_t limit, const char* name, const char* cure) {
+        if (size <= limit && others <= limit - size) return;
+        fail(Fault::exhausted, "with ", ByteSize{others}, " in use, that is past ", name, " of ",
+             ByteSize{limit}, cure);
+    };
+    if (cap_) check(*cap_, "the SHMEM_SYMMETRIC_SIZE", "; raise it, or unset it");
+    check(memory_.bytes, memory_.source, "");
+}
+
+std::size_t Heap::reserve(std::size_t size, std::size_t alignment) {
+    if (alignment > base_alignment_) {
+        fail(Fault::exhausted, "the heap allows an alignment of ", ByteSize{base_alignment_},
+             " at most");
+    }
+    // A block of a cache line or more starts on one, which keeps copies and neighbours fast.
+    const auto offset =
+        allocator_.allocate(size, std::max(alignment, size >= cache_line ? cache_line : 0));
+    if (!offset) {
+        fail(Fault::exhausted, "with ", ByteSize{allocator_.in_use()},
+             " in use, no gap that large is left in this PE's ", ByteSize{arena_.capacity()},
+             " of address space; raise `ulimit -v` or `ulimit -f`, or set SHMEM_SYMMETRIC_SIZE");
+    }
+    return *offset;
+}
+
+void Heap::extend_to(std::size_t end) {
+    Routes& routes = world_.runtime().routes;
+    if (end > arena_.opened()) {
+        // Growth costs a system call for each peer, so it goes in ever larger chunks.
+        const std::size_t opened = std::min(round_up(end + end / 8, 2 * mib), arena_.capacity());
+        routes.open_heap(opened);
+        arena_.open(opened);
+    }
+    end_ = std::max(end_, end);
+    routes.set_heap_end(end_);
+}
+
+template <typename Attempt>
+std::optional<Heap::Outcome> Heap::refusal_of(Call call, Attempt attempt) {
+    std::string reason;
+    try {
+        attempt();
+    } catch (const Error& error) {
+        reason = error.what();
+        call.flags = call.note = 1;
+    }
+    if (world_.board().step(call) == 0) return std::nullopt;
+    int first = 0;
+    while (world_.board().posted(first).call.note == 0) ++first;
+    if (first != world_.me()) return Outcome{};
+    return Outcome{nullptr, text("cannot allocate ", call.count, " bytes: ", reason)};
+}
+
+Heap::Outcome Heap::allocate(std::size_t size, std::size_t alignment, bool zeroed) {
+    const Call call{size, static_cast<std::int64_t>(alignment),
+                    zeroed ? Collective::allocate_zeroed : Collective::allocate};
+    std::optional<std::size_t> offset;
+    const auto refusal = refusal_of(call, [&] {
+        check_limits(size, 0);
+        offset = reserve(size, alignment);
+        extend_to(*offset + size);
+        if (zeroed) arena_.clear(*offset, size);
+    });
+    if (!refusal) return {arena_.base() + offset.value_or(0)};
+    if (offset) allocator_.release(*offset);
+    return *refusal;
+}
+
+Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
+    const Block old = find(block);
+    const Call call{size, static_cast<std::int64_t>(old.offset), Collective::reallocate};
+    world_.board().step(call);  // nobody may still be writing what we copy
+
+    std::size_t offset = old.offset;
+    const auto refusal = refusal_of(call, [&] {
+        check_limits(size, old.size);
+        if (!allocator_.resize(old.offset, size)) offset = reserve(size, 0);
+        extend_to(offset + size);
+        if (offset != old.offset) copy_bytes(arena_.base() + offset, block, old.size);
+    });
+    if (refusal) {
+        if (offset != old.offset) allocator_.release(offset);
+        allocator_.resize(old.offset, old.size);
+        return *refusal;
+    }
+    if (offset != old.offset) {
+        allocator_.release(old.offset);
+        arena_.discard(old.offset, old.size);
+    } else if (size < old.size) {
+        arena_.discard(offset + size, old.size - size);
+    }
+    return {arena_.base() + offset};
+}
+
+void Heap::release(void* block) {
+    const Block old = find(block);
+    world_.board().step({0, static_cast<std::int64_t>(old.offset), Collective::release});
+    allocator_.release(old.offset);
+    arena_.discard(old.offset, old.size);
+}
+
+}  // namespace isomem

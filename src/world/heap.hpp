@@ -1,0 +1,55 @@
+// The symmetric heap's collective routines.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "core/team.hpp"
+#include "memory/allocator.hpp"
+#include "memory/arena.hpp"
+#include "world/plan.hpp"
+
+namespace isomem {
+
+/// Every PE runs the same allocator on the same requests, so only the requests are compared.
+class Heap {
+public:
+    /// When a request is refused, the first PE that could not meet it has the reason.
+    struct Outcome {
+        void* block = nullptr;
+        std::string refusal = {};
+    };
+
+    Heap(Arena& arena, Team& world, const Plan& plan, std::optional<std::size_t> cap);
+
+    /// `alignment` is a power of two, or 0 for what suits the size.
+    Outcome allocate(std::size_t size, std::size_t alignment, bool zeroed);
+    Outcome reallocate(void* block, std::size_t size);
+    void release(void* block);
+
+private:
+    struct Block {
+        std::size_t offset;
+        std::size_t size;
+    };
+
+    [[nodiscard]] Block find(const void* block) const;
+    void check_limits(std::size_t size, std::size_t replaced) const;
+    std::size_t reserve(std::size_t size, std::size_t alignment);
+    void extend_to(std::size_t end);
+
+    /// Runs `attempt`, and takes a step. Gives nothing if it succeeded on every PE.
+    template <typename Attempt>
+    std::optional<Outcome> refusal_of(Call call, Attempt attempt);
+
+    Arena& arena_;
+    Team& world_;
+    Allocator allocator_;
+    std::optional<std::size_t> cap_;
+    MemoryLimit memory_;
+    std::size_t base_alignment_;
+    std::size_t end_ = 0;  // of the highest block there has been
+};
+
+}  // namespace isomem

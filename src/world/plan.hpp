@@ -1,0 +1,34 @@
+// What the PEs of a world agree on before they map each other.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/memory_limit.hpp"
+#include "base/settings.hpp"
+#include "base/topology.hpp"
+#include "bootstrap/bootstrap.hpp"
+
+namespace isomem {
+
+struct Plan {
+    /// Team areas that programs' teams cannot take: for the predefined teams and active sets.
+    static constexpr std::size_t cached_active_sets = 64;
+    static constexpr std::size_t reserved_areas = 2 + cached_active_sets + 14;
+    static constexpr std::size_t most_teams = 1024;
+
+    std::size_t heap_capacity;   ///< address space, the same on every PE
+    std::size_t heap_alignment;  ///< of its base
+    std::size_t team_areas;
+    MemoryLimit memory;
+    bool crowded;                         ///< more PEs want this PE's CPUs than there are
+    std::vector<Locality> localities;     ///< by PE
+    std::vector<std::uint64_t> programs;  ///< by PE
+
+    /// Collective. Without a `locality`, it looks where this thread is bound.
+    static Plan agree(Bootstrap& bootstrap, const Settings& settings, std::uint64_t program,
+                      std::optional<Locality> locality);
+};
+
+}  // namespace isomem

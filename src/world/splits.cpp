@@ -1,0 +1,77 @@
+#include "world/splits.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace isomem {
+
+std::array<TeamPlace*, 2> Splits::split(Team& parent, Call call,
+                                        std::span<const Request> requests) {
+    const std::size_t count = requests.size();
+    const bool has_room = live_.fetch_add(count) + count <= most_ || count == 0;
+    std::array<Seat, 2> own{};
+    if (has_room) std::generate_n(own.begin(), count, [&] { return runtime_.areas.claim(); });
+    std::memcpy(parent.board().next_payload(), own.data(), sizeof own);
+    call.flags = has_room ? 0 : 1;
+    if (parent.board().step(call) != 0) {
+        for (std::size_t at = 0; has_room && at < count; ++at) runtime_.areas.retire(own[at], {});
+        live_ -= count;
+        fail(Fault::exhausted, "a PE would be in more than ", most_, " teams; destroy some");
+    }
+
+    std::array<TeamPlace*, 2> created{};
+    for (std::size_t at = 0; at < count; ++at) {
+        const auto [members, num_contexts] = requests[at];
+        std::vector<Seat> seats(static_cast<std::size_t>(members.size));
+        for (int member = 0; member < members.size; ++member) {
+            std::memcpy(&seats[static_cast<std::size_t>(member)],
+                        &parent.board().posted(members.pe_of(member)).payload[at * sizeof(Seat)],
+                        sizeof(Seat));
+        }
+        created[at] = &teams_.create(runtime_, parent.pes().select(members), seats, num_contexts);
+    }
+    return created;
+}
+
+TeamPlace* Splits::split_strided(Team& parent, PeSet members, int num_contexts) {
+    const Call call{static_cast<std::uint32_t>(members.size),
+                    std::int64_t{members.start} << 32 | static_cast<std::uint32_t>(members.stride),
+                    Collective::split_strided};
+    if (!members.fits_in(parent.size())) {
+        parent.board().step(call);  // the others may have been given something else
+        fail(Fault::exhausted, describe(call), " does not fit a team of ", parent.size());
+    }
+    if (members.size == 1) members.stride = 1;
+    const Request request{members, num_contexts};
+    return split(parent, call, {&request, members.member_of(parent.me()) >= 0 ? 1U : 0U})[0];
+}
+
+std::array<TeamPlace*, 2> Splits::split_2d(Team& parent, int xrange,
+                                           std::array<int, 2> num_contexts) {
+    const Call call{static_cast<std::uint32_t>(xrange), 0, Collective::split_2d};
+    if (xrange < 1) {
+        parent.board().step(call);
+        fail(Fault::exhausted, describe(call), " has no rows");
+    }
+    const int width = std::min(xrange, parent.size());
+    const int x = parent.me() % width;
+    const int row_start = parent.me() - x;
+    const PeSet row{row_start, 1, std::min(width, parent.size() - row_start)};
+    const PeSet column{x, width, (parent.size() - x + width - 1) / width};
+    return split(parent, call,
+                 std::array{Request{row, num_contexts[0]}, Request{column, num_contexts[1]}});
+}
+
+void Splits::destroy(TeamPlace& team) {
+    teams_.destroy(team);
+    --live_;
+}
+
+void Splits::destroy_all() {
+    teams_.destroy_if([](const Team& /*team*/) { return true; });
+    live_ = 0;
+}
+
+}  // namespace isomem

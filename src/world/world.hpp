@@ -1,0 +1,84 @@
+// One job as one PE sees it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/pool.hpp"
+#include "collective/mailbox.hpp"
+#include "core/context.hpp"
+#include "memory/static_data.hpp"
+#include "transport/shm/shm_transport.hpp"
+#include "world/active_sets.hpp"
+#include "world/heap.hpp"
+#include "world/plan.hpp"
+#include "world/splits.hpp"
+
+namespace isomem {
+
+using ContextPlace = Pool<Context>::Place;
+
+struct WorldOptions {
+    Settings settings = {};
+    const StaticData* static_data = nullptr;  ///< without it, only the heap is symmetric
+    std::function<std::unique_ptr<Transport>(Bootstrap&)> make_transport = make_shm_transport;
+    std::optional<Locality> locality = {};
+    /// Gets the sentence for each mistake or lost peer, and may return. By default the job ends.
+    std::function<void(const std::string&)> error_handler = {};
+};
+
+class World {
+public:
+    /// Collective. The bootstrap must outlive the world.
+    World(Bootstrap& bootstrap, WorldOptions options);
+
+    /// Collective: completes all operations and waits for every PE. Only destruction may follow.
+    void finish();
+
+    /// Hands a failure to the error handler. If that returns, and other PEs may be left waiting
+    /// for this one, the world is broken.
+    void report(const std::string& sentence, bool leaves_others_waiting);
+
+    [[nodiscard]] Bootstrap& bootstrap() const { return bootstrap_; }
+    [[nodiscard]] const Settings& settings() const { return options_.settings; }
+    [[nodiscard]] const Plan& plan() const { return plan_; }
+    [[nodiscard]] Runtime& runtime() { return runtime_; }
+    [[nodiscard]] Context& default_context() { return default_context_; }
+    [[nodiscard]] Team& world_team() { return world_team_; }
+    [[nodiscard]] TeamPlace& shared_team() { return shared_team_; }
+    [[nodiscard]] Heap& heap() { return heap_; }
+    [[nodiscard]] Splits& splits() { return splits_; }
+    [[nodiscard]] ActiveSets& active_sets() { return active_sets_; }
+    [[nodiscard]] Mailbox& mailbox() { return mailbox_; }
+
+    /// `name` is what Context::team() will give; for a team from a split, its place.
+    ContextPlace& create_context(const Team& team, void* name);
+    void destroy_context(ContextPlace& context);
+    void destroy_team(TeamPlace& team);
+
+    /// For a forked child, which is no PE but may go on reading the heap.
+    void abandon() noexcept { heap_arena_.make_private(); }
+
+private:
+    Runtime::Parts parts();
+    std::vector<Seat> first_seats();
+
+    Bootstrap& bootstrap_;
+    WorldOptions options_;
+    Plan plan_;
+    Arena heap_arena_;
+    Arena control_arena_;
+    Runtime runtime_;
+    Context default_context_;
+    Team world_team_;
+    TeamPlace shared_team_;
+    Heap heap_;
+    Splits splits_;
+    ActiveSets active_sets_;
+    Mailbox mailbox_;
+    Pool<Context> contexts_;
+};
+
+}  // namespace isomem
