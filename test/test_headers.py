@@ -28,7 +28,7 @@ def complaints(request, isomem):
     command += ["-I", isomem.folder("includedir"), "-"]
 
     def compile_source(source):
-        done = subprocess.run(command, input=source, capture_output=True, text=True)
+        done = subprocess.run(command, input=source + "\n", capture_output=True, text=True)
         assert (done.returncode == 0) == (done.stderr == "")
         return done.stderr
 
