@@ -59,8 +59,6 @@ def test_variables_are_symmetric_however_linked(isomem, flags):
 
 @on_x86
 def test_two_gibibytes_of_zeros_take_no_memory_even_in_a_fork(isomem):
-    if isomem.sanitized:
-        pytest.skip("AddressSanitizer cannot link globals this large")
     program = isomem.compile(SOURCE, "-mcmodel=medium", "-DZEROS=(2*GIB)")
     assert success(isomem.run(2, program, "zeros_stay_uncommitted")) == from_each(2, "done")
 

@@ -5,11 +5,11 @@
 #include "scenario.h"
 
 // The call follows a preparation that all PEs take part in.
-#define MISTAKE(name, call)      \
-    SCENARIO(name) {             \
-        prepare();               \
-        if (me == pes - 1) call; \
-        shmem_finalize();        \
+#define MISTAKE(name, call)              \
+    SCENARIO(name) {                     \
+        prepare();                       \
+        if (me == pes - 1) (void)(call); \
+        shmem_finalize();                \
     }
 
 static long data[64], result[64], work[SHMEM_REDUCE_MIN_WRKDATA_SIZE], psync[SHMEM_SYNC_SIZE];

@@ -93,11 +93,16 @@ SCENARIO(child_writes_after_finalize) {
     fork_a_writer(&(long){19});
 }
 
+// A sanitizer's allocator does not survive a fork while a thread is starting or ending.
+static pthread_barrier_t all_threads;
+
 static void* fork_often(void* block) {
+    pthread_barrier_wait(&all_threads);
     for (int times = 0; times < 10; ++times) {
         fork_a_writer(block);
         shmem_long_atomic_inc(&zeroed, next_pe());
     }
+    pthread_barrier_wait(&all_threads);
     return NULL;
 }
 
@@ -106,6 +111,7 @@ SCENARIO(threads_fork) {
     enum { count = 3 };
     long* block = start_with_a_block();
     pthread_t threads[count];
+    CHECK(pthread_barrier_init(&all_threads, NULL, count) == 0);
     for (int at = 0; at < count; ++at) {
         CHECK(pthread_create(&threads[at], NULL, fork_often, block) == 0);
     }
