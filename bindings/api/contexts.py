@@ -110,7 +110,8 @@ FAMILY = Family(
         Routine(
             "shmem_pe_quiet",
             "complete the operations on some PEs",
-            "The same as shmem_quiet for the operations that target the listed PEs.",
+            "The same as shmem_quiet for the operations that target the listed PEs."
+            + _IGNORES_INVALID,
             (
                 Param("target_pes", "const int *", "PEs of the context's team.", Role.READ),
                 Param("npes", "size_t", "How many there are."),

@@ -22,7 +22,7 @@ _HALVES_DOC = " The 16-bit floating types are accumulated in float, and rounded 
 _BLOCK = Param("nelems", "size_t", "The elements in one member's block.")
 _MESSAGES = (
     " Messages from one member to another on one team arrive in order, apart from the team's"
-    " collectives and from other teams' messages."
+    " collectives and from other teams' messages. A member may send a short one to itself."
 )
 
 

@@ -10,6 +10,15 @@
 #include "base/error.hpp"
 
 namespace isomem {
+namespace {
+
+[[noreturn]] void refuse_mapping(std::size_t bytes) {
+    if (errno != ENOMEM) fail_with_errno("cannot map ", ByteSize{bytes}, " of shared memory");
+    fail(Fault::exhausted, "no address space is left for ", ByteSize{bytes},
+         " of shared memory; raise `ulimit -v` or use fewer PEs");
+}
+
+}  // namespace
 
 std::size_t page_size() { return static_cast<std::size_t>(getpagesize()); }
 
@@ -42,32 +51,38 @@ Mapping Mapping::try_reserve(std::size_t bytes) noexcept {
     return data == MAP_FAILED ? Mapping() : Mapping(data, bytes);
 }
 
-Mapping Mapping::share(int file, std::size_t offset, std::size_t bytes, std::size_t alignment) {
-    bytes = round_up(bytes, page_size());
-    const std::size_t slack = round_up(alignment, page_size()) - page_size();
+Mapping Mapping::reserve_aligned(std::size_t bytes, std::size_t alignment) {
+    const std::size_t slack = alignment - page_size();
     Mapping room = try_reserve(bytes + slack);
-    if (!room) {
-        fail(Fault::exhausted, "no address space is left for ", ByteSize{bytes},
-             " of shared memory; raise `ulimit -v` or use fewer PEs");
-    }
+    if (!room) refuse_mapping(bytes);
     const auto address = reinterpret_cast<std::uintptr_t>(room.data_);
     const std::size_t before = round_up(address, alignment) - address;
-    std::byte* const start = room.data_ + before;
-    if (mmap(start, bytes, PROT_NONE, MAP_SHARED | MAP_FIXED, file, static_cast<off_t>(offset)) ==
-        MAP_FAILED) {
-        fail_with_errno("cannot map ", ByteSize{bytes}, " of shared memory");
-    }
     if (before != 0) munmap(room.data_, before);
-    if (before != slack) munmap(start + bytes, slack - before);
-    room.data_ = start;
+    room.data_ += before;
     room.size_ = bytes;
-    madvise(start, bytes, MADV_DONTDUMP);
-    madvise(start, bytes, MADV_DONTFORK);
+    if (before != slack) munmap(room.data_ + bytes, slack - before);
     return room;
 }
 
-void Mapping::open(std::size_t bytes, bool writable) const {
-    if (mprotect(data_, bytes, writable ? PROT_READ | PROT_WRITE : PROT_READ) != 0) {
+Mapping Mapping::share(const FilePart& part, std::size_t alignment) {
+    const std::size_t bytes = round_up(part.size, page_size());
+    Mapping room = alignment > page_size() ? reserve_aligned(bytes, alignment) : Mapping();
+    const bool all_open = part.opened == part.size;
+    const int access = part.writable ? PROT_READ | PROT_WRITE : PROT_READ;
+    void* const start = mmap(room.data_, bytes, all_open ? access : PROT_NONE,
+                             room ? MAP_SHARED | MAP_FIXED : MAP_SHARED, part.file,
+                             static_cast<off_t>(part.offset));
+    if (start == MAP_FAILED) refuse_mapping(bytes);
+    room.data_ = static_cast<std::byte*>(start);
+    room.size_ = bytes;
+    madvise(start, bytes, MADV_DONTDUMP);
+    madvise(start, bytes, MADV_DONTFORK);
+    if (!all_open && part.opened != 0) room.open(part.opened);
+    return room;
+}
+
+void Mapping::open(std::size_t bytes) const {
+    if (mprotect(data_, bytes, PROT_READ | PROT_WRITE) != 0) {
         fail_with_errno("cannot open ", ByteSize{bytes}, " of shared memory");
     }
 }

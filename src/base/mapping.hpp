@@ -31,18 +31,28 @@ public:
     /// Address space with no memory behind it. Empty if there is not that much.
     static Mapping try_reserve(std::size_t bytes) noexcept;
 
-    /// Part of a file, which no core dump or forked child gets, and which is closed to all
-    /// access. Reading a page of a memory file commits it, so what is not in use stays closed.
-    static Mapping share(int file, std::size_t offset, std::size_t bytes, std::size_t alignment);
+    struct FilePart {
+        int file;
+        std::size_t offset;
+        std::size_t size;
+        std::size_t opened = 0;
+        bool writable = true;
+    };
 
-    /// Allows access to the first bytes.
-    void open(std::size_t bytes, bool writable = true) const;
+    /// Part of a file, which no core dump or forked child gets. Reading a page of a memory file
+    /// commits it, so all but the opened bytes are closed, even to a debugger's scan.
+    static Mapping share(const FilePart& part, std::size_t alignment = 1);
+
+    /// Allows reading and writing of the first bytes.
+    void open(std::size_t bytes) const;
 
     [[nodiscard]] std::byte* data() const noexcept { return data_; }
     [[nodiscard]] std::size_t size() const noexcept { return size_; }
     explicit operator bool() const noexcept { return data_ != nullptr; }
 
 private:
+    static Mapping reserve_aligned(std::size_t bytes, std::size_t alignment);
+
     Mapping(void* data, std::size_t size) : data_(static_cast<std::byte*>(data)), size_(size) {}
 
     std::byte* data_ = nullptr;

@@ -15,6 +15,7 @@ constexpr unsigned spins_with_a_cpu = 256;  // some microseconds: many hand-over
 constexpr Clock::duration yielding_time = 2ms;
 constexpr Clock::duration shortest_sleep = 10us;
 constexpr Clock::duration longest_sleep = 700us;  // with the timer's slack, under a millisecond
+constexpr int sleepers_per_cpu = 4;  // more must sleep longer, or waking up would fill the CPU
 constexpr Clock::duration stall_interval = 100ms;
 
 // Another waiter hands the CPU back within microseconds; other work keeps it for a time slice.
@@ -24,11 +25,12 @@ constexpr Clock::duration longest_contention = 500ms;
 
 }  // namespace
 
-Waiter::Waiter(WaitHooks& hooks, WaitMode mode, bool crowded)
+Waiter::Waiter(WaitHooks& hooks, WaitMode mode, int pes_per_cpu)
     : hooks_(hooks),
       mode_(mode),
-      crowded_(crowded && mode != WaitMode::spin),
-      spins_(crowded_ || mode == WaitMode::sleep ? 0 : spins_with_a_cpu) {}
+      crowded_(pes_per_cpu > 1 && mode != WaitMode::spin),
+      spins_(crowded_ || mode == WaitMode::sleep ? 0 : spins_with_a_cpu),
+      longest_sleep_(longest_sleep * std::max(1, pes_per_cpu / sleepers_per_cpu)) {}
 
 void Waiter::give_way_sometimes() {
     constexpr unsigned misses_per_yield = 16;
@@ -78,9 +80,9 @@ void Waiter::Backoff::pause() {
 void Waiter::Backoff::sleep(Clock::duration waited) {
     if (awaited_.bell == nullptr) {
         // Nobody will wake us, so keep the delay in proportion to the wait.
-        std::this_thread::sleep_for(std::clamp(waited / 8, shortest_sleep, longest_sleep));
+        std::this_thread::sleep_for(std::clamp(waited / 8, shortest_sleep, waiter_.longest_sleep_));
     } else if (armed_word_) {
-        awaited_.bell->sleep(*armed_word_, longest_sleep);
+        awaited_.bell->sleep(*armed_word_, waiter_.longest_sleep_);
         armed_word_.reset();
     } else {
         armed_word_ = awaited_.bell->arm();  // the caller checks its condition before we sleep

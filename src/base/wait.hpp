@@ -37,8 +37,8 @@ protected:
 
 class Waiter {
 public:
-    /// `crowded` says that the PEs outnumber their CPUs, so that spinning only delays a peer.
-    Waiter(WaitHooks& hooks, WaitMode mode, bool crowded);
+    /// With more than one PE for each CPU, spinning only delays a peer.
+    Waiter(WaitHooks& hooks, WaitMode mode, int pes_per_cpu);
 
     /// Returns once `ready` has returned true, and does not call it again.
     template <typename Ready>
@@ -85,6 +85,7 @@ private:
     WaitMode mode_;
     bool crowded_;
     unsigned spins_;
+    Clock::duration longest_sleep_;
     // Hints, which threads may overwrite in any order.
     std::atomic<Clock::time_point> contended_until_{};
     std::atomic<Clock::duration> contention_span_{};

@@ -47,19 +47,21 @@ void Bootstrap::stop_job(int status) {
     announce_stop(status);
 }
 
-void Bootstrap::note_stop(int status) {
+void Bootstrap::note_stop(int status, bool failed) {
+    failed_ = failed;
     status_ = status;
     stopping_.store(true, std::memory_order_release);
 }
 
 void Bootstrap::leave() {
     if (!claim_exit()) await_the_end();
+    if (failed_) flush_and_end(status_);
     // An exit handler that calls the library comes here again; glibc then runs the other handlers.
     std::exit(status_);
 }
 
-void Bootstrap::end_unless_leaving(int status) {
-    if (claim_exit()) flush_and_end(status);
+void Bootstrap::end_unless_leaving() {
+    if (claim_exit()) flush_and_end(status_);
 }
 
 }  // namespace isomem

@@ -44,6 +44,9 @@ public:
     /// Exits with the job's status. The first thread to come runs the exit handlers.
     [[noreturn]] void leave();
 
+    /// Whether this thread is running those handlers.
+    [[nodiscard]] bool is_leaving() const { return leaver_ == std::this_thread::get_id(); }
+
     /// Threads of ours in this process, which can do nothing for the program.
     [[nodiscard]] virtual int helper_threads() const { return 0; }
 
@@ -57,10 +60,11 @@ protected:
     virtual void announce_abort(std::string_view sentence);
     virtual void announce_stop(int /*status*/) {}
 
-    void note_stop(int status);
+    /// In a job that has failed, the exit handlers do not run.
+    void note_stop(int status, bool failed = false);
 
     /// Ends the process with its output flushed, unless a thread is in leave() already.
-    void end_unless_leaving(int status);
+    void end_unless_leaving();
 
 private:
     bool claim_exit();
@@ -69,6 +73,7 @@ private:
     int size_;
     std::atomic<bool> stopping_{false};
     std::atomic<int> status_{0};
+    std::atomic<bool> failed_{false};
     std::atomic<std::thread::id> leaver_{};
 };
 

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <condition_variable>
 #include <csignal>
+#include <future>
 #include <mutex>
 
 #include "base/descriptor.hpp"
@@ -48,11 +49,17 @@ public:
         sigset_t before;
         sigfillset(&all);
         pthread_sigmask(SIG_SETMASK, &all, &before);  // signals are for the program's threads
-        listener_ = std::thread([this, list = std::string(cpus ? cpus->value : "")] {
+        std::promise<void> settled;
+        const std::future<void> has_settled = settled.get_future();
+        listener_ = std::thread([this, &settled, list = std::string(cpus ? cpus->value : "")] {
             run_on_all_cpus_of_the_job(list);
+            std::promise<void>(std::move(settled)).set_value();
             listen();
         });
         pthread_sigmask(SIG_SETMASK, &before, nullptr);
+        // Its first allocation reserves 64 MiB, which must not race with dividing the address
+        // space.
+        has_settled.wait();
     }
 
     ~OshrunClient() override {
@@ -92,20 +99,20 @@ private:
     void listen() {
         while (auto packet = launch::receive_packet(socket_.get())) {
             const Verb verb = packet->verb;
-            const int status = verb == Verb::stop ? packet->number : 1;
-            if (verb != Verb::fail) {
+            const bool job_ends = verb == Verb::stop || verb == Verb::fail;
+            {
                 const std::lock_guard lock(mutex_);
-                if (verb == Verb::stop) {
-                    note_stop(status);
+                if (job_ends) {
+                    note_stop(verb == Verb::stop ? packet->number : 1, verb == Verb::fail);
                 } else {
                     answer_ = std::move(packet);
                 }
                 answered_.notify_all();
             }
             if (verb == Verb::farewell) return;
-            if (verb == Verb::stop || verb == Verb::fail) {
+            if (job_ends) {
                 std::this_thread::sleep_for(grace);
-                end_unless_leaving(status);
+                end_unless_leaving();
             }
         }
         if (!closing_) kill(getpid(), SIGKILL);  // oshrun is dead, and nobody else would end us

@@ -21,8 +21,6 @@ Routes::Routes(int size, std::unique_ptr<Transport> transport, std::span<const R
         for (int pe = 0; pe < size; ++pe) window.peers.push_back(transport_->map(pe, region.id));
         window.mapped_everywhere = std::ranges::count(window.peers, nullptr) == 0;
     }
-    variables_ =
-        &windows_[windows_[first_static_region].writable ? first_static_region : heap_region];
 }
 
 std::optional<Place> Routes::find(const void* address, std::size_t bytes,

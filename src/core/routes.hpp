@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/cpu.hpp"
 #include "memory/region.hpp"
 #include "transport/transport.hpp"
 
@@ -32,8 +33,10 @@ public:
             return nullptr;
         }
         const auto number = reinterpret_cast<std::uintptr_t>(address);
-        const Window* window = &windows_[heap_region];
-        if (number - window->base >= window->size()) window = variables_;
+        // Chosen without a branch, so that variables cost what the heap does.
+        static_assert(heap_region == 0 && variables_region == 1);
+        const bool outside_heap = number - windows_[0].base >= windows_[0].size();
+        const Window* const window = &windows_[outside_heap ? 1 : 0];
         const std::size_t offset = number - window->base;
         const std::size_t size = window->size();
         if (offset >= size || bytes > size - offset) [[unlikely]] {
@@ -82,7 +85,7 @@ public:
     }
 
 private:
-    struct Window {
+    struct alignas(cache_line) Window {
         std::uintptr_t base = 0;
         std::atomic<std::size_t> extent{0};  // the heap's grows while other threads put
         std::vector<std::byte*> peers;
@@ -95,7 +98,7 @@ private:
     [[noreturn]] void refuse(const void* address, std::size_t bytes, Access access) const;
 
     int size_;
-    const Window* variables_ = nullptr;
+
     std::array<Window, region_limit> windows_;
     std::unique_ptr<Transport> transport_;
     std::string why_private_;

@@ -25,7 +25,7 @@ struct Runtime {
         std::size_t team_areas;
         std::vector<Locality> localities;
         WaitMode wait_mode;
-        bool crowded;
+        int pes_per_cpu;
     };
 
     /// Collective.
@@ -35,7 +35,7 @@ struct Runtime {
           rank(bootstrap.rank()),
           size(bootstrap.size()),
           health(bootstrap, routes),
-          waiter(health, parts.wait_mode, parts.crowded),
+          waiter(health, parts.wait_mode, parts.pes_per_cpu),
           areas(health.control_of(rank), parts.team_areas, waiter),
           localities(std::move(parts.localities)) {}
 

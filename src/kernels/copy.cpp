@@ -1,5 +1,11 @@
 #include "kernels/copy.hpp"
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
+#include "base/cpu.hpp"
+
 namespace isomem {
 namespace {
 
@@ -18,9 +24,33 @@ void copy_each(std::byte* dest, const std::byte* source, const Blocks blocks) no
     }
 }
 
+#ifdef __x86_64__
+/// Streaming stores do not read the lines that they replace. glibc uses them too, but only from a
+/// size that it derives from the whole last-level cache, which PEs share.
+void copy_past_caches(std::byte* dest, const std::byte* source, std::size_t bytes) noexcept {
+    std::size_t done = -reinterpret_cast<std::uintptr_t>(dest) % cache_line;
+    std::memcpy(dest, source, done);
+    for (; done + cache_line <= bytes; done += cache_line) {
+        const auto* const from = reinterpret_cast<const __m128i*>(source + done);
+        auto* const to = reinterpret_cast<__m128i*>(dest + done);
+        for (std::size_t part = 0; part < cache_line / sizeof *to; ++part) {
+            _mm_stream_si128(to + part, _mm_loadu_si128(from + part));
+        }
+    }
+    _mm_sfence();  // a release store does not order streaming ones
+    std::memcpy(dest + done, source + done, bytes - done);
+}
+#endif
+
 }  // namespace
 
 void copy_bulk(void* dest, const void* source, std::size_t bytes) noexcept {
+#ifdef __x86_64__
+    if (!overlap(dest, bytes, source, bytes)) {
+        return copy_past_caches(static_cast<std::byte*>(dest),
+                                static_cast<const std::byte*>(source), bytes);
+    }
+#endif
     std::memmove(dest, source, bytes);
 }
 

@@ -15,8 +15,8 @@ struct Blocks {
     std::ptrdiff_t source_stride = 0;
 };
 
-/// From this size a copy is for the memory system to decide, not the instruction count.
-inline constexpr std::size_t bulk_copy_size = std::size_t{1} << 20;
+/// From this size a copy would only push everything else out of the caches.
+inline constexpr std::size_t bulk_copy_size = std::size_t{16} << 20;
 
 void copy_bulk(void* dest, const void* source, std::size_t bytes) noexcept;
 
@@ -24,7 +24,7 @@ void copy_bulk(void* dest, const void* source, std::size_t bytes) noexcept;
 /// memmove writes small sizes twice, which could undo the reader's reset.
 [[gnu::always_inline]] inline void copy_bytes(void* dest, const void* source,
                                               std::size_t bytes) noexcept {
-    if (bytes == 8) {
+    if (bytes == 8) [[likely]] {
         std::memmove(dest, source, 8);
     } else if (bytes == 4) {
         std::memmove(dest, source, 4);

@@ -19,7 +19,7 @@ bool punch(std::byte* base, std::size_t from, std::size_t to) {
 
 Arena::Arena(const char* label, std::size_t capacity, std::size_t alignment)
     : file_(create_memory_file(label, round_up(capacity, page_size()))),
-      mapping_(Mapping::share(file_.get(), 0, capacity, alignment)) {}
+      mapping_(Mapping::share({file_.get(), 0, capacity}, alignment)) {}
 
 void Arena::open(std::size_t bytes) {
     mapping_.open(bytes);

@@ -9,7 +9,8 @@ namespace isomem {
 /// The same number names the same symmetric region on every PE.
 using RegionId = std::uint32_t;
 inline constexpr RegionId heap_region = 0;
-inline constexpr RegionId first_static_region = 1;
+inline constexpr RegionId variables_region =
+    1;  ///< the first segment of them; other static data follows
 inline constexpr RegionId control_region = 15;  ///< the library's own; no user address is in it
 inline constexpr RegionId region_limit = 16;
 

@@ -106,9 +106,10 @@ std::vector<Region> StaticData::regions() const {
              ", which holds its static data; leave it open, or set ISOMEM_STATIC_DATA=private");
     }
     std::vector<Region> regions;
-    RegionId id = first_static_region;
-    for (const Segment& segment : executable_.segments) {
-        if (id == control_region) break;
+    const std::vector<Segment>& segments = executable_.segments;
+    RegionId id = variables_region + (segments.front().kind == Segment::Kind::variables ? 0 : 1);
+    for (std::size_t index = 0; index < segments.size() && id < control_region; ++index) {
+        const Segment& segment = segments[index];
         Region region{.id = id++,
                       .base = segment.start,
                       .capacity = segment.size,
@@ -117,7 +118,7 @@ std::vector<Region> StaticData::regions() const {
         if (segment.kind != Segment::Kind::constants) {
             if (!is_shared()) continue;
             region.file = file_.get();
-            region.file_offset = pieces_[region.id - first_static_region].file_offset;
+            region.file_offset = pieces_[index].file_offset;
         }
         regions.push_back(region);
     }

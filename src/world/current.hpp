@@ -16,7 +16,9 @@ class World;
 
 [[gnu::always_inline]] inline World* current_world() noexcept {
     World* const chosen = chosen_world;
-    return chosen != nullptr ? chosen : process_world.load(std::memory_order_acquire);
+    // The program orders its calls after shmem_init, so this load need not.
+    World* const fallback = process_world.load(std::memory_order_relaxed);
+    return chosen != nullptr ? chosen : fallback;
 }
 
 }  // namespace isomem

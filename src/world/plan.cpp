@@ -41,7 +41,7 @@ void divide_address_space(Introduction& own, const Settings& settings, std::size
     const auto count = static_cast<std::size_t>(pes);
     const std::size_t usable = std::min(memory, settings.heap_cap.value_or(memory));
     // The excess keeps fragmentation and alignment from costing any of what is usable.
-    const std::size_t ideal_heap = std::min(2 * usable + 4 * gib, memory_file_limit());
+    const std::size_t ideal_heap = std::clamp(memory_file_limit(), heap_unit, 2 * usable + 4 * gib);
     const std::size_t fixed = shm_transport_overhead(pes);
     const std::size_t ideal =
         ideal_heap + Control::size_with(Plan::reserved_areas + Plan::most_teams);
@@ -67,7 +67,7 @@ void divide_address_space(Introduction& own, const Settings& settings, std::size
 }  // namespace
 
 Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::uint64_t program,
-                 std::optional<Locality> locality) {
+                 std::optional<Locality> locality, std::size_t heap_capacity) {
     const CpuList cpus = allowed_cpus();
     // Looking is slow, and pointless for a PE that may run anywhere or a job too small for trees.
     if (!locality && bootstrap.size() > Schedule::group_size &&
@@ -75,15 +75,12 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::uint64_t p
         locality = current_locality();
     }
     const MemoryLimit memory = memory_limit();
-    Introduction own{protocol_version,
-                     cpus.empty() ? -1 : cpus.front(),
-                     program,
-                     0,
-                     0,
-                     locality.value_or(Locality{})};
-    divide_address_space(own, settings, memory.bytes, bootstrap.size());
+    Introduction own{
+        protocol_version, cpus.empty() ? -1 : cpus.front(), program,
+        heap_capacity,    reserved_areas + fewest_teams,    locality.value_or(Locality{})};
+    if (heap_capacity == 0) divide_address_space(own, settings, memory.bytes, bootstrap.size());
 
-    Plan plan{own.heap_capacity, 0, own.team_areas, memory, false, {}, {}};
+    Plan plan{own.heap_capacity, 0, own.team_areas, memory, 1, {}, {}};
     std::size_t rivals = 0;
     for (const Introduction& each : bootstrap.gather(own)) {
         if (each.version != protocol_version) {
@@ -96,7 +93,7 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::uint64_t p
         plan.programs.push_back(each.program);
         rivals += std::ranges::binary_search(cpus, each.first_cpu) ? 1 : 0;
     }
-    plan.crowded = rivals > cpus.size();
+    plan.pes_per_cpu = static_cast<int>(divide_up(rivals, std::max<std::size_t>(cpus.size(), 1)));
     plan.heap_alignment = plan.heap_capacity >= 4 * gib ? gib : heap_unit;
     return plan;
 }

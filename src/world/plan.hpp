@@ -22,13 +22,14 @@ struct Plan {
     std::size_t heap_alignment;  ///< of its base
     std::size_t team_areas;
     MemoryLimit memory;
-    bool crowded;                         ///< more PEs want this PE's CPUs than there are
+    int pes_per_cpu;                      ///< on this PE's CPUs, rounded up
     std::vector<Locality> localities;     ///< by PE
     std::vector<std::uint64_t> programs;  ///< by PE
 
-    /// Collective. Without a `locality`, it looks where this thread is bound.
+    /// Collective. Without a `locality`, it looks where this thread is bound. With a
+    /// `heap_capacity` of 0, it finds out how much address space there is.
     static Plan agree(Bootstrap& bootstrap, const Settings& settings, std::uint64_t program,
-                      std::optional<Locality> locality);
+                      std::optional<Locality> locality, std::size_t heap_capacity);
 };
 
 }  // namespace isomem

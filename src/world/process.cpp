@@ -14,9 +14,9 @@ namespace isomem {
 namespace {
 
 /// Read without the mutex, which a thread that the stop has parked may hold for ever.
-bool is_stopping() {
+Bootstrap* stopping_job() {
     const World* const world = process_world;
-    return world != nullptr && world->bootstrap().is_stopping();
+    return world != nullptr && world->bootstrap().is_stopping() ? &world->bootstrap() : nullptr;
 }
 
 }  // namespace
@@ -91,12 +91,13 @@ void Process::start() {
     stage_ = Stage::running;
     if (settings.debug) {
         const Plan& plan = world_->plan();
-        print_line(text(
-            name_of_pe(), " of ", bootstrap_->size(), ": CPUs ", format_cpus(allowed_cpus()),
-            plan.crowded ? " (crowded)" : "", "; address space for ", ByteSize{plan.heap_capacity},
-            " of heap and ", plan.team_areas - Plan::reserved_areas, " teams; static data is ",
-            static_data_.is_shared() ? "shared"
-                                     : text("private because ", static_data_.why_private())));
+        print_line(text(name_of_pe(), " of ", bootstrap_->size(), ": CPUs ",
+                        format_cpus(allowed_cpus()), plan.pes_per_cpu > 1 ? " (crowded)" : "",
+                        "; address space for ", ByteSize{plan.heap_capacity}, " of heap and ",
+                        plan.team_areas - Plan::reserved_areas, " teams; static data is ",
+                        static_data_.is_shared()
+                            ? "shared"
+                            : text("private because ", static_data_.why_private())));
     }
 }
 
@@ -109,7 +110,10 @@ void Process::greet(const Settings& settings) const {
 }
 
 void Process::finalize() {
-    if (is_stopping()) return;
+    if (Bootstrap* const job = stopping_job()) {
+        if (job->is_leaving()) return;  // an exit handler may have more to do
+        job->leave();
+    }
     const std::lock_guard lock(mutex_);
     if (stage_ == Stage::fresh && !(bootstrap_ && bootstrap_->is_stopping())) refuse_call();
     if (starts_ == 0) return;  // one call too many is harmless, as is a forked child's
@@ -128,7 +132,7 @@ void Process::finalize() {
 }
 
 void Process::finalize_at_exit() {
-    if (process_world == nullptr || is_stopping()) return;
+    if (process_world == nullptr || stopping_job() != nullptr) return;
     std::fflush(stdout);
     const std::lock_guard lock(mutex_);
     if (std::exchange(starts_, 0) != 0) world_->finish();

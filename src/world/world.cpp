@@ -12,7 +12,8 @@ std::uint64_t program_of(const WorldOptions& options) {
 World::World(Bootstrap& bootstrap, WorldOptions options)
     : bootstrap_(bootstrap),
       options_(std::move(options)),
-      plan_(Plan::agree(bootstrap, options_.settings, program_of(options_), options_.locality)),
+      plan_(Plan::agree(bootstrap, options_.settings, program_of(options_), options_.locality,
+                        options_.heap_capacity)),
       heap_arena_("isomem-heap", plan_.heap_capacity, plan_.heap_alignment),
       control_arena_("isomem-control", Control::size_with(plan_.team_areas)),
       runtime_(bootstrap, parts()),
@@ -39,7 +40,7 @@ Runtime::Parts World::parts() {
             plan_.team_areas,
             plan_.localities,
             options_.settings.wait,
-            plan_.crowded};
+            plan_.pes_per_cpu};
 }
 
 /// Before any team is destroyed, every PE claims the same areas in the same order.

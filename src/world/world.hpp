@@ -25,6 +25,7 @@ struct WorldOptions {
     const StaticData* static_data = nullptr;  ///< without it, only the heap is symmetric
     std::function<std::unique_ptr<Transport>(Bootstrap&)> make_transport = make_shm_transport;
     std::optional<Locality> locality = {};
+    std::size_t heap_capacity = 0;  ///< address space to reserve; 0 for as much as can be used
     /// Gets the sentence for each mistake or lost peer, and may return. By default the job ends.
     std::function<void(const std::string&)> error_handler = {};
 };

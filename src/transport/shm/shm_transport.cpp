@@ -185,18 +185,16 @@ private:
         Peer& peer = peers_[static_cast<std::size_t>(pe)];
         for (RegionId id = 0; id <= inbox_region; ++id) {
             const Exposed& region = theirs.regions[id];
-            const bool is_static = id >= first_static_region && id < control_region;
+            const bool is_static = id >= variables_region && id < control_region;
             if (region.base == nullptr || (is_static && theirs.program != own.program)) continue;
             if (theirs.process == own.process) {
                 peer.bases[id] = region.base;
             } else if (region.file < 0) {
                 peer.bases[id] = own.regions[id].base;
             } else if (static_cast<std::size_t>(region.file) < files.size()) {
-                // Heaps are aligned so that the kernel can map them with huge pages.
                 peer.mappings[id] = Mapping::share(
-                    files[static_cast<std::size_t>(region.file)].get(), region.file_offset,
-                    region.capacity, id == heap_region ? 2 * mib : 1);
-                peer.mappings[id].open(region.size, region.writable != 0);
+                    {files[static_cast<std::size_t>(region.file)].get(), region.file_offset,
+                     region.capacity, region.size, region.writable != 0});
                 peer.bases[id] = peer.mappings[id].data();
             }
         }

@@ -1,0 +1,25 @@
+// A job whose PEs are threads, so that hundreds fit and ThreadSanitizer sees between them.
+#pragma once
+
+#include <functional>
+
+#include "world/world.hpp"
+
+namespace isomem::unit {
+
+/// Runs `body` on every PE. `configure` may change each PE's options first.
+void run_job(int pes, const std::function<void(World&)>& body,
+             const std::function<void(int pe, WorldOptions&)>& configure = {});
+
+/// Collective: a zeroed symmetric array.
+template <typename T>
+T* symmetric(World& world, std::size_t count = 1) {
+    return static_cast<T*>(world.heap().allocate(count * sizeof(T), 0, true).block);
+}
+
+inline void barrier(World& world) {
+    world.default_context().quiet();
+    world.world_team().board().step({});
+}
+
+}  // namespace isomem::unit

@@ -1,0 +1,43 @@
+// Tests of the library's parts, on CMocka. `unit NAME` runs one, and `unit --list` names all.
+#pragma once
+
+#include <csetjmp>
+#include <cstdarg>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+extern "C" {
+#include <cmocka.h>
+}
+#undef fail  // the library has a function of that name
+
+#include "base/error.hpp"
+
+namespace isomem::unit {
+
+bool add_test(const char* name, CMUnitTestFunction run) noexcept;
+
+/// The sentence of the error that the action must throw.
+template <typename Action>
+std::string error_of(Action action) {
+    try {
+        action();
+    } catch (const Error& error) {
+        return error.what();
+    }
+    return "no error";
+}
+
+}  // namespace isomem::unit
+
+#define UNIT_TEST(name)                                            \
+    void name(void** /*state*/);                                   \
+    const bool name##_added = isomem::unit::add_test(#name, name); \
+    void name(void** /*state*/)
+
+#define assert_contains(text, part)                                                          \
+    do {                                                                                     \
+        const std::string whole = text;                                                      \
+        if (whole.find(part) == std::string::npos) assert_string_equal(whole.c_str(), part); \
+    } while (false)

@@ -1,0 +1,75 @@
+// A world as an object: its errors, and the reuse of its teams' space.
+#include "collective/reduction.hpp"
+#include "thread_job.hpp"
+#include "unit.hpp"
+
+namespace isomem::unit {
+namespace {
+
+void let_errors_return(int /*pe*/, WorldOptions& options) {
+    options.error_handler = [](const std::string& /*sentence*/) {};
+}
+
+UNIT_TEST(a_failure_in_a_collective_breaks_the_world_on_every_pe) {
+    run_job(
+        4,
+        [](World& world) {
+            if (world.runtime().rank == 2) world.report("the cause", true);
+            const std::string blocked =
+                error_of([&] { world.runtime().waiter.until([] { return false; }); });
+            assert_contains(blocked, "broken the job: the cause");
+            assert_contains(error_of([&] { barrier(world); }), "the cause");
+        },
+        let_errors_return);
+}
+
+UNIT_TEST(a_failed_check_of_arguments_changes_nothing) {
+    run_job(
+        2,
+        [](World& world) {
+            auto* const data = symmetric<long>(world);
+            const long value = 5;
+            std::uint64_t on_the_stack = 0;
+            const std::string sentence = error_of([&] {
+                world.default_context().put(data, &value, {sizeof value}, 0, Returns::blocking,
+                                            PutSignal{&on_the_stack, {AtomicOp::set, 8, 1}});
+            });
+            assert_contains(sentence, "is not symmetric");
+            world.report(sentence, false);
+            barrier(world);
+            assert_int_equal(*data, 0);
+        },
+        let_errors_return);
+}
+
+UNIT_TEST(a_team_area_is_not_reused_while_a_member_reads_it) {
+    run_job(5, [](World& world) {
+        for (int round = 0; round < 1500; ++round) {
+            const PeSet members{round % 2, 1 + round % 3 / 2, 2 + round % 2 * (round % 3 != 2)};
+            TeamPlace* const place = world.splits().split_strided(world.world_team(), members, 0);
+            if (place == nullptr || !*place) continue;
+            int sum = 0;
+            collective::reduce(**place, {&sum, &round, 1, Element::int32, ReduceOp::sum});
+            assert_int_equal(sum, round * members.size);
+            world.destroy_team(*place);
+        }
+    });
+}
+
+UNIT_TEST(a_split_past_the_limit_fails_everywhere_and_can_be_tried_again) {
+    run_job(2, [](World& world) {
+        const auto split = [&] {
+            return world.splits().split_strided(world.world_team(), {1, 1, 1}, 0);
+        };
+        TeamPlace* last = nullptr;
+        for (std::size_t made = 0; made < world.plan().team_areas - Plan::reserved_areas; ++made) {
+            last = split();
+        }
+        assert_contains(error_of(split), "destroy some");
+        if (last != nullptr) world.destroy_team(*last);
+        assert_int_equal(split() != nullptr, world.runtime().rank == 1);
+    });
+}
+
+}  // namespace
+}  // namespace isomem::unit
