@@ -1,6 +1,7 @@
 """Starting, restarting and ending the library, and ending the job with shmem_global_exit."""
 
 import pytest
+
 from outcomes import from_each, refusal, success
 
 pytestmark = pytest.mark.timeout(120)

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from outcomes import from_each, only_line, refusal, success
 
 pytestmark = pytest.mark.timeout(120)

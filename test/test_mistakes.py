@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from outcomes import assert_names, from_each, refusal, success
 
 pytestmark = pytest.mark.timeout(120)

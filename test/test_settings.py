@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from outcomes import assert_names, from_each, only_line, refusal, success
 
 from bindings.api.settings import SETTINGS
+from outcomes import assert_names, from_each, only_line, refusal, success
 
 pytestmark = pytest.mark.timeout(120)
 

@@ -5,9 +5,9 @@ import shlex
 import shutil
 
 import pytest
-from outcomes import from_each, only_line, refusal, success
 
 from jobs import ROOT, output_of
+from outcomes import from_each, only_line, refusal, success
 
 pytestmark = pytest.mark.timeout(120)
 

@@ -17,7 +17,7 @@ PSYNC = Param(
     "A symmetric array of SHMEM_SYNC_SIZE words, each SHMEM_SYNC_VALUE before and after.",
     Role.SYMMETRIC_WRITE,
 )
-ON_ACTIVE_SET = "Members(PE_start, logPE_stride, PE_size, pSync)"
+ON_ACTIVE_SET = "ActiveSet{PE_start, logPE_stride, PE_size, pSync}"
 
 
 def _mover(stem: str, summary: str, doc: str, extra: tuple[Param, ...], call: str) -> Routine:
@@ -26,7 +26,7 @@ def _mover(stem: str, summary: str, doc: str, extra: tuple[Param, ...], call: st
         summary,
         doc + ANY_MEMORY,
         (TEAM, COLLECTIVE_DEST, COLLECTIVE_SOURCE, *extra),
-        f"{stem}(ROUTINE, Members(team), dest, source, {call})",
+        f"{stem}(ROUTINE, team, dest, source, {call})",
         ZERO,
         forms={f"shmem_{{}}_{stem}": types.RMA, f"shmem_{stem}{{}}": types.BYTES},
         generic=True,
@@ -40,7 +40,7 @@ def _on_active_set(routine: Routine, doc: str = "") -> Routine:
         summary=f"{routine.summary}, on an active set",
         doc=doc or routine.doc,
         params=(*routine.params[1:], *ACTIVE_SET, PSYNC),
-        call=routine.call.replace("Members(team)", ON_ACTIVE_SET),
+        call=routine.call.replace("team", ON_ACTIVE_SET),
         result=NOTHING,
         forms={f"{routine.name}{{}}": types.sized(32, 64)},
         generic=False,
@@ -119,21 +119,21 @@ FAMILY = Family(
             "Completes the operations of the default context, and then returns when every PE"
             " has called it, shmem_sync_all, or shmem_team_sync on the world team.",
             (),
-            "barrier(ROUTINE, Members(SHMEM_TEAM_WORLD))",
+            "barrier(ROUTINE, SHMEM_TEAM_WORLD)",
         ),
         Routine(
             "shmem_sync_all",
             "wait for all PEs",
             _SYNC,
             (),
-            "sync(ROUTINE, Members(SHMEM_TEAM_WORLD))",
+            "sync(ROUTINE, SHMEM_TEAM_WORLD)",
         ),
         Routine(
             "shmem_team_sync",
             "wait for all members of a team",
             _SYNC + " In C11 and C++, shmem_sync(team) is another name for it.",
             (TEAM,),
-            "sync(ROUTINE, Members(team))",
+            "sync(ROUTINE, team)",
             ZERO,
         ),
         _BROADCAST,

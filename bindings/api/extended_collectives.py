@@ -45,7 +45,7 @@ def _reduce_scatter(operation: Operation) -> Routine:
         f"The source holds a block for each member. Member i receives the {operation.result} of"
         f" block i over all members.{_HALVES_DOC if halves else ''}{ANY_MEMORY}",
         (*BUFFERS, replace(_BLOCK, name="nreduce")),
-        f"reduce_scatter(ROUTINE, Members(team), {operands(operation)})",
+        f"reduce_scatter(ROUTINE, team, {operands(operation)})",
         ZERO,
         forms={f"shmemx_{{}}_{operation.name}_reducescatter": operation.types + halves},
         generic=True,
@@ -59,7 +59,7 @@ def _reduction_by_value(stem: str, core: str, like: str, count: Param) -> Routin
         "The bitwise operations take the integer types, and the complex types have no minimum"
         f" or maximum.{_HALVES_DOC}{ANY_MEMORY}",
         (*BUFFERS, count, _TYPE, _OP),
-        f"{core}(ROUTINE, Members(team), {{dest, source, nreduce, Element(type), ReduceOp(op)}})",
+        f"{core}(ROUTINE, team, {{dest, source, nreduce, Element(type), ReduceOp(op)}})",
         ZERO,
     )
 
@@ -72,7 +72,7 @@ def _mover(stem: str, summary: str, doc: str, params: tuple[Param, ...]) -> tupl
         summary,
         doc,
         params,
-        f"{stem}(ROUTINE, Members(team), {arguments}, ELEMENT)",
+        f"{stem}(ROUTINE, team, {arguments}, ELEMENT)",
         ZERO,
         forms={f"shmemx_{{}}_{stem}": types.RMA + types.HALVES},
     )

@@ -44,7 +44,7 @@ _NOTES = {
 
 
 def operands(operation: Operation, count: str = "nreduce") -> str:
-    return f"{{dest, source, {count}, ELEMENT, ReduceOp::{operation.core}}}"
+    return f"Operands{{dest, source, {count}, ELEMENT, ReduceOp::{operation.core}}}"
 
 
 def reduce_doc(operation: Operation) -> str:
@@ -60,7 +60,7 @@ def reduction(operation: Operation, prefix: str = "shmem") -> Routine:
         f"compute the {operation.result} over a team",
         reduce_doc(operation),
         (*BUFFERS, NREDUCE),
-        f"reduce(ROUTINE, Members(team), {operands(operation)})",
+        f"reduce(ROUTINE, team, {operands(operation)})",
         ZERO,
         forms={f"{prefix}_{{}}_{operation.name}_reduce": operation.types},
         generic=True,
@@ -92,7 +92,7 @@ def _scan(stem: str, kind: str, over: str) -> Routine:
         f"On each member, dest[i] becomes the sum of source[i] over {over}. The two may be the"
         f" same array.{ANY_MEMORY}",
         (*BUFFERS, Param("nelems", "size_t", NREDUCE.doc)),
-        "scan(ROUTINE, Members(team), {dest, source, nelems, ELEMENT, ReduceOp::sum},"
+        "scan(ROUTINE, team, Operands{dest, source, nelems, ELEMENT, ReduceOp::sum},"
         f" Scan::{kind})",
         ZERO,
         forms={f"shmem_{{}}_sum_{stem}": types.RMA + types.COMPLEX},

@@ -33,7 +33,7 @@ _SIGNALS = "Whoever sees the update of the signal word also sees the data."
 
 def _contiguous(verb: str, suffix: str, summary: str, doc: str) -> Routine:
     completion = "deferred" if suffix.endswith("_nbi") else "blocking"
-    params = (*(_PUT if verb == "put" else _GET), _NELEMS)
+    params: tuple[Param, ...] = (*(_PUT if verb == "put" else _GET), _NELEMS)
     call = f"{verb}<SIZE, Returns::{completion}>(ROUTINE, CTX, dest, source, nelems, pe)"
     if suffix.startswith("_signal"):
         params = (*params, _SIG_ADDR, _SIGNAL, _SIG_OP)

@@ -45,7 +45,7 @@ def _documentation(function: Function) -> str:
 
 
 def _declarations(routine: Routine) -> Iterator[str]:
-    attributes = "ISOMEM_NORETURN " if routine.noreturn else ""
+    attributes = "ISOMEM_API ISOMEM_NORETURN " if routine.noreturn else "ISOMEM_API "
     if routine.replacement:
         attributes += f'ISOMEM_DEPRECATED("{routine.replacement}") '
     documented: dict[bool, str] = {}

@@ -28,6 +28,16 @@ inline void relax() noexcept {
 #endif
 }
 
+/// Begins to take a cache line away from its readers, so that a coming store need not wait.
+inline void prepare_to_write(const void* address) noexcept {
+#if defined(__x86_64__)
+    // Compilers emit it only for a -march that promises it; older CPUs ignore it.
+    asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /// Earlier stores become visible before later ones.
 inline void order_stores() noexcept {
 #ifdef ISOMEM_THREAD_SANITIZER  // which does not model fences

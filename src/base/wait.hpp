@@ -42,12 +42,26 @@ public:
 
     /// Returns once `ready` has returned true, and does not call it again.
     template <typename Ready>
-    void until(Ready ready, const Awaited& awaited = {}) {
-        if (ready()) return;
+    [[gnu::always_inline]] void until(Ready ready, const Awaited& awaited = {}) {
+        if (!spin(ready)) [[unlikely]] {
+            persist(ready, awaited);
+        }
+    }
+
+    // The two halves of until(), for a caller that cannot spare the time to say what it awaits.
+
+    template <typename Ready>
+    [[gnu::always_inline]] bool spin(Ready ready) const {
+        if (ready()) return true;
         for (unsigned turn = spins_; turn != 0; --turn) {
             relax();
-            if (ready()) return;
+            if (ready()) return true;
         }
+        return false;
+    }
+
+    template <typename Ready>
+    [[gnu::noinline]] void persist(Ready ready, Awaited awaited) {
         Backoff backoff(*this, awaited);
         do backoff.pause();
         while (!ready());

@@ -36,7 +36,10 @@ template <AtomicOp op, typename Word>
 template <typename T>
 [[gnu::always_inline]] inline std::byte* direct_word(shmem_ctx_t ctx, const T* word,
                                                      int pe) noexcept {
-    return is_aligned(word, sizeof(T)) ? direct(ctx, word, sizeof(T), pe) : nullptr;
+    if (!is_aligned(word, sizeof(T))) [[unlikely]] {
+        return nullptr;
+    }
+    return direct<true>(ctx, word, sizeof(T), pe);
 }
 
 template <AtomicOp op, typename T>

@@ -91,13 +91,15 @@ Context& context_of(World& world, shmem_ctx_t ctx);
 }
 
 /// The fast path: where a range is on a mapped peer, or null if anything at all is unusual.
+template <bool aligned_word = false>
 [[gnu::always_inline]] inline std::byte* direct(shmem_ctx_t ctx, const void* address,
                                                 std::size_t bytes, int pe) noexcept {
     World* const world = current_world();
     if (world == nullptr) [[unlikely]] {
         return nullptr;
     }
-    if (ctx == SHMEM_CTX_DEFAULT) return world->runtime().routes.direct(address, bytes, pe);
+    if (ctx == SHMEM_CTX_DEFAULT)
+        return world->runtime().routes.direct<aligned_word>(address, bytes, pe);
     const Context* const context = find_context(*world, ctx);
     return context != nullptr ? context->direct(address, bytes, pe) : nullptr;
 }

@@ -2,21 +2,76 @@
 #pragma once
 
 #include "capi/members.hpp"
+#include "capi/rma.hpp"
+#include "collective/movement.hpp"
 
 namespace isomem::capi {
 
-int sync(Routine routine, const Members& members) noexcept;
-int barrier(Routine routine, const Members& members) noexcept;
-int broadcast(Routine routine, const Members& members, void* dest, const void* source,
-              std::size_t count, std::size_t size, int root) noexcept;
-int collect(Routine routine, const Members& members, void* dest, const void* source,
-            std::size_t count, std::size_t size) noexcept;
-int fcollect(Routine routine, const Members& members, void* dest, const void* source,
-             std::size_t count, std::size_t size) noexcept;
-int alltoall(Routine routine, const Members& members, void* dest, const void* source,
-             std::size_t count, std::size_t size) noexcept;
-int alltoalls(Routine routine, const Members& members, void* dest, const void* source,
-              std::size_t count, std::size_t size, std::ptrdiff_t dest_stride,
-              std::ptrdiff_t source_stride) noexcept;
+template <typename Members>
+[[gnu::noinline, gnu::flatten]] int sync(Routine routine, Members members) noexcept {
+    return among(routine, members, [](Team& team) { team.board().step({}); });
+}
+
+template <typename Members>
+[[gnu::noinline, gnu::flatten]] int barrier(Routine routine, Members members) noexcept {
+    return among(routine, members, [](Team& team) {
+        require_world().default_context().drain();
+        team.board().step({});
+    });
+}
+
+template <typename Members>
+[[gnu::noinline, gnu::flatten]] int broadcast(Routine routine, Members members, void* dest,
+                                              const void* source, std::size_t count,
+                                              std::size_t size, int root) noexcept {
+    using collective::RootDest;
+    constexpr RootDest root_dest =
+        std::is_same_v<Members, ActiveSet> ? RootDest::untouched : RootDest::written;
+    return among(routine, members, [=](Team& team) {
+        collective::broadcast(team, dest, source, bytes_in(count, size), root, root_dest);
+    });
+}
+
+template <typename Members>
+[[gnu::noinline, gnu::flatten]] int collect(Routine routine, Members members, void* dest,
+                                            const void* source, std::size_t count,
+                                            std::size_t size) noexcept {
+    return among(routine, members, [=](Team& team) {
+        collective::collect(team, dest, source, bytes_in(count, size));
+    });
+}
+
+template <typename Members>
+[[gnu::noinline, gnu::flatten]] int fcollect(Routine routine, Members members, void* dest,
+                                             const void* source, std::size_t count,
+                                             std::size_t size) noexcept {
+    return among(routine, members, [=](Team& team) {
+        collective::fcollect(team, dest, source, bytes_in(count, size));
+    });
+}
+
+template <typename Members>
+[[gnu::noinline, gnu::flatten]] int alltoall(Routine routine, Members members, void* dest,
+                                             const void* source, std::size_t count,
+                                             std::size_t size) noexcept {
+    return among(routine, members, [=](Team& team) {
+        collective::alltoall(team, dest, source, bytes_in(count, size));
+    });
+}
+
+template <typename Members>
+[[gnu::noinline, gnu::flatten]] int alltoalls(Routine routine, Members members, void* dest,
+                                              const void* source, std::size_t count,
+                                              std::size_t size, std::ptrdiff_t dest_stride,
+                                              std::ptrdiff_t source_stride) noexcept {
+    return among(routine, members, [=](Team& team) {
+        if (dest_stride < 1 || source_stride < 1) {
+            fail(Fault::misuse, "the strides are ", dest_stride, " and ", source_stride,
+                 "; both must be at least 1");
+        }
+        collective::alltoall_strided(team, dest, source,
+                                     Shape{size, 1, count, dest_stride, source_stride}.in_bytes());
+    });
+}
 
 }  // namespace isomem::capi

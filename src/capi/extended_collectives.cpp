@@ -14,44 +14,44 @@ static_assert(ReduceOp(SHMEMX_OP_AND) == ReduceOp::bit_and &&
               ReduceOp(SHMEMX_OP_SUM) == ReduceOp::sum &&
               ReduceOp(SHMEMX_OP_AVG) == ReduceOp::average);
 
-int reduce_scatter(Routine routine, const Members& members, const Operands& operands) noexcept {
-    return members.run(routine, [&](Team& team) { collective::reduce_scatter(team, operands); });
+int reduce_scatter(Routine routine, shmem_team_t members, const Operands& operands) noexcept {
+    return among(routine, members, [&](Team& team) { collective::reduce_scatter(team, operands); });
 }
 
-int gather(Routine routine, const Members& members, void* dest, const void* source,
-           std::size_t count, int root, Element type) noexcept {
-    return members.run(routine, [&](Team& team) {
+int gather(Routine routine, shmem_team_t members, void* dest, const void* source, std::size_t count,
+           int root, Element type) noexcept {
+    return among(routine, members, [&](Team& team) {
         collective::gather(team, dest, source, bytes_in(count, size_of(type)), root);
     });
 }
 
-int scatter(Routine routine, const Members& members, void* dest, const void* source,
+int scatter(Routine routine, shmem_team_t members, void* dest, const void* source,
             std::size_t count, int root, Element type) noexcept {
-    return members.run(routine, [&](Team& team) {
+    return among(routine, members, [&](Team& team) {
         collective::scatter(team, dest, source, bytes_in(count, size_of(type)), root);
     });
 }
 
-int alltoall_counts(Routine routine, const Members& members, void* dest,
+int alltoall_counts(Routine routine, shmem_team_t members, void* dest,
                     const std::size_t* dest_counts, const std::size_t* dest_offsets,
                     const void* source, const std::size_t* source_counts,
                     const std::size_t* source_offsets, Element type) noexcept {
-    return members.run(routine, [&](Team& team) {
+    return among(routine, members, [&](Team& team) {
         collective::alltoall_counts(team, dest, {dest_counts, dest_offsets}, source,
                                     {source_counts, source_offsets}, size_of(type));
     });
 }
 
-int send(Routine routine, const Members& members, const void* source, std::size_t count, int pe,
+int send(Routine routine, shmem_team_t members, const void* source, std::size_t count, int pe,
          Element type) noexcept {
-    return members.run(routine, [&](Team& team) {
+    return among(routine, members, [&](Team& team) {
         require_world().mailbox().send(team, source, bytes_in(count, size_of(type)), pe);
     });
 }
 
-int recv(Routine routine, const Members& members, void* dest, std::size_t count, int pe,
+int recv(Routine routine, shmem_team_t members, void* dest, std::size_t count, int pe,
          Element type) noexcept {
-    return members.run(routine, [&](Team& team) {
+    return among(routine, members, [&](Team& team) {
         require_world().mailbox().receive(team, dest, bytes_in(count, size_of(type)), pe);
     });
 }

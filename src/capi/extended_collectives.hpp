@@ -5,18 +5,18 @@
 
 namespace isomem::capi {
 
-int reduce_scatter(Routine routine, const Members& members, const Operands& operands) noexcept;
-int gather(Routine routine, const Members& members, void* dest, const void* source,
-           std::size_t count, int root, Element type) noexcept;
-int scatter(Routine routine, const Members& members, void* dest, const void* source,
+int reduce_scatter(Routine routine, shmem_team_t members, const Operands& operands) noexcept;
+int gather(Routine routine, shmem_team_t members, void* dest, const void* source, std::size_t count,
+           int root, Element type) noexcept;
+int scatter(Routine routine, shmem_team_t members, void* dest, const void* source,
             std::size_t count, int root, Element type) noexcept;
-int alltoall_counts(Routine routine, const Members& members, void* dest,
+int alltoall_counts(Routine routine, shmem_team_t members, void* dest,
                     const std::size_t* dest_counts, const std::size_t* dest_offsets,
                     const void* source, const std::size_t* source_counts,
                     const std::size_t* source_offsets, Element type) noexcept;
-int send(Routine routine, const Members& members, const void* source, std::size_t count, int pe,
+int send(Routine routine, shmem_team_t members, const void* source, std::size_t count, int pe,
          Element type) noexcept;
-int recv(Routine routine, const Members& members, void* dest, std::size_t count, int pe,
+int recv(Routine routine, shmem_team_t members, void* dest, std::size_t count, int pe,
          Element type) noexcept;
 
 }  // namespace isomem::capi

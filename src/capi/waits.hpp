@@ -37,7 +37,10 @@ template <typename T>
     const Watch<T> set = watch(word, 1, nullptr, cmp, &value, 0);
     return watching(routine, set, [&](Runtime& runtime) {
         T seen{};
-        runtime.waiter.until([&] { return holds(seen = set.read(0), set.comparison, value); });
+        runtime.waiter.until([&seen, word, cmp, value] {
+            seen = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+            return holds(seen, Comparison(cmp), value);
+        });
         return seen;
     });
 }

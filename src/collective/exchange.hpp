@@ -79,7 +79,7 @@ public:
 
     /// Copies what `want_from(member)` gives for each member, and takes the remaining steps.
     template <typename WantFrom>
-    [[gnu::always_inline]] void finish(WantFrom want_from, Spacing dest_spacing = {}) {
+    void finish(WantFrom want_from, Spacing dest_spacing = {}) {
         // Our own block goes first, since the others' may overwrite our source.
         if (const Want own = want_from(team_.me()); own.block.size != 0) {
             const std::byte* const from = offer_.source + offer_.spacing.offset_of(own.block.start);
@@ -122,7 +122,7 @@ private:
         return round_down(slot_capacity / blocks, offer_.spacing.element);
     }
 
-    [[gnu::always_inline]] void post_round(std::size_t round) {
+    void post_round(std::size_t round) {
         call_.flags = 0;
         if (offer_.size != 0 && call_.note != in_place) {
             const std::size_t piece = piece_size(call_.count);
@@ -144,8 +144,7 @@ private:
         go_on_ = board_.step(call_) != 0;
     }
 
-    [[gnu::always_inline]] void take(int member, const Want& want, Spacing dest_spacing,
-                                     std::size_t round) {
+    void take(int member, const Want& want, Spacing dest_spacing, std::size_t round) {
         const Board::Post& post = board_.posted(member);
         if (post.call.note == in_place) {
             if (round != 0) return;

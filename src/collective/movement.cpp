@@ -16,8 +16,31 @@ std::size_t for_all_members(const Team& team, std::size_t bytes) {
     return bytes_in(bytes, static_cast<std::size_t>(team.size()));
 }
 
-bool is_root(const Team& team, int root) {
-    return team.pes().checked_pe_of(root, "root") == team.runtime().rank;
+/// The whole exchange for a short source that holds one block for all members, or one for each.
+/// Our own block goes first, because the others' may overwrite the source.
+[[gnu::always_inline]] inline void exchange_short(Team& team, const Call& call, void* dest,
+                                                  const void* source, bool block_each) {
+    const std::size_t bytes = call.count;
+    const int me = team.me();
+    const int size = team.size();
+    const std::size_t own_block = block_each ? times(me, bytes) : 0;
+    require_buffer(source, bytes, "source");
+    require_buffer(dest, bytes, "dest");
+    Board& board = team.board();
+    copy_bytes(board.next_payload(), source, block_each ? times(size, bytes) : bytes);
+    board.step(call);
+    copy_bytes(as_bytes(dest) + times(me, bytes), static_cast<const std::byte*>(source) + own_block,
+               bytes);
+    for (int member = 0; member < size; ++member) {
+        if (member == me) continue;
+        copy_bytes(as_bytes(dest) + times(member, bytes),
+                   board.posted(member).payload.data() + own_block, bytes);
+    }
+}
+
+[[gnu::always_inline]] inline bool is_root(const Team& team, int root) {
+    team.pes().require_member(root, "root");
+    return root == team.me();
 }
 
 struct ByteLayout {
@@ -41,9 +64,9 @@ ByteLayout in_bytes(Layout layout, int members, std::size_t element_size) {
     return result;
 }
 
-[[gnu::always_inline]] inline void exchange_blocks(Team& team, const Call& call, void* dest,
-                                                   Spacing dest_spacing, const void* source,
-                                                   Spacing source_spacing) {
+[[gnu::noinline]] void exchange_blocks(Team& team, const Call& call, void* dest,
+                                       Spacing dest_spacing, const void* source,
+                                       Spacing source_spacing) {
     const std::size_t bytes = call.count;
     const std::size_t total = for_all_members(team, bytes);
     const SafeSource safe(source, source_spacing.extent_of(total), dest,
@@ -57,17 +80,40 @@ ByteLayout in_bytes(Layout layout, int members, std::size_t element_size) {
             dest_spacing);
 }
 
+[[gnu::noinline]] void broadcast_long(Team& team, const Call& call, void* dest, std::size_t wanted,
+                                      const void* source, std::size_t offered) {
+    const SafeSource safe(source, offered, dest, wanted, dest);
+    Exchange(team, call, {safe.data(), offered}).finish([&](int member) {
+        return Want{{0, member == call.detail ? wanted : 0}, as_bytes(dest)};
+    });
+}
+
+[[gnu::noinline]] void fcollect_long(Team& team, void* dest, const void* source,
+                                     std::size_t bytes) {
+    const std::size_t total = for_all_members(team, bytes);
+    require_buffer(dest, total, "dest");
+    const SafeSource safe(source, bytes, dest, total, as_bytes(dest) + times(team.me(), bytes));
+    Exchange(team, {bytes, 0, Collective::fcollect}, {safe.data(), bytes}).finish([&](int member) {
+        return Want{{0, bytes}, as_bytes(dest) + times(member, bytes)};
+    });
+}
+
 }  // namespace
 
 void broadcast(Team& team, void* dest, const void* source, std::size_t bytes, int root,
                RootDest root_dest) {
     const std::size_t offered = is_root(team, root) ? bytes : 0;
     const std::size_t wanted = team.me() == root && root_dest == RootDest::untouched ? 0 : bytes;
-    const SafeSource safe(source, offered, dest, wanted, dest);
-    Exchange(team, {bytes, root, Collective::broadcast}, {safe.data(), offered})
-        .finish([&](int member) {
-            return Want{{0, member == root ? wanted : 0}, as_bytes(dest)};
-        });
+    if (bytes > eager_limit) {
+        return broadcast_long(team, {bytes, root, Collective::broadcast}, dest, wanted, source,
+                              offered);
+    }
+    require_buffer(source, offered, "source");
+    require_buffer(dest, wanted, "dest");
+    Board& board = team.board();
+    if (offered != 0) copy_bytes(board.next_payload(), source, offered);
+    board.step({bytes, root, Collective::broadcast});
+    copy_bytes(dest, team.me() == root ? source : board.posted(root).payload.data(), wanted);
 }
 
 void gather(Team& team, void* dest, const void* source, std::size_t bytes, int root) {
@@ -91,12 +137,8 @@ void scatter(Team& team, void* dest, const void* source, std::size_t bytes, int 
 }
 
 void fcollect(Team& team, void* dest, const void* source, std::size_t bytes) {
-    const std::size_t total = for_all_members(team, bytes);
-    require_buffer(dest, total, "dest");
-    const SafeSource safe(source, bytes, dest, total, as_bytes(dest) + times(team.me(), bytes));
-    Exchange(team, {bytes, 0, Collective::fcollect}, {safe.data(), bytes}).finish([&](int member) {
-        return Want{{0, bytes}, as_bytes(dest) + times(member, bytes)};
-    });
+    if (bytes > eager_limit) return fcollect_long(team, dest, source, bytes);
+    exchange_short(team, {bytes, 0, Collective::fcollect}, dest, source, false);
 }
 
 void collect(Team& team, void* dest, const void* source, std::size_t bytes) {
@@ -127,7 +169,11 @@ void collect(Team& team, void* dest, const void* source, std::size_t bytes) {
 }
 
 void alltoall(Team& team, void* dest, const void* source, std::size_t bytes) {
-    exchange_blocks(team, {bytes, 0, Collective::alltoall}, dest, {}, source, {});
+    const std::size_t total = for_all_members(team, bytes);
+    if (total > eager_limit) {
+        return exchange_blocks(team, {bytes, 0, Collective::alltoall}, dest, {}, source, {});
+    }
+    exchange_short(team, {bytes, 0, Collective::alltoall}, dest, source, true);
 }
 
 void alltoall_strided(Team& team, void* dest, const void* source, const Blocks& blocks) {

@@ -74,7 +74,7 @@ Span own_slice(const Team& team, std::size_t bytes) {
 template <typename Compute>
 void by_slices(Team& team, const Call& call, const Operands& operands, std::size_t element_size,
                Compute compute) {
-    const std::size_t bytes = operands.count * element_size;
+    const std::size_t bytes = bytes_in(operands.count, element_size);
     const SafeSource source(operands.source, bytes, operands.dest, bytes, operands.dest);
     const auto compute_slice = [&](std::size_t size) {
         const Span slice = own_slice(team, size);
@@ -127,15 +127,15 @@ void scan_through_slots(Team& team, const Call& call, const Operands& operands,
 }
 
 /// Checks the operands, and says whether their accumulators fit a result slot.
-bool is_short(const Operands& operands, const Reducer& reducer) {
-    require_buffer(operands.source, bytes_in(operands.count, reducer.element_size), "source");
+[[gnu::always_inline]] inline bool is_short(const Operands& operands, const Reducer& reducer) {
+    require_buffer(operands.source, operands.count, "source");
     require_buffer(operands.dest, operands.count, "dest");
     return operands.count <= result_capacity &&
            operands.count * reducer.accumulator_size <= result_capacity;
 }
 
-void reduce_long(Team& team, const Call& call, const Operands& operands, const Reducer& reducer) {
-    by_slices(team, call, operands, reducer.element_size,
+[[gnu::noinline]] void reduce_long(Team& team, const Operands& operands, const Reducer& reducer) {
+    by_slices(team, call_for(Collective::reduce, operands), operands, reducer.element_size,
               [&](Team::Scratch& buffers, std::size_t count) {
                   // The first dest is read back to fill the others, so it should be our own.
                   std::swap(buffers.dests[0], buffers.dests[static_cast<std::size_t>(team.me())]);
@@ -143,23 +143,33 @@ void reduce_long(Team& team, const Call& call, const Operands& operands, const R
               });
 }
 
+/// For operands that must be converted, or that the result would overwrite.
+[[gnu::noinline]] void reduce_short_copy(Team& team, const Operands& operands,
+                                         const Reducer& reducer) {
+    Accumulators own;
+    Accumulators totals;
+    if (reducer.widen != nullptr) {
+        reducer.widen(&own, operands.source, operands.count);
+    } else {
+        copy_bytes(&own, operands.source, operands.count * reducer.element_size);
+    }
+    team.board().combine(call_for(Collective::reduce, operands), reducer, &own,
+                         reducer.narrow != nullptr ? &totals : operands.dest);
+    if (reducer.narrow != nullptr)
+        reducer.narrow(operands.dest, &totals, operands.count, team.size());
+}
+
 }  // namespace
 
 void reduce(Team& team, const Operands& operands) {
     const Reducer& reducer = Reducer::find(operands.element, operands.op);
-    const Call call = call_for(Collective::reduce, operands);
-    if (!is_short(operands, reducer)) return reduce_long(team, call, operands, reducer);
-
-    Board& board = team.board();
-    if (reducer.widen != nullptr) {
-        reducer.widen(board.next_payload(), operands.source, operands.count);
-    } else {
-        copy_bytes(board.next_payload(), operands.source, operands.count * reducer.element_size);
+    if (!is_short(operands, reducer)) return reduce_long(team, operands, reducer);
+    const std::size_t bytes = operands.count * reducer.element_size;
+    if (reducer.narrow != nullptr || overlap(operands.source, bytes, operands.dest, bytes)) {
+        return reduce_short_copy(team, operands, reducer);
     }
-    if (reducer.narrow == nullptr) return board.combine(call, reducer, operands.dest);
-    Accumulators totals;
-    board.combine(call, reducer, &totals);
-    reducer.narrow(operands.dest, &totals, operands.count, team.size());
+    team.board().combine(call_for(Collective::reduce, operands), reducer, operands.source,
+                         operands.dest);
 }
 
 void reduce_scatter(Team& team, const Operands& operands) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/control.hpp"
@@ -28,51 +29,144 @@ public:
     };
 
     Board(Runtime& runtime, PeSet pes, std::vector<Occupant> members);
+    Board(const Board&) = delete;
+    Board& operator=(const Board&) = delete;
 
     /// What this member's next step will post.
-    [[nodiscard]] std::byte* next_payload() const {
-        return post_of(me_, counters_.steps + 1).payload.data();
-    }
+    [[nodiscard]] std::byte* next_payload() const { return next_->payload.data(); }
 
     /// Returns, with the union of the calls' flags, once every member has posted.
-    std::uint8_t step(const Call& call);
+    [[gnu::always_inline]] std::uint8_t step(const Call& call) {
+        if (!is_flat()) [[unlikely]] {
+            return step_through_trees(Call(call), nullptr, nullptr);
+        }
+        post(call, call.flags);
+        return meet(call, call.flags, other_roots_);
+    }
 
     /// A step that also combines the accumulators in all payloads, in an order that depends only
-    /// on the size of the team where that matters. They must fit `result_capacity`.
-    void combine(const Call& call, const Reducer& reducer, void* result);
+    /// on the size of the team where that matters. They must fit `result_capacity`. `own` holds
+    /// this member's, and does not overlap the result.
+    [[gnu::always_inline]] void combine(const Call& call, const Reducer& reducer, const void* own,
+                                        void* result) {
+        copy_bytes(next_payload(), own, call.count * reducer.accumulator_size);
+        if (!is_flat()) [[unlikely]] {
+            step_through_trees(Call(call), &reducer, result);
+            return;
+        }
+        step(call);
+        combine_roots(by_rank_.roots, reducer, call.count, own, result);
+    }
 
     /// What a member posted for the last step. Valid until this member's next step begins.
+    /// Reading our own slot costs a miss, since its line has moved to those who read it.
     [[nodiscard]] Post& posted(int member) {
         counters_.remote_slots += member != me_ ? 1 : 0;
-        return post_of(member, counters_.steps);
+        return post_of(member);
     }
 
     [[nodiscard]] const Counters& counters() const { return counters_; }
     [[nodiscard]] const std::vector<Occupant>& members() const { return members_; }
 
 private:
-    template <bool combining>
-    std::uint8_t run(const Call& call, const Reducer* reducer, void* result);
+    /// The roots of a schedule but for this member, and the bells on which they sleep.
+    struct Roots {
+        std::vector<int> others;
+        Doorbell* bells;
+    };
+
+    // A small team's step lies between one cache-line hand-over and the next, where every
+    // instruction counts, so it is all inline and its rare cases take their arguments by value.
+
+    [[nodiscard]] bool is_flat() const { return pes_.size <= Schedule::group_size; }
+
+    [[gnu::always_inline]] void post(const Call& call, std::uint8_t flags) {
+        runtime_.health.check();
+        const std::uint64_t step = counters_.steps + 1;
+        publish(*next_, call, flags, step);
+        counters_.steps = step;
+        std::swap(last_posts_, next_posts_);
+        next_ = next_posts_[static_cast<unsigned>(me_)];
+    }
 
     template <typename AnySlot>
-    const AnySlot& await(int member, const AnySlot& slot, Doorbell& bell, const Call& call);
+    [[gnu::always_inline]] static void publish(AnySlot& slot, Call call, std::uint8_t flags,
+                                               std::uint64_t step) {
+        call.flags = flags;
+        slot.call = call;
+        slot.stamp.store(step, std::memory_order_release);
+    }
 
+    [[gnu::always_inline]] std::uint8_t meet(const Call& call, std::uint8_t flags,
+                                             const Roots& roots) {
+        Doorbell& bell = roots.bells[counters_.steps % 2];
+        for (const int root : roots.others) {
+            flags |= await(root, post_of(root), counters_.steps, bell, call);
+        }
+        // Nobody needs our other slot now, and fetching it overlaps with whatever the caller does.
+        prepare_to_write(next_);
+        bell.ring();  // only the last to come has no wait, so it alone need wake the others
+        return flags;
+    }
+
+    /// Gives the flags in the slot.
+    template <typename AnySlot>
+    [[gnu::always_inline]] std::uint8_t await(int member, const AnySlot& slot, std::uint64_t step,
+                                              Doorbell& bell, const Call& call) {
+        const std::atomic<std::uint64_t>& stamp = slot.stamp;
+        if (!runtime_.waiter.spin([&] { return stamp.load(std::memory_order_acquire) == step; }))
+            [[unlikely]] {
+            await_slowly(member, stamp, step, bell, Call(call));
+        }
+        ++counters_.remote_slots;
+        if (!call.matches(slot.call)) [[unlikely]] {
+            report_mismatch(member, Call(call), slot.call);
+        }
+        return slot.call.flags;
+    }
+
+    [[gnu::always_inline]] void combine_roots(std::span<const int> roots, const Reducer& reducer,
+                                              std::size_t count, const void* own,
+                                              void* result) const {
+        const auto operand = [&](int root) {
+            return root == me_ ? own : post_of(root).payload.data();
+        };
+        const void* total = operand(roots[0]);
+        if (roots.size() == 1) return copy_bytes(result, total, count * reducer.accumulator_size);
+        for (const int root : roots.subspan(1)) {
+            reducer.combine(result, total, operand(root), count);
+            total = result;
+        }
+    }
+
+    /// Combines only if there is a reducer.
+    std::uint8_t step_through_trees(const Call& call, const Reducer* reducer, void* result);
+    void await_slowly(int member, const std::atomic<std::uint64_t>& stamp, std::uint64_t step,
+                      Doorbell& bell, const Call& call);
     [[noreturn]] void report_mismatch(int member, const Call& own, const Call& theirs) const;
+    [[nodiscard]] Roots roots_of(const Schedule& schedule) const;
 
     [[nodiscard]] TeamArea& area_of(int member) const {
-        return *members_[static_cast<std::size_t>(member)].area;
+        return *members_[static_cast<unsigned>(member)].area;
     }
-    [[nodiscard]] Post& post_of(int member, std::uint64_t step) const {
-        return area_of(member).posts[step % 2];
+    [[nodiscard]] Post& post_of(int member) const {
+        return *last_posts_[static_cast<unsigned>(member)];
     }
 
     Runtime& runtime_;
     PeSet pes_;
     int me_;
     std::vector<Occupant> members_;
-    Schedule by_place_;
-    Schedule by_rank_;
+    TeamArea& own_;
+    std::vector<Post*> posts_;  // every member's even slot, then every odd one
+    Post** last_posts_ = nullptr;
+    Post** next_posts_ = nullptr;
+    Post* next_;
     Counters counters_;
+    Schedule by_rank_;
+    Schedule by_place_;
+    Roots other_roots_;
+    Roots other_roots_by_place_;
 };
 
 }  // namespace isomem

@@ -40,7 +40,7 @@ struct Call {
     std::uint8_t flags = 0;  ///< every member learns the union of these
     std::uint8_t note = 0;   ///< for those who read this member's slot
 
-    [[nodiscard]] bool matches(const Call& other) const {
+    [[nodiscard, gnu::always_inline]] bool matches(const Call& other) const {
         return collective == other.collective && element == other.element && op == other.op &&
                detail == other.detail &&
                (count == other.count || collective >= Collective::collect);

@@ -133,7 +133,7 @@ void Context::quiet() {
 }
 
 void Context::quiet(std::span<const int> pes) {
-    for (const int pe : pes) static_cast<void>(pes_.checked_pe_of(pe));
+    for (const int pe : pes) pes_.require_member(pe, "PE");
     for (const Pending& each : pending_now()) {
         if (std::ranges::count(pes, pes_.member_of(each.pe)) != 0) await(each, Completion::remote);
     }

@@ -47,7 +47,8 @@ struct TeamArea {
     alignas(no_false_sharing) std::atomic<std::uint32_t> generation;  ///< counts the teams it left
     Doorbell child_posted;
     Doorbell result_posted;
-    Doorbell roots_met;
+    /// By parity, or a member that is slow to leave one step would wake those in the next.
+    std::array<Doorbell, 2> roots_met;
     std::array<Slot<result_capacity>, 2> results;
     std::array<Slot<slot_capacity>, 2> posts;
 };

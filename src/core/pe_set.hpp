@@ -17,12 +17,16 @@ struct PeSet {
     }
     [[nodiscard]] int pe_of(int member) const { return start + member * stride; }
 
-    /// Like pe_of(), but fails for a number out of range. `role` is such as "PE" or "root".
-    [[nodiscard]] int checked_pe_of(int member, const char* role = "PE") const {
+    /// `role` is such as "PE" or "root".
+    void require_member(int member, const char* role) const {
         if (!has_member(member)) [[unlikely]] {
             fail(Fault::misuse, role, " ", member, " is out of range; the PEs here are 0 to ",
                  size - 1);
         }
+    }
+
+    [[nodiscard]] int checked_pe_of(int member) const {
+        require_member(member, "PE");
         return pe_of(member);
     }
 

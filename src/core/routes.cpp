@@ -21,6 +21,13 @@ Routes::Routes(int size, std::unique_ptr<Transport> transport, std::span<const R
         for (int pe = 0; pe < size; ++pe) window.peers.push_back(transport_->map(pe, region.id));
         window.mapped_everywhere = std::ranges::count(window.peers, nullptr) == 0;
     }
+    const auto choice = [&](RegionId id) {
+        return Choice{&windows_[id], windows_[id].peers.data()};
+    };
+    lower_ = choice(variables_region);
+    upper_ = choice(heap_region);
+    if (lower_.window->base > upper_.window->base) std::swap(lower_, upper_);
+    upper_base_ = upper_.window->base;
 }
 
 std::optional<Place> Routes::find(const void* address, std::size_t bytes,

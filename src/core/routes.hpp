@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "base/cpu.hpp"
 #include "memory/region.hpp"
 #include "transport/transport.hpp"
@@ -27,6 +28,7 @@ public:
     /// The path of every small operation: where the range is on a mapped peer, if it lies in the
     /// heap or the first segment of variables. Null sends the caller to resolve(), which is
     /// general.
+    template <bool aligned_word = false>
     [[gnu::always_inline]] std::byte* direct(const void* address, std::size_t bytes,
                                              int pe) const noexcept {
         if (static_cast<unsigned>(pe) >= static_cast<unsigned>(size_)) [[unlikely]] {
@@ -34,19 +36,24 @@ public:
         }
         const auto number = reinterpret_cast<std::uintptr_t>(address);
         // Chosen without a branch, so that variables cost what the heap does.
-        static_assert(heap_region == 0 && variables_region == 1);
-        const bool outside_heap = number - windows_[0].base >= windows_[0].size();
-        const Window* const window = &windows_[outside_heap ? 1 : 0];
+        Choice choice = upper_;
+        const Choice lower = lower_;
+        const bool is_lower = number < upper_base_;
+        if (__builtin_expect_with_probability(is_lower, 1, 0.5)) choice = lower;
+        const Window* const window = choice.window;
         const std::size_t offset = number - window->base;
         const std::size_t size = window->size();
-        if (offset >= size || bytes > size - offset) [[unlikely]] {
+
+        if (offset >= size || (!aligned_word && bytes > size - offset)) [[unlikely]] {
             return nullptr;
         }
-        std::byte* const base = window->peers[static_cast<std::size_t>(pe)];
-        if (base == nullptr) [[unlikely]] {
+        std::byte* const start = choice.peers[static_cast<unsigned>(pe)];
+        if (start == nullptr) [[unlikely]] {
             return nullptr;
         }
-        return base + offset;
+        std::byte* const mapped = start + offset;
+        if (mapped == nullptr) __builtin_unreachable();  // spares the caller a test
+        return mapped;
     }
 
     /// The place of a range that lies wholly in one symmetric region and allows that access.
@@ -79,9 +86,11 @@ public:
     /// Makes more of the heap reachable on every peer.
     void open_heap(std::size_t bytes) const { transport_->grow(heap_region, bytes); }
 
-    /// Moves the end of the heap, past which addresses are refused.
+    /// Moves the end of the heap, past which addresses are refused. Like every region's, it is a
+    /// multiple of 8, so an aligned word that starts inside lies wholly inside.
     void set_heap_end(std::size_t bytes) {
-        windows_[heap_region].extent.store(bytes, std::memory_order_relaxed);
+        windows_[heap_region].extent.store(round_up(bytes, sizeof(std::uint64_t)),
+                                           std::memory_order_relaxed);
     }
 
 private:
@@ -95,9 +104,18 @@ private:
         [[nodiscard]] std::size_t size() const { return extent.load(std::memory_order_relaxed); }
     };
 
+    struct Choice {
+        const Window* window;
+        std::byte* const* peers;  // the window's, one load nearer
+    };
+
     [[noreturn]] void refuse(const void* address, std::size_t bytes, Access access) const;
 
     int size_;
+    // The heap and the variables, in the order of their addresses.
+    Choice lower_{};
+    Choice upper_{};
+    std::uintptr_t upper_base_ = 0;
 
     std::array<Window, region_limit> windows_;
     std::unique_ptr<Transport> transport_;

@@ -60,7 +60,7 @@ struct Watch {
     const Word* values;
     std::size_t value_stride;  ///< 0 if all words share one value
 
-    void check() const {
+    [[gnu::always_inline]] void check() const {
         if (comparison < Comparison::equal || comparison > Comparison::less_equal) [[unlikely]] {
             fail(Fault::misuse, "comparison ", static_cast<int>(comparison),
                  " is none of the SHMEM_CMP_ constants");

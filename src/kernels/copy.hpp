@@ -28,6 +28,8 @@ void copy_bulk(void* dest, const void* source, std::size_t bytes) noexcept;
         std::memmove(dest, source, 8);
     } else if (bytes == 4) {
         std::memmove(dest, source, 4);
+    } else if (bytes == 16) {
+        std::memmove(dest, source, 16);
     } else if (bytes >= bulk_copy_size) {
         copy_bulk(dest, source, bytes);
     } else if (bytes > 2) {

@@ -116,6 +116,7 @@ constexpr std::array reducers{by_element<Baseline>(), by_element<Avx2>(), by_ele
 
 InstructionSet best_instruction_set() noexcept {
 #ifdef __x86_64__
+    __builtin_cpu_init();  // we may run before the constructor that does this
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
         return InstructionSet::avx512;
@@ -129,14 +130,14 @@ const char* name_of(InstructionSet set) noexcept {
     return std::array{"baseline", "AVX2", "AVX-512"}[static_cast<std::size_t>(set)];
 }
 
-const Reducer& Reducer::find(Element element, ReduceOp op, InstructionSet set) {
-    const auto& of_set = reducers[static_cast<std::size_t>(set)];
-    const std::size_t row = static_cast<std::size_t>(element) - 1;
-    const std::size_t column = static_cast<std::size_t>(op) - 1;
-    if (row >= of_set.size() || column >= of_set[0].size() || !of_set[row][column].combine) {
-        fail(Fault::misuse, "the type ", name_of(element), " has no ", name_of(op), " reduction");
-    }
-    return of_set[row][column];
+const Reducer::Table& Reducer::table_for(InstructionSet set) noexcept {
+    return reducers[static_cast<std::size_t>(set)];
+}
+
+const Reducer::Table& Reducer::best_table = table_for(best_instruction_set());
+
+void Reducer::refuse(Element element, ReduceOp op) {
+    fail(Fault::misuse, "the type ", name_of(element), " has no ", name_of(op), " reduction");
 }
 
 }  // namespace isomem

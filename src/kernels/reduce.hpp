@@ -1,6 +1,7 @@
 // The arithmetic of reductions, compiled for each instruction set and chosen at run time.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 
@@ -37,9 +38,24 @@ struct Reducer {
     void scan(std::span<std::byte* const> dests, std::span<const std::byte* const> sources,
               std::size_t count, bool exclusive) const;
 
+    /// By element and then by operation. One that does not exist has no `combine`.
+    using Table = std::array<std::array<Reducer, 8>, 15>;
+    static const Table& table_for(InstructionSet set) noexcept;
+
     /// Fails if the type does not have the operation.
-    static const Reducer& find(Element element, ReduceOp op,
-                               InstructionSet set = best_instruction_set());
+    static const Reducer& find(Element element, ReduceOp op, const Table& table = best_table) {
+        const unsigned row = static_cast<unsigned>(element) - 1;
+        const unsigned column = static_cast<unsigned>(op) - 1;
+        if (row >= table.size() || column >= table[0].size() ||
+            table[row][column].combine == nullptr) [[unlikely]] {
+            refuse(element, op);
+        }
+        return table[row][column];
+    }
+
+private:
+    [[gnu::visibility("hidden")]] static const Table& best_table;
+    [[noreturn]] static void refuse(Element element, ReduceOp op);
 };
 
 }  // namespace isomem

@@ -16,6 +16,16 @@ struct alignas(cache_line) Block {
     std::byte bytes[size];  // NOLINT(modernize-avoid-c-arrays): never initialised
 };
 
+/// memcpy would use `rep movsb` for a block, which is slow to start when the lines are not cached.
+void copy_lines(std::byte* dest, const std::byte* source, std::size_t bytes) {
+    std::size_t done = 0;
+    for (; done + cache_line <= bytes; done += cache_line) {
+        std::memcpy(dest + done, source + done, cache_line);
+        asm volatile("");  // keeps the compiler from making the loop one memcpy again
+    }
+    std::memcpy(dest + done, source + done, bytes - done);
+}
+
 }  // namespace
 
 void Reducer::reduce(std::span<std::byte* const> dests, std::span<const std::byte* const> sources,
@@ -47,7 +57,7 @@ void Reducer::reduce(std::span<std::byte* const> dests, std::span<const std::byt
             std::memcpy(result, so_far, length * element_size);
         }
         for (std::byte* const dest : dests.subspan(1)) {
-            std::memcpy(dest + offset, result, length * element_size);
+            copy_lines(dest + offset, result, length * element_size);
         }
     }
 }

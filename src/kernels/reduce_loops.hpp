@@ -62,7 +62,8 @@ template <typename T, ReduceOp op>
 struct Combine {
     [[gnu::always_inline]] static void run(void* out, const void* left, const void* right,
                                            std::size_t count) {
-        // An output that is one of the inputs must not send the loop to a scalar version.
+        if (count == 1) return store(out, 0, apply<op>(load<T>(left, 0), load<T>(right, 0)));
+            // An output that is one of the inputs must not send the loop to a scalar version.
 #ifdef __clang__
 #pragma clang loop vectorize(assume_safety)
 #else

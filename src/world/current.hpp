@@ -15,10 +15,10 @@ class World;
 [[gnu::visibility("hidden")]] inline constinit std::atomic<World*> process_world{nullptr};
 
 [[gnu::always_inline]] inline World* current_world() noexcept {
-    World* const chosen = chosen_world;
-    // The program orders its calls after shmem_init, so this load need not.
-    World* const fallback = process_world.load(std::memory_order_relaxed);
-    return chosen != nullptr ? chosen : fallback;
+    if (World* const chosen = chosen_world; chosen != nullptr) [[unlikely]] {
+        return chosen;
+    }
+    return process_world.load(std::memory_order_relaxed);  // the program orders calls after init
 }
 
 }  // namespace isomem

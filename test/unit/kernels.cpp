@@ -73,7 +73,7 @@ UNIT_TEST(every_instruction_set_gives_the_same_bits) {
     for (int element = 1; element <= static_cast<int>(Element::complex128); ++element) {
         for (int op = 1; op <= static_cast<int>(ReduceOp::average); ++op) {
             const auto find = [&](InstructionSet set) {
-                return Reducer::find(Element(element), ReduceOp(op), set);
+                return Reducer::find(Element(element), ReduceOp(op), Reducer::table_for(set));
             };
             // Long double has one version, and padding.
             if (Element(element) == Element::long_double) continue;
