@@ -61,7 +61,8 @@ def test_a_global_exit_waits_for_slow_exit_handlers(isomem, program):
 
 def test_a_global_exit_does_not_wait_for_ever(isomem, program):
     done = isomem.run(2, "sh", "-c", '"$0" global_exit 0; exec sleep 1000', program)
-    assert outcome(done) == (0, greetings(2), "")
+    line = "oshrun: ended what still ran 5 s after shmem_global_exit\n"
+    assert outcome(done) == (0, greetings(2), line)
 
 
 def test_a_failure_after_finalize_sets_the_status_and_ends_nobody(isomem, program):

@@ -154,8 +154,9 @@ FAMILY = Family(
         *_mover(
             "send",
             "send a message to a member of a team",
-            "Returns when source may be reused. A message of up to 4 KiB does not wait to be"
-            " received, unless more than 64 to that member are unreceived; a larger one does."
+            "Returns when source may be reused. A message of more than 4 KiB waits to be received."
+            " A shorter one does not, unless 64 to that member are unreceived; but once 16 KiB are"
+            " on their way, it waits until the receiver is in some wait or test of the library."
             + _MESSAGES,
             (
                 TEAM,

@@ -47,6 +47,15 @@ inline void order_stores() noexcept {
 #endif
 }
 
+/// Earlier loads have their values before any later access, as a blocking get promises.
+inline void complete_loads() noexcept {
+#ifdef ISOMEM_THREAD_SANITIZER
+    std::atomic_signal_fence(std::memory_order_acquire);
+#elif !defined(__x86_64__)  // where it holds anyway, and a fence would cost the tail call
+    std::atomic_thread_fence(std::memory_order_acquire);
+#endif
+}
+
 /// Earlier stores become visible before any later access.
 inline void complete_stores() noexcept {
 #if defined(__x86_64__)

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/arithmetic.hpp"
@@ -39,6 +40,20 @@ Descriptor create_memory_file(const char* label, std::size_t bytes) {
         fail_with_errno("cannot size shared memory to ", ByteSize{bytes});
     }
     return file;
+}
+
+void for_each_extent(int file, std::size_t offset, std::size_t bytes,
+                     const std::function<void(std::size_t, std::size_t)>& visit) {
+    const auto seek = [&](std::size_t from, int what, std::size_t if_unknown) {
+        const off_t found = lseek(file, static_cast<off_t>(offset + from), what);
+        if (found >= 0) return std::min(static_cast<std::size_t>(found) - offset, bytes);
+        return errno == ENXIO ? bytes : if_unknown;
+    };
+    for (std::size_t start = 0; (start = seek(start, SEEK_DATA, start)) < bytes;) {
+        const std::size_t end = seek(start, SEEK_HOLE, bytes);
+        visit(start, end - start);
+        start = end;
+    }
 }
 
 Mapping::~Mapping() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <utility>
 
 #include "base/descriptor.hpp"
@@ -15,6 +16,11 @@ Descriptor create_memory_file(const char* label, std::size_t bytes);
 
 /// The largest such file that `ulimit -f` allows.
 std::size_t memory_file_limit();
+
+/// Calls `visit(start, size)` for each part of a range that may hold more than zeros. The start is
+/// counted from the range's.
+void for_each_extent(int file, std::size_t offset, std::size_t bytes,
+                     const std::function<void(std::size_t, std::size_t)>& visit);
 
 class Mapping {
 public:

@@ -32,11 +32,13 @@ Waiter::Waiter(WaitHooks& hooks, WaitMode mode, int pes_per_cpu)
       spins_(crowded_ || mode == WaitMode::sleep ? 0 : spins_with_a_cpu),
       longest_sleep_(longest_sleep * std::max(1, pes_per_cpu / sleepers_per_cpu)) {}
 
-void Waiter::give_way_sometimes() {
-    constexpr unsigned misses_per_yield = 16;
+void Waiter::missed() {
+    constexpr unsigned misses_per_pause = 16;
     const unsigned misses = misses_.load(relaxed) + 1;
     misses_.store(misses, relaxed);
-    if (misses % misses_per_yield == 0) sched_yield();
+    if (misses % misses_per_pause != 0) return;
+    hooks_.poll();
+    if (crowded_) sched_yield();
 }
 
 // A yield puts us behind other work for a whole time slice, whereas a sleeper that is woken runs
@@ -65,7 +67,10 @@ void Waiter::Backoff::pause() {
     waiter_.hooks_.poll();
     const Clock::time_point now = Clock::now();
     const Clock::duration waited = now - start_;
-    if (waited >= (stalls_ + 1) * stall_interval) waiter_.hooks_.stalled(awaited_, stalls_++);
+    if (waited >= (stalls_ + 1) * stall_interval) {
+        ++stalls_;
+        waiter_.hooks_.stalled(awaited_);
+    }
 
     if (waiter_.mode_ == WaitMode::spin) {
         relax();

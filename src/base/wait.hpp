@@ -26,8 +26,8 @@ class WaitHooks {
 public:
     /// Moves communication on, and throws if the wait can no longer end.
     virtual void poll() = 0;
-    /// Called now and then during a long wait, with the number of earlier calls for this wait.
-    virtual void stalled(const Awaited& awaited, unsigned times) = 0;
+    /// Called now and then during a long wait.
+    virtual void stalled(const Awaited& awaited) = 0;
     /// Ends a wait for which stalled() was called.
     virtual void resumed() noexcept = 0;
 
@@ -68,9 +68,7 @@ public:
     }
 
     /// For a test that failed, since the program may be polling in a loop of its own.
-    void missed() {
-        if (crowded_) give_way_sometimes();
-    }
+    void missed();
 
 private:
     /// The slow part of one wait.
@@ -92,7 +90,6 @@ private:
         unsigned stalls_ = 0;
     };
 
-    void give_way_sometimes();
     void yield(Clock::time_point now);
 
     WaitHooks& hooks_;

@@ -11,10 +11,13 @@ namespace isomem {
 namespace {
 
 [[noreturn]] void flush_and_end(int status) {
-    // First by name, since flushing all waits for a thread that is reading from stdin.
     std::fflush(stdout);
     std::fflush(stderr);
-    std::fflush(nullptr);
+    if (ftrylockfile(stdin) == 0) {
+        std::fflush(nullptr);
+    } else {
+        fcloseall();  // flushes as exit does; fflush would wait for the thread that reads stdin
+    }
     _exit(status);
 }
 

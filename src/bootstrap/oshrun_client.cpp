@@ -88,7 +88,12 @@ private:
     }
 
     Packet ask(const Packet& question) {
-        launch::send_packet(socket_.get(), question);  // if oshrun is gone, the listener ends us
+        // If it is oshrun that has gone, the listener ends us.
+        if (!launch::send_packet(socket_.get(), question) &&
+            (errno == EBADF || errno == ENOTSOCK)) {
+            fail(Fault::misuse, "the program closed descriptor ", socket_.get(),
+                 ", which is its link to oshrun; leave it open");
+        }
         std::unique_lock lock(mutex_);
         answered_.wait(lock, [&] { return answer_ || is_stopping(); });
         if (answer_) return *std::exchange(answer_, std::nullopt);

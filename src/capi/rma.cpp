@@ -5,9 +5,11 @@
 namespace isomem::capi {
 namespace {
 
-std::ptrdiff_t stride_in_bytes(std::ptrdiff_t stride, std::size_t element_size) {
+std::ptrdiff_t stride_in_bytes(std::ptrdiff_t stride, std::size_t element_size, std::size_t count) {
     std::ptrdiff_t bytes = 0;
-    if (__builtin_mul_overflow(stride, element_size, &bytes)) {
+    std::ptrdiff_t span = 0;
+    if (__builtin_mul_overflow(stride, element_size, &bytes) ||
+        __builtin_mul_overflow(bytes, count, &span)) {
         fail(Fault::misuse, "a stride of ", stride, " elements of ", element_size,
              " bytes overflows");
     }
@@ -26,11 +28,10 @@ AtomicRequest update_for(const SignalArguments& signal) {
 }  // namespace
 
 Blocks Shape::in_bytes() const {
-    const Blocks blocks{bytes_in(block, element_size), count,
-                        stride_in_bytes(dest_stride, element_size),
-                        stride_in_bytes(source_stride, element_size)};
-    bytes_in(count, blocks.size);
-    return blocks;
+    const std::size_t size = bytes_in(block, element_size);
+    bytes_in(count, size);
+    return {size, count, stride_in_bytes(dest_stride, element_size, count),
+            stride_in_bytes(source_stride, element_size, count)};
 }
 
 void put_in_general(Routine routine, shmem_ctx_t ctx, void* dest, const void* source,

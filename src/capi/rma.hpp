@@ -97,6 +97,7 @@ template <std::size_t size, Returns returns>
         return get_slowly<size, returns>(dest, source, count, pe, ctx, routine);
     }
     copy_bytes(dest, mapped, count * size);
+    complete_loads();
 }
 
 template <typename T>
@@ -118,6 +119,7 @@ template <typename T>
     }
     T value;
     std::memcpy(&value, mapped, sizeof value);
+    complete_loads();
     return value;
 }
 

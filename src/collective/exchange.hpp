@@ -11,10 +11,6 @@
 
 namespace isomem {
 
-/// Up to this many bytes, copying through a slot costs less than the second step that reading in
-/// place needs.
-inline constexpr std::size_t eager_limit = 1 * kib;
-
 /// A buffer whose elements may have gaps between them. Positions count the elements' bytes only.
 struct Spacing {
     std::size_t element = 1;

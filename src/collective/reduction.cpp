@@ -13,11 +13,6 @@ namespace {
 
 using Accumulators = std::array<std::byte, result_capacity>;
 
-Call call_for(Collective collective, const Operands& operands) {
-    return {operands.count, 0, collective, static_cast<std::uint8_t>(operands.element),
-            static_cast<std::uint8_t>(operands.op)};
-}
-
 /// Takes a step in which the members say where their buffers are. If all can be reached in place,
 /// fills the team's scratch with them. A null dest is one that the others need not reach.
 bool locate_buffers(Team& team, Call call, const void* source, std::size_t source_size, void* dest,
@@ -34,7 +29,8 @@ bool locate_buffers(Team& team, Call call, const void* source, std::size_t sourc
     }
     if (team.board().step(call) != 0) return false;
 
-    auto& [sources, dests] = team.scratch();
+    auto& sources = team.scratch().sources;
+    auto& dests = team.scratch().dests;
     for (std::size_t member = 0; member < sources.size(); ++member) {
         std::array<Place, 2> places{};
         const int pe = team.pes().pe_of(static_cast<int>(member));
@@ -48,7 +44,8 @@ bool locate_buffers(Team& team, Call call, const void* source, std::size_t sourc
 
 /// Makes the payloads of the last step both the sources and the dests.
 void locate_payloads(Team& team) {
-    auto& [sources, dests] = team.scratch();
+    auto& sources = team.scratch().sources;
+    auto& dests = team.scratch().dests;
     for (std::size_t member = 0; member < sources.size(); ++member) {
         sources[member] = dests[member] =
             team.board().posted(static_cast<int>(member)).payload.data();
@@ -75,7 +72,7 @@ template <typename Compute>
 void by_slices(Team& team, const Call& call, const Operands& operands, std::size_t element_size,
                Compute compute) {
     const std::size_t bytes = bytes_in(operands.count, element_size);
-    const SafeSource source(operands.source, bytes, operands.dest, bytes, operands.dest);
+    const SafeSource source(team, operands.source, bytes, operands.dest, bytes, operands.dest);
     const auto compute_slice = [&](std::size_t size) {
         const Span slice = own_slice(team, size);
         advance(team.scratch(), slice.start);
@@ -126,15 +123,9 @@ void scan_through_slots(Team& team, const Call& call, const Operands& operands,
     copy_bytes(operands.dest, kind == Scan::inclusive ? &through : &before, bytes);
 }
 
-/// Checks the operands, and says whether their accumulators fit a result slot.
-[[gnu::always_inline]] inline bool is_short(const Operands& operands, const Reducer& reducer) {
-    require_buffer(operands.source, operands.count, "source");
-    require_buffer(operands.dest, operands.count, "dest");
-    return operands.count <= result_capacity &&
-           operands.count * reducer.accumulator_size <= result_capacity;
-}
+}  // namespace
 
-[[gnu::noinline]] void reduce_long(Team& team, const Operands& operands, const Reducer& reducer) {
+void reduce_long(Team& team, const Operands& operands, const Reducer& reducer) {
     by_slices(team, call_for(Collective::reduce, operands), operands, reducer.element_size,
               [&](Team::Scratch& buffers, std::size_t count) {
                   // The first dest is read back to fill the others, so it should be our own.
@@ -143,9 +134,7 @@ void scan_through_slots(Team& team, const Call& call, const Operands& operands,
               });
 }
 
-/// For operands that must be converted, or that the result would overwrite.
-[[gnu::noinline]] void reduce_short_copy(Team& team, const Operands& operands,
-                                         const Reducer& reducer) {
+void reduce_short_copy(Team& team, const Operands& operands, const Reducer& reducer) {
     Accumulators own;
     Accumulators totals;
     if (reducer.widen != nullptr) {
@@ -159,19 +148,6 @@ void scan_through_slots(Team& team, const Call& call, const Operands& operands,
         reducer.narrow(operands.dest, &totals, operands.count, team.size());
 }
 
-}  // namespace
-
-void reduce(Team& team, const Operands& operands) {
-    const Reducer& reducer = Reducer::find(operands.element, operands.op);
-    if (!is_short(operands, reducer)) return reduce_long(team, operands, reducer);
-    const std::size_t bytes = operands.count * reducer.element_size;
-    if (reducer.narrow != nullptr || overlap(operands.source, bytes, operands.dest, bytes)) {
-        return reduce_short_copy(team, operands, reducer);
-    }
-    team.board().combine(call_for(Collective::reduce, operands), reducer, operands.source,
-                         operands.dest);
-}
-
 void reduce_scatter(Team& team, const Operands& operands) {
     const Reducer& reducer = Reducer::find(operands.element, operands.op);
     const Call call = call_for(Collective::reduce_scatter, operands);
@@ -179,7 +155,7 @@ void reduce_scatter(Team& team, const Operands& operands) {
     const auto me = static_cast<std::size_t>(team.me());
     const std::size_t block = bytes_in(operands.count, reducer.element_size);
     const std::size_t total = bytes_in(block, members);
-    const SafeSource source(operands.source, total, operands.dest, block);
+    const SafeSource source(team, operands.source, total, operands.dest, block);
     const auto reduce_into = [&](std::size_t done, std::size_t own_start, std::size_t size) {
         advance(team.scratch(), own_start);
         reducer.reduce(std::array{static_cast<std::byte*>(operands.dest) + done},

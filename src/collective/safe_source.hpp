@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "base/arguments.hpp"
+#include "core/team.hpp"
 #include "kernels/copy.hpp"
 
 namespace isomem {
@@ -14,11 +14,11 @@ namespace isomem {
 class SafeSource {
 public:
     /// `harmless` is where the source may lie inside dest because it is not changed there.
-    SafeSource(const void* source, std::size_t source_size, const void* dest, std::size_t dest_size,
-               const void* harmless = nullptr)
+    SafeSource(const Team& team, const void* source, std::size_t source_size, const void* dest,
+               std::size_t dest_size, const void* harmless = nullptr)
         : data_(static_cast<const std::byte*>(source)) {
-        require_buffer(source, source_size, "source");
-        require_buffer(dest, dest_size, "dest");
+        team.runtime().routes.check_buffer(source, source_size, "source");
+        team.runtime().routes.check_buffer(dest, dest_size, "dest");
         if (overlap(source, source_size, dest, dest_size) && source != harmless) [[unlikely]] {
             copy_.assign(data_, data_ + source_size);
             data_ = copy_.data();

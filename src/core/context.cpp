@@ -57,6 +57,7 @@ void Context::get(void* dest, const void* source, const Blocks& blocks, int pe, 
     require_pointer(dest, "dest");
     if (const std::byte* const mapped = routes.mapped(remote)) {
         copy_blocks(dest, mapped, blocks);
+        complete_loads();
     } else {
         track(target, routes.transport_to(target).get(dest, remote, blocks), returns);
     }

@@ -42,6 +42,10 @@ struct alignas(no_false_sharing) Slot {
 inline constexpr std::size_t slot_capacity = 32 * kib;
 inline constexpr std::size_t result_capacity = 1 * kib;
 
+/// Up to this many bytes, copying through a slot costs less than the second step that reading in
+/// place needs.
+inline constexpr std::size_t eager_limit = 1 * kib;
+
 /// One member's part of a team's synchronisation space. Only that member writes its slots.
 struct TeamArea {
     alignas(no_false_sharing) std::atomic<std::uint32_t> generation;  ///< counts the teams it left

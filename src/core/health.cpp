@@ -47,8 +47,9 @@ void Health::poll() {
 // A late PE is never an error, but PEs that wait for each other in a cycle can never go on,
 // provided that none has another thread which could still make the missing call. The cycle is
 // real if each of its PEs has looked at its condition again, in vain, since we first saw it.
-void Health::stalled(const Awaited& awaited, unsigned times) {
-    if (times == 0 && awaited.pe >= 0 && has_threads(1 + bootstrap_.helper_threads())) {
+void Health::stalled(const Awaited& awaited) {
+    if (awaited.pe >= 0 && own_.stall.episode % 2 == 0 &&
+        has_threads(1 + bootstrap_.helper_threads())) {
         own_.stall.awaited = awaited.pe;
         write_text(own_.stall.activity, awaited.activity);
         ++own_.stall.episode;

@@ -32,7 +32,7 @@ public:
     void break_world(std::string_view cause) const;
 
     void poll() override;
-    void stalled(const Awaited& awaited, unsigned times) override;
+    void stalled(const Awaited& awaited) override;
     void resumed() noexcept override;
 
 private:

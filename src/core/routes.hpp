@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/arguments.hpp"
 #include "base/arithmetic.hpp"
 #include "base/cpu.hpp"
 #include "memory/region.hpp"
@@ -67,6 +68,18 @@ public:
     /// Like find(), for a PE of the world, but fails with the reason.
     [[nodiscard]] Remote resolve(const void* address, std::size_t bytes, int pe,
                                  Access access) const;
+
+    /// For a buffer that need not be symmetric: fails if it is NULL, or begins in the heap and
+    /// runs past its end.
+    void check_buffer(const void* buffer, std::size_t bytes, const char* name) const {
+        const Window& heap = windows_[heap_region];
+        const std::size_t offset = reinterpret_cast<std::uintptr_t>(buffer) - heap.base;
+        if (const std::size_t size = heap.size(); offset < size && bytes > size - offset)
+            [[unlikely]] {
+            refuse(buffer, bytes, Access::read);
+        }
+        require_buffer(buffer, bytes, name);
+    }
 
     [[nodiscard]] bool reaches(Remote remote) const noexcept;
 

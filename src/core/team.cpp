@@ -24,8 +24,8 @@ Team::Team(Runtime& runtime, PeSet pes, std::span<const Seat> seats, int num_con
       id_(static_cast<std::uint64_t>(pes.start) << 44 | std::uint64_t{seats[0].area} << 32 |
           seats[0].generation),
       board_(runtime, pes, occupants(runtime, pes, seats)),
-      scratch_{std::vector<const std::byte*>(seats.size()), std::vector<std::byte*>(seats.size())} {
-}
+      scratch_{std::vector<const std::byte*>(seats.size()), std::vector<std::byte*>(seats.size()),
+               std::vector<std::size_t>(seats.size())} {}
 
 Team::~Team() { runtime_.areas.retire(seat_, board_.members()); }
 

@@ -29,10 +29,11 @@ public:
     /// The same on every member, and unlike that of any other team in the world.
     [[nodiscard]] std::uint64_t id() const { return id_; }
 
-    /// Room for a pointer to each member's buffer, so that a collective need not allocate.
+    /// Room for an entry about each member, so that a collective need not allocate.
     struct Scratch {
         std::vector<const std::byte*> sources;
         std::vector<std::byte*> dests;
+        std::vector<std::size_t> offsets;
     };
     [[nodiscard]] Scratch& scratch() { return scratch_; }
 

@@ -26,18 +26,21 @@ void copy_bulk(void* dest, const void* source, std::size_t bytes) noexcept;
                                               std::size_t bytes) noexcept {
     if (bytes == 8) [[likely]] {
         std::memmove(dest, source, 8);
+    } else if (bytes > 16) [[likely]] {
+        if (bytes >= bulk_copy_size) [[unlikely]] {
+            return copy_bulk(dest, source, bytes);
+        }
+        std::memmove(dest, source, bytes);
     } else if (bytes == 4) {
         std::memmove(dest, source, 4);
     } else if (bytes == 16) {
         std::memmove(dest, source, 16);
-    } else if (bytes >= bulk_copy_size) {
-        copy_bulk(dest, source, bytes);
-    } else if (bytes > 2) {
-        std::memmove(dest, source, bytes);
     } else if (bytes == 2) {
         std::memmove(dest, source, 2);
     } else if (bytes == 1) {
         std::memmove(dest, source, 1);
+    } else if (bytes != 0) {
+        std::memmove(dest, source, bytes);
     }
 }
 

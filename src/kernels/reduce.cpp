@@ -93,6 +93,9 @@ constexpr auto by_operation() {
 
 template <typename Set>
 constexpr auto by_element() {
+    // With AVX-512, GCC fuses a complex product's operations whatever it is told, which changes
+    // bits.
+    using ComplexSet = std::conditional_t<std::is_same_v<Set, Avx512>, Avx2, Set>;
     return std::array{by_operation<Set, std::int8_t>(),
                       by_operation<Set, std::int16_t>(),
                       by_operation<Set, std::int32_t>(),
@@ -106,8 +109,8 @@ constexpr auto by_element() {
                       by_operation<Set, float>(),
                       by_operation<Set, double>(),
                       by_operation<Baseline, long double>(),
-                      by_operation<Set, loops::Complex<float>>(),
-                      by_operation<Set, loops::Complex<double>>()};
+                      by_operation<ComplexSet, loops::Complex<float>>(),
+                      by_operation<ComplexSet, loops::Complex<double>>()};
 }
 
 constexpr std::array reducers{by_element<Baseline>(), by_element<Avx2>(), by_element<Avx512>()};

@@ -10,9 +10,9 @@
 namespace isomem {
 namespace {
 
-/// Small enough that a block and those of two operands stay in the first-level cache.
+/// Small enough that the streams of all sources and dests stay in flight together.
 struct alignas(cache_line) Block {
-    static constexpr std::size_t size = 4 * kib;
+    static constexpr std::size_t size = 1 * kib;
     std::byte bytes[size];  // NOLINT(modernize-avoid-c-arrays): never initialised
 };
 

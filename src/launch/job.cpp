@@ -168,7 +168,14 @@ void Job::meet_deadlines() {
         if (!ending_) awaited_pe_ = loss->pe;
         end(Service::left_without_finalizing(loss->pe));
     }
+    // After a global exit, a PE that waits for a slow reader is still flushing, not stuck.
+    if (now >= terminate_at_ && orderly_ && output_.is_writing())
+        terminate_at_ = now + patience_after_exit;
     if (now >= terminate_at_) {
+        if (orderly_ && ending_ && ending_->line.empty()) {
+            ending_ = ending_with(ending_->status, "ended what still ran ",
+                                  patience_after_exit.count(), " s after shmem_global_exit");
+        }
         awaited_pe_.reset();  // from here on, a death may be our own doing
         terminate_at_ = never;
         kill_at_ = now + from_terminate_to_kill;
@@ -187,6 +194,7 @@ void Job::record(Ending ending) {
 
 void Job::end(Ending ending, bool orderly) {
     if (!std::exchange(dismissed_, true)) {
+        orderly_ = orderly;
         service_.dismiss(orderly ? std::optional(ending.status) : std::nullopt);
         terminate_at_ = Clock::now() + (orderly ? patience_after_exit : patience_after_failure);
     }

@@ -50,6 +50,7 @@ private:
     std::optional<Ending> ending_;
     std::optional<int> awaited_pe_;  ///< its loss is the ending, unless its status says more
     bool dismissed_ = false;
+    bool orderly_ = false;
     Clock::time_point terminate_at_ = never;
     Clock::time_point kill_at_ = never;
     int stop_signal_ = 0;  ///< the last signal by which oshrun was asked to end

@@ -154,8 +154,10 @@ void OutputRelay::pass_on(Source& source, std::size_t bytes) {
     if (bytes != 0 && !sink.broken) {
         const std::string_view piece(source.held.data(), bytes);
         const bool interrupts = sink.unfinished != nullptr && sink.unfinished != &source;
+        writing_ = true;
         sink.broken =
             !write_all(source.stream, interrupts ? "\n" : "") || !write_all(source.stream, piece);
+        writing_ = false;
         if (sink.broken) report(write_failure(source.stream, errno));
         sink.unfinished = piece.ends_with('\n') ? nullptr : &source;
     }

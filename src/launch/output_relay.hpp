@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -37,6 +38,9 @@ public:
     [[nodiscard]] int failure_descriptor() const { return failed_.reader.get(); }
     std::optional<Ending> failure();
 
+    /// Whether it is in a write, where a slow reader keeps it.
+    [[nodiscard]] bool is_writing() const { return writing_; }
+
     /// Has the thread pass on what is left and end, which makes the returned descriptor ready.
     int finish();
 
@@ -68,6 +72,7 @@ private:
     std::array<Sink, 2> sinks_;
     bool one_sink_;  ///< both streams go to the same file or terminal
     std::vector<char> buffer_;
+    std::atomic<bool> writing_{false};
 
     // Each of these is an event, which happens when the write end is closed.
     Pipe finishing_ = Pipe::open();

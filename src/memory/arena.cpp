@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/arithmetic.hpp"
+#include "kernels/copy.hpp"
 
 namespace isomem {
 namespace {
@@ -35,6 +36,14 @@ void Arena::clear(std::size_t offset, std::size_t bytes) {
     }
     std::memset(base() + offset, 0, round_up(offset, page_size()) - offset);
     std::memset(base() + round_down(end, page_size()), 0, end % page_size());
+}
+
+void Arena::copy(std::size_t to, std::size_t from, std::size_t bytes) {
+    if (bytes < mib) return copy_bytes(base() + to, base() + from, bytes);
+    clear(to, bytes);
+    for_each_extent(file_.get(), from, bytes, [&](std::size_t start, std::size_t size) {
+        copy_bytes(base() + to + start, base() + from + start, size);
+    });
 }
 
 void Arena::discard(std::size_t offset, std::size_t bytes) {

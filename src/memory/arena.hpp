@@ -22,6 +22,9 @@ public:
     /// Zeroes a range. A large one is given back to the system instead of being written.
     void clear(std::size_t offset, std::size_t bytes);
 
+    /// Copies a range to another that it does not overlap, without touching its untouched pages.
+    void copy(std::size_t to, std::size_t from, std::size_t bytes);
+
     /// Gives back the pages of a range that is no longer needed, if it is large.
     void discard(std::size_t offset, std::size_t bytes);
 

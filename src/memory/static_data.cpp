@@ -130,17 +130,12 @@ void StaticData::take_snapshot(Piece& piece) const noexcept {
     piece.snapshot = mmap(nullptr, segment.size, segment.protection,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (piece.snapshot == MAP_FAILED) return;
-    if (!file_is_intact()) return copy_pages(piece.snapshot, segment.start, segment.size);
-
-    const auto start = static_cast<off_t>(piece.file_offset);
-    const auto end = static_cast<off_t>(piece.file_offset + segment.size);
-    for (off_t from = start; (from = lseek(file_.get(), from, SEEK_DATA)) >= 0 && from < end;) {
-        const off_t to = std::min(lseek(file_.get(), from, SEEK_HOLE), end);
-        if (to <= from) break;
-        copy_pages(static_cast<std::byte*>(piece.snapshot) + (from - start),
-                   segment.start + (from - start), static_cast<std::size_t>(to - from));
-        from = to;
-    }
+    // With no file to ask, every page counts as touched.
+    for_each_extent(file_is_intact() ? file_.get() : -1, piece.file_offset, segment.size,
+                    [&](std::size_t start, std::size_t size) {
+                        copy_pages(static_cast<std::byte*>(piece.snapshot) + start,
+                                   segment.start + start, size);
+                    });
 }
 
 void StaticData::before_fork() noexcept {

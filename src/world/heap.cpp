@@ -105,7 +105,7 @@ Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
         check_limits(size, old.size);
         if (!allocator_.resize(old.offset, size)) offset = reserve(size, 0);
         extend_to(offset + size);
-        if (offset != old.offset) copy_bytes(arena_.base() + offset, block, old.size);
+        if (offset != old.offset) arena_.copy(offset, old.offset, old.size);
     });
     if (refusal) {
         if (offset != old.offset) allocator_.release(offset);
