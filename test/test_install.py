@@ -144,3 +144,10 @@ def test_uninstall_leaves_nothing_of_two_installs(isomem, tmp_path):
     assert len(files_under(stage)) > len(API)
     isomem.make("uninstall", f"DESTDIR={stage}")
     assert files_under(stage) == []
+
+
+def test_no_kernel_fuses_a_multiplication_with_an_addition(isomem):
+    """That would make a result depend on the CPU, which no test on one machine can see."""
+    code = output_of("objdump", "-d", isomem.folder("libdir") / "libisomem.so")
+    assert "ret" in code
+    assert re.findall(r"\bvfn?m(?:add|sub)\w+", code) == []

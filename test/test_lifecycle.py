@@ -1,5 +1,8 @@
 """Starting, restarting and ending the library, and ending the job with shmem_global_exit."""
 
+import os
+import time
+
 import pytest
 
 from outcomes import from_each, refusal, success
@@ -93,3 +96,22 @@ def test_a_foreign_launcher_is_refused_unless_it_started_oshrun(isomem, program,
     refusal(done, "shmem_init", f'{name}="4"', "oshrun")
     assert done.stdout == ""
     assert success(isomem.run(2, program, "hello", env={name: "4"})) == ["PE 0 of 2", "PE 1 of 2"]
+
+
+def test_a_global_exit_waits_for_a_slow_reader(isomem, program):
+    job = isomem.start(2, program, "exit_with_much_to_flush", 200_000)
+    time.sleep(6.5)  # longer than oshrun's patience with a PE that is stuck
+    output, errors = job.communicate(timeout=60)
+    assert (job.returncode, output.count("\n"), errors) == (0, 200_000, "")
+
+
+def test_a_global_exit_ends_a_pe_that_reads_its_input(isomem, program):
+    reader, writer = os.pipe()
+    done = isomem.run(2, program, "exit_while_reading", stdin=reader)
+    os.close(reader)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (3, "")
+
+
+def test_closing_the_link_to_oshrun_is_no_hang(isomem, program):
+    refusal(isomem.run(2, program, "close_the_link"), "PE 0")

@@ -128,6 +128,10 @@ def test_untouched_pages_take_no_memory(isomem, program, routine):
     success(isomem.run(4, program, "untouched_gibibyte", routine))
 
 
+def test_a_block_that_moves_stays_sparse(isomem, program):
+    success(isomem.run(2, program, "moved_block_stays_sparse"))
+
+
 def test_a_large_free_returns_memory(isomem, program):
     success(isomem.run(2, program, "free_returns_memory"))
 

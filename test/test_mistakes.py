@@ -173,6 +173,8 @@ ALONE = {
     "collect_from_null": ("shmem_long_collect", "source is NULL"),
     "psync_null": ("shmem_barrier", "NULL"),
     "context_into_null": ("shmem_ctx_create", "NULL"),
+    "broadcast_past_the_heap": ("shmem_broadcastmem", 9999999),
+    "local_span_overflows": ("shmem_long_iput", "overflows"),
 }
 
 
@@ -267,6 +269,7 @@ def test_a_message_of_another_size(isomem, together, sent, expected):
 DEADLOCKS = [
     (2, "crossed_teams", "sync"),
     (20, "crossed_teams", "sync"),
+    (2, "crossed_teams_once_a_thread_has_ended", "sync"),
     (2, "crossed_psyncs", "active set"),
     (9, "crossed_psyncs_in_use", "barrier"),
     (3, "active_set_or_barrier", "active set"),
@@ -304,6 +307,8 @@ def test_a_deadlock(isomem, together, mode):
         ("local_operands_are_anywhere", 3),
         ("nothing_needs_no_buffer", 3),
         ("put_to_global", 2),
+        ("sends_to_a_polling_receiver", 2),
+        ("long_collect_over_its_source", 3),
     ],
 )
 def test_a_valid_program_is_let_through(isomem, valid, scenario, pes):

@@ -99,9 +99,10 @@ _CURRENT = (
 )
 
 
-def _old_name(old: str, stem: str, type_names: str, *, long_form: bool = False) -> Routine:
+def _old_name(old: str, stem: str, *, long_form: bool = False) -> Routine:
+    """The standard has these for a few types; Sandia OpenSHMEM, and so programs, for all."""
     current = next(routine for routine in _CURRENT if routine.name == f"shmem_atomic_{stem}")
-    forms = {f"shmem_{{}}_{old}": types.pick(type_names)}
+    forms = {f"shmem_{{}}_{old}": current.forms[f"shmem_{{}}_atomic_{stem}"]}
     if long_form:
         forms[f"shmem_{old}"] = types.pick("long")
     return replace(
@@ -114,13 +115,13 @@ FAMILY = Family(
     "Atomic operations",
     routines=(
         *_CURRENT,
-        _old_name("fetch", "fetch", "float double int long longlong"),
-        _old_name("set", "set", "float double int long longlong"),
-        _old_name("swap", "swap", "float double int long longlong", long_form=True),
-        _old_name("cswap", "compare_swap", "int long longlong"),
-        _old_name("finc", "fetch_inc", "int long longlong"),
-        _old_name("inc", "inc", "int long longlong"),
-        _old_name("fadd", "fetch_add", "int long longlong"),
-        _old_name("add", "add", "int long longlong"),
+        _old_name("fetch", "fetch"),
+        _old_name("set", "set"),
+        _old_name("swap", "swap", long_form=True),
+        _old_name("cswap", "compare_swap"),
+        _old_name("finc", "fetch_inc"),
+        _old_name("inc", "inc"),
+        _old_name("fadd", "fetch_add"),
+        _old_name("add", "add"),
     ),
 )

@@ -11,7 +11,8 @@ _WAKERS = (
     "A put, an atomic operation or a plain store can end the wait. A long wait sleeps, and"
     " looks again more than once a millisecond."
 )
-_SHORTS = types.pick("short ushort")
+# The standard has the shorts only for single words; Sandia OpenSHMEM has them for sets too.
+_WORDS = types.AMO + types.pick("short ushort")
 
 _SET_RESULTS = {
     ("wait_until", "all"): NOTHING,
@@ -49,7 +50,7 @@ def _on_set(verb: str, quantity: str, *, vector: bool) -> Routine:
         ),
         f"{verb}_{quantity}(ROUTINE, {words}{', indices' if quantity == 'some' else ''})",
         _SET_RESULTS[verb, quantity],
-        forms={f"shmem_{{}}_{stem}": types.AMO},
+        forms={f"shmem_{{}}_{stem}": _WORDS},
         generic=True,
     )
 
@@ -76,7 +77,7 @@ FAMILY = Family(
             (_IVAR, _CMP, _CMP_VALUE),
             "wait_until(ROUTINE, ivar, cmp, cmp_value)",
             forms={
-                "shmem_{}_wait_until": types.AMO + _SHORTS,
+                "shmem_{}_wait_until": _WORDS,
                 "shmem_wait_until": types.pick("long"),
             },
             generic=True,
@@ -88,7 +89,7 @@ FAMILY = Family(
             (_IVAR, _CMP, _CMP_VALUE),
             "test_all(ROUTINE, watch(ivar, 1, nullptr, cmp, &cmp_value, 0))",
             Result("int", "1 if it does, and else 0."),
-            forms={"shmem_{}_test": types.AMO + _SHORTS},
+            forms={"shmem_{}_test": _WORDS},
             generic=True,
         ),
         *(

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cstdint>
 
@@ -17,9 +18,9 @@ std::string digits(Number number, Format... format) {
 
 std::string to_text(ByteSize size) {
     constexpr std::array units{" bytes", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
-    auto amount = static_cast<double>(size.bytes);
-    std::size_t unit = 0;
-    for (; amount >= 1024; amount /= 1024) ++unit;
+    const std::size_t unit = (std::bit_width(size.bytes | 1) - 1) / 10;
+    const double amount =
+        static_cast<double>(size.bytes) / static_cast<double>(std::size_t{1} << 10 * unit);
     return digits(amount, std::chars_format::general, 4) + units.at(unit);
 }
 

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "config.h"
 
 #ifdef HAVE_HWLOC
 #include <hwloc.h>

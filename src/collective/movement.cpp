@@ -73,7 +73,8 @@ void gather(Team& team, void* dest, const void* source, std::size_t bytes, int r
     Exchange(team, {bytes, root, Collective::gather},
              {static_cast<const std::byte*>(source), gathers ? 0 : bytes})
         .finish([&](int member) {
-            return gathers ? Want{{0, bytes}, as_bytes(dest) + times(member, bytes)} : Want{};
+            if (!gathers) return Want{{}, as_bytes(dest)};
+            return Want{{0, bytes}, as_bytes(dest) + times(member, bytes)};
         });
 }
 

@@ -48,7 +48,7 @@ struct PeSet {
         return {pe_of(part.start), part.size == 1 ? 1 : stride * part.stride, part.size};
     }
 
-    auto operator<=>(const PeSet&) const = default;
+    auto operator<=>(const PeSet&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 }  // namespace isomem

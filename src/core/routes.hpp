@@ -69,13 +69,13 @@ public:
     [[nodiscard]] Remote resolve(const void* address, std::size_t bytes, int pe,
                                  Access access) const;
 
-    /// For a buffer that need not be symmetric: fails if it is NULL, or begins in the heap and
-    /// runs past its end.
+    /// For a buffer that need not be symmetric: fails if it is NULL, or begins in the heap and runs
+    /// out of its open pages. Programs that overrun a block by a little run on other libraries.
     void check_buffer(const void* buffer, std::size_t bytes, const char* name) const {
-        const Window& heap = windows_[heap_region];
-        const std::size_t offset = reinterpret_cast<std::uintptr_t>(buffer) - heap.base;
-        if (const std::size_t size = heap.size(); offset < size && bytes > size - offset)
-            [[unlikely]] {
+        const std::size_t offset =
+            reinterpret_cast<std::uintptr_t>(buffer) - windows_[heap_region].base;
+        const std::size_t opened = heap_opened_.load(std::memory_order_relaxed);
+        if (offset < opened && bytes > opened - offset) [[unlikely]] {
             refuse(buffer, bytes, Access::read);
         }
         require_buffer(buffer, bytes, name);
@@ -97,7 +97,10 @@ public:
     }
 
     /// Makes more of the heap reachable on every peer.
-    void open_heap(std::size_t bytes) const { transport_->grow(heap_region, bytes); }
+    void open_heap(std::size_t bytes) {
+        transport_->grow(heap_region, bytes);
+        heap_opened_.store(bytes, std::memory_order_relaxed);
+    }
 
     /// Moves the end of the heap, past which addresses are refused. Like every region's, it is a
     /// multiple of 8, so an aligned word that starts inside lies wholly inside.
@@ -131,6 +134,7 @@ private:
     std::uintptr_t upper_base_ = 0;
 
     std::array<Window, region_limit> windows_;
+    std::atomic<std::size_t> heap_opened_{0};
     std::unique_ptr<Transport> transport_;
     std::string why_private_;
 };

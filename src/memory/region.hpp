@@ -30,7 +30,6 @@ struct Place {
     std::size_t offset;
 
     [[nodiscard]] Place operator+(std::size_t bytes) const { return {region, offset + bytes}; }
-    auto operator<=>(const Place&) const = default;
 };
 
 }  // namespace isomem

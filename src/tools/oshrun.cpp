@@ -6,7 +6,6 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
-#include "config.h"
 #include "launch/job.hpp"
 #include "tools/oshrun_options.hpp"
 

@@ -176,6 +176,28 @@ SCENARIO(global_exit) {
     pass_the_time(arguments[1]);
 }
 
+SCENARIO(exit_with_much_to_flush) {
+    static char buffer[4 * MIB];
+    start();
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+    for (size_t line = 0; me == 0 && line < number(0); ++line) printf("line %zu\n", line);
+    if (me == 0) shmem_global_exit(0);
+    shmem_barrier_all();
+}
+
+SCENARIO(exit_while_reading) {
+    start();
+    if (me == 0) getchar();
+    nap(100);
+    shmem_global_exit(3);
+}
+
+SCENARIO(close_the_link) {
+    start();
+    for (int descriptor = 3; me == 0 && descriptor < 1024; ++descriptor) close(descriptor);
+    shmem_finalize();
+}
+
 int main(int argc, char** argv) {
     run_scenario(argc, argv);
     return 0;

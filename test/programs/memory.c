@@ -65,6 +65,17 @@ SCENARIO(untouched_gibibyte) {
     CHECK(committed_bytes(block, GIB) < 16 * MIB);
 }
 
+SCENARIO(moved_block_stays_sparse) {
+    const size_t size = 256 * MIB;
+    char* block = shmem_malloc(size);
+    char* neighbour = shmem_malloc(100);
+    block[0] = block[size / 2 + 1] = block[size - 1] = 7;
+    char* moved = shmem_realloc(block, 2 * size);
+    CHECK(moved > neighbour && committed_bytes(moved, 2 * size) < 16 * MIB);
+    CHECK(moved[0] == 7 && moved[size / 2] == 0 && moved[size / 2 + 1] == 7 &&
+          moved[size - 1] == 7);
+}
+
 SCENARIO(free_returns_memory) {
     const size_t size = 64 * MIB;
     char* block = shmem_malloc(size);

@@ -118,6 +118,9 @@ SCENARIO(after_finalize) {
     if (me == pes - 1) call_named_routine();
 }
 
+MISTAKE(broadcast_past_the_heap, shmem_broadcastmem(SHMEM_TEAM_WORLD, block, block, 9999999, 1))
+MISTAKE(local_span_overflows, shmem_long_iput(data, result, 1, PTRDIFF_MAX / 8, 3, 0))
+
 int main(int argc, char** argv) {
     run_scenario(argc, argv);
     return 0;

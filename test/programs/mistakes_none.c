@@ -182,6 +182,32 @@ SCENARIO(put_to_global) {
     shmem_barrier_all();
 }
 
+// More than the queue between two PEs holds, to a receiver that only ever tests a word.
+SCENARIO(sends_to_a_polling_receiver) {
+    enum { messages = 40, size = 4096 };
+    static char message[size];
+    start();
+    for (int at = 0; me == 0 && at < messages; ++at) {
+        message[size - 1] = (char)at;
+        shmemx_char_send(SHMEM_TEAM_WORLD, message, size, 1);
+    }
+    if (me == 0) shmem_long_p(word, 1, 1);
+    while (me == 1 && !shmem_long_test(word, SHMEM_CMP_EQ, 1)) continue;
+    for (int at = 0; me == 1 && at < messages; ++at) {
+        shmemx_char_recv(SHMEM_TEAM_WORLD, message, size, 0);
+        CHECK(message[size - 1] == at);
+    }
+}
+
+SCENARIO(long_collect_over_its_source) {
+    const long count = 10000;
+    start();
+    long* data = shmem_malloc(pes * count * sizeof *data);
+    for (long at = 0; at < count; ++at) data[at] = me * count + at;
+    shmem_long_collect(SHMEM_TEAM_WORLD, data, data, count);
+    for (long at = 0; at < pes * count; ++at) CHECK(data[at] == at);
+}
+
 int main(int argc, char** argv) {
     run_scenario(argc, argv);
     say("done");

@@ -1,4 +1,5 @@
 // Mistakes that show only between PEs. The PE that the second argument names is the odd one out.
+#include <pthread.h>
 #include <shmemx.h>
 
 #include "scenario.h"
@@ -105,6 +106,17 @@ SCENARIO(crossed_teams) {
     shmem_team_t teams[] = {team_of_all(), SHMEM_TEAM_WORLD};
     shmem_team_sync(teams[odd()]);
     shmem_team_sync(teams[!odd()]);
+}
+
+static void* stay_a_while(void* unused) {
+    nap(300);
+    return unused;
+}
+
+SCENARIO(crossed_teams_once_a_thread_has_ended) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, stay_a_while, NULL) == 0 && pthread_detach(thread) == 0);
+    crossed_teams();
 }
 
 SCENARIO(crossed_psyncs) {
