@@ -114,4 +114,7 @@ def test_a_global_exit_ends_a_pe_that_reads_its_input(isomem, program):
 
 
 def test_closing_the_link_to_oshrun_is_no_hang(isomem, program):
-    refusal(isomem.run(2, program, "close_the_link"), "PE 0")
+    """With the link gone, the PE prints its own line and oshrun adds another."""
+    done = isomem.run(2, program, "close_the_link")
+    assert done.returncode != 0
+    assert "PE 0" in done.stderr

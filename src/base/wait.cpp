@@ -63,7 +63,7 @@ Waiter::Backoff::~Backoff() {
     if (stalls_ != 0) waiter_.hooks_.resumed();
 }
 
-void Waiter::Backoff::pause() {
+Waiter::Paused Waiter::Backoff::pause() {
     waiter_.hooks_.poll();
     const Clock::time_point now = Clock::now();
     const Clock::duration waited = now - start_;
@@ -77,9 +77,11 @@ void Waiter::Backoff::pause() {
     } else if (waiter_.mode_ == WaitMode::sleep || waited >= yielding_time ||
                now < waiter_.contended_until_.load(relaxed)) {
         sleep(waited);
+        return Paused::for_a_sleep;
     } else {
         waiter_.yield(now);
     }
+    return Paused::briefly;
 }
 
 void Waiter::Backoff::sleep(Clock::duration waited) {

@@ -63,14 +63,16 @@ public:
     template <typename Ready>
     [[gnu::noinline]] void persist(Ready ready, Awaited awaited) {
         Backoff backoff(*this, awaited);
-        do backoff.pause();
-        while (!ready());
+        // Spinning between yields notices sooner, and leaves more to the core's other thread.
+        while (!(backoff.pause() == Paused::briefly ? spin(ready) : ready())) continue;
     }
 
     /// For a test that failed, since the program may be polling in a loop of its own.
     void missed();
 
 private:
+    enum class Paused { briefly, for_a_sleep };
+
     /// The slow part of one wait.
     class Backoff {
     public:
@@ -78,7 +80,7 @@ private:
         Backoff(const Backoff&) = delete;
         Backoff& operator=(const Backoff&) = delete;
         ~Backoff();
-        void pause();
+        Paused pause();
 
     private:
         void sleep(Clock::duration waited);

@@ -37,7 +37,7 @@ std::string describe(const Call& call) {
         return text(name, " (", name_of(ReduceOp(call.op)), ") of ", call.count, " x ",
                     name_of(Element(call.element)));
     }
-    const std::string sized = text(name, " of ", call.count, " bytes");
+    std::string sized = text(name, " of ", call.count, " bytes");
     switch (call.collective) {
         case Collective::allocate:
         case Collective::allocate_zeroed:

@@ -2,10 +2,17 @@
 // and no subnormal float passes through the FPU, which a program may have set to flush them.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
 namespace isomem {
+
+/// For numbers below 2^31. A comparison would tempt the compiler into a branch.
+[[gnu::always_inline]] inline std::uint32_t all_ones_if_below(std::uint32_t left,
+                                                              std::uint32_t right) noexcept {
+    return static_cast<std::uint32_t>(static_cast<std::int32_t>(left - right) >> 31);
+}
 
 /// IEEE 754 binary16: 5 bits of exponent and 10 of fraction.
 struct Float16 {
@@ -18,7 +25,7 @@ struct Float16 {
             (magnitude << 13) + (magnitude >= 0x7c00 ? 2 * rebias : rebias);
         const auto subnormal = std::bit_cast<std::uint32_t>(
             static_cast<float>(static_cast<int>(magnitude)) * 0x1p-24F);
-        const std::uint32_t is_subnormal = magnitude < 0x400 ? ~0U : 0U;
+        const std::uint32_t is_subnormal = all_ones_if_below(magnitude, 0x400);
         return std::bit_cast<float>((subnormal & is_subnormal) | (normal & ~is_subnormal) |
                                     (value.bits & 0x8000U) << 16);
     }
@@ -27,16 +34,16 @@ struct Float16 {
     [[gnu::always_inline]] static Float16 narrow(float value) noexcept {
         const auto bits = std::bit_cast<std::uint32_t>(value);
         const std::uint32_t magnitude = bits & 0x7fffffffU;
-        const std::uint32_t rounded = magnitude + 0xfff + (magnitude >> 13 & 1);
-        std::uint32_t normal = (rounded - ((127 - 15) << 23)) >> 13;
-        normal = magnitude >= 0x477ff000 ? 0x7c00 : normal;
-        normal = magnitude > 0x7f800000 ? 0x7e00 | (magnitude >> 13 & 0x3ff) : normal;
+        const std::uint32_t finite = std::min(magnitude, 0x47800000U);  // 65536 becomes infinity
+        const std::uint32_t normal =
+            (finite + 0xfff + (finite >> 13 & 1) - ((127 - 15) << 23)) >> 13;
         // A float near one half has the subnormals' unit, 2^-24, in its last place.
         const std::uint32_t subnormal =
-            std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) - 0x3f000000;
-        const std::uint32_t is_subnormal = magnitude < 0x38800000 ? ~0U : 0U;
+            std::bit_cast<std::uint32_t>(std::bit_cast<float>(finite) + 0.5F) - 0x3f000000;
+        const std::uint32_t is_subnormal = all_ones_if_below(magnitude, 0x38800000);
+        const std::uint32_t nan_bit = all_ones_if_below(0x7f800000, magnitude) & 0x200;
         return {static_cast<std::uint16_t>((subnormal & is_subnormal) | (normal & ~is_subnormal) |
-                                           (bits >> 16 & 0x8000))};
+                                           nan_bit | (bits >> 16 & 0x8000))};
     }
 };
 

@@ -21,16 +21,29 @@ inline constexpr bool is_complex = false;
 template <typename Real>
 inline constexpr bool is_complex<Complex<Real>> = true;
 
+// A complex number moves part by part, since a copy of the whole would stop vectorisation.
+
 template <typename T>
 [[gnu::always_inline]] inline T load(const void* array, std::size_t index) {
-    T value;
-    std::memcpy(&value, static_cast<const std::byte*>(array) + index * sizeof value, sizeof value);
-    return value;
+    if constexpr (is_complex<T>) {
+        using Real = decltype(T::real);
+        return {load<Real>(array, 2 * index), load<Real>(array, 2 * index + 1)};
+    } else {
+        T value;
+        std::memcpy(&value, static_cast<const std::byte*>(array) + index * sizeof value,
+                    sizeof value);
+        return value;
+    }
 }
 
 template <typename T>
 [[gnu::always_inline]] inline void store(void* array, std::size_t index, T value) {
-    std::memcpy(static_cast<std::byte*>(array) + index * sizeof value, &value, sizeof value);
+    if constexpr (is_complex<T>) {
+        store(array, 2 * index, value.real);
+        store(array, 2 * index + 1, value.imaginary);
+    } else {
+        std::memcpy(static_cast<std::byte*>(array) + index * sizeof value, &value, sizeof value);
+    }
 }
 
 /// Integer sums and products must be given unsigned types, which wrap.

@@ -38,6 +38,6 @@ std::string error_of(Action action) {
 
 #define assert_contains(text, part)                                                          \
     do {                                                                                     \
-        const std::string whole = text;                                                      \
+        const std::string& whole = text;                                                     \
         if (whole.find(part) == std::string::npos) assert_string_equal(whole.c_str(), part); \
     } while (false)
