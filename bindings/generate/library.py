@@ -24,10 +24,9 @@ def _entry_point(function: Function) -> str:
     call = re.sub(r"\b[A-Z]+\b", lambda word: words.get(word[0], word[0]), function.routine.call)
     keyword = "" if function.routine.result.c == "void" else "return "
     twin = f"p{function.name}"
-    attributes = "gnu::nothrow, " if function.routine.noreturn else ""  # as inferred for the twin
     return (
         f"{prototype(function, twin)} {{ {keyword}capi::{call}; }}\n"
-        f'[[{attributes}gnu::weak, gnu::alias("{twin}")]] {prototype(function)};\n'
+        f'[[gnu::weak, gnu::alias("{twin}")]] {prototype(function)};\n'
     )
 
 

@@ -87,7 +87,7 @@ void finalize(Routine routine) noexcept {
     }
 }
 
-void global_exit(int status) noexcept {
+void global_exit(int status) {
     World* const world = current_world();
     if (world == nullptr) std::exit(status);
     world->bootstrap().stop_job(status);

@@ -10,7 +10,7 @@ void init(Routine routine) noexcept;
 int init_thread(Routine routine, int requested, int* provided) noexcept;
 void start_once(Routine routine, int ignored) noexcept;
 void finalize(Routine routine) noexcept;
-[[noreturn]] void global_exit(int status) noexcept;
+[[noreturn]] void global_exit(int status);
 
 void query_initialized(int* initialized) noexcept;
 void query_thread(int* provided) noexcept;

@@ -7,10 +7,6 @@
 #include "kernels/half.hpp"
 #include "kernels/reduce_loops.hpp"
 
-#ifdef __clang__
-#pragma clang diagnostic ignored "-Wpass-failed"  // long double has no vectors
-#endif
-
 namespace isomem {
 namespace {
 

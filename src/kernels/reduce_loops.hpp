@@ -8,6 +8,10 @@
 
 #include "kernels/element.hpp"
 
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"  // long double has no vectors
+#endif
+
 namespace isomem::loops {
 
 template <typename Real>
