@@ -26,6 +26,11 @@ def pytest_addoption(parser):
 def pytest_configure():
     for name in [name for name in os.environ if name.startswith(INHERITED)]:
         del os.environ[name]
+    # A run in the background or under nohup inherits ignored signals, and would pass them on to
+    # its jobs. A handler is not passed on.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     # Otherwise a program goes on after undefined behaviour, and its test passes.
     os.environ.setdefault("UBSAN_OPTIONS", "halt_on_error=1:print_stacktrace=1")
 

@@ -161,6 +161,8 @@ def test_lines_reach_a_terminal_without_a_flush(terminal):
 def test_ctrl_c_ends_the_job_and_the_shells_loop(terminal):
     terminal.type('for n in 1 2; do "$OSHRUN" -n 1 sh -c "echo round $n; exec cat"; done\n')
     terminal.expect("round 1\n")
+    terminal.type("cat runs\n")  # sh can lose a signal that comes just before its exec
+    terminal.expect("cat runs\n")
     terminal.type("\x03")
     assert terminal.expect("shell> ").strip() == "oshrun: the job was ended by signal 2 (Interrupt)"
 
