@@ -27,12 +27,6 @@ LISTENER = """if True:
 """
 
 
-def usual_signals():
-    """Undoes what a shell does to a test run that it starts in the background."""
-    for number in FORWARDED:
-        signal.signal(number, signal.SIG_DFL)
-
-
 def lines_from(job, count):
     return [job.stdout.readline().strip() for _ in range(count)]
 
@@ -103,7 +97,7 @@ def test_a_program_that_cannot_run_gets_one_line(isomem, tmp_path, program, stat
 
 
 def test_signals_are_forwarded_once_and_a_second_sigint_kills(isomem):
-    job = isomem.start(2, sys.executable, "-c", LISTENER, preexec_fn=usual_signals)
+    job = isomem.start(2, sys.executable, "-c", LISTENER)
     assert lines_from(job, 2) == ["ready"] * 2
     for number in FORWARDED:
         job.send_signal(number)
