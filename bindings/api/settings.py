@@ -40,6 +40,34 @@ SETTINGS = (
         "How a PE waits. With auto it spins, yields and sleeps as the load suggests. With spin"
         " it never gives up its CPU, and with sleep it does so at once.",
     ),
+    Setting(
+        "ISOMEM_TRANSPORTS",
+        "a list of shm, tcp and reorder",
+        "shm,tcp",
+        "The transports that may be used. Without shm, PEs on one machine use the network too."
+        " The test transport reorder lies over TCP, and delays and reorders all that the standard"
+        " allows. PE 0's value holds for PEs that have none.",
+    ),
+    Setting(
+        "ISOMEM_PES_PER_NODE",
+        "a positive number",
+        "all on the machine",
+        "Split each machine into pretend nodes of that many consecutive PEs, which share no"
+        " memory with each other. PE 0's value holds for PEs that have none.",
+    ),
+    Setting(
+        "ISOMEM_NET_IFACE",
+        "a list of interfaces, such as ib0,eth1",
+        "any that reaches the peer",
+        "The network interfaces on which a PE may be reached from other machines.",
+    ),
+    Setting(
+        "ISOMEM_PEER_TIMEOUT",
+        "a time of 2 seconds to 24 hours, such as 90, 90s or 5m",
+        "60 seconds",
+        "How long a peer's machine may stay silent before the job ends. A peer that only"
+        " computes is not silent.",
+    ),
     Setting("SHMEM_CC", "a command", "the compiler that built Isomem", "What oshcc runs."),
     Setting("SHMEM_CXX", "a command", "the compiler that built Isomem", "What oshc++ runs."),
     Setting("ISOMEM_PE", "a number", "set by oshrun", "The PE's number, for wrapper scripts."),

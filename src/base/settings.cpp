@@ -42,6 +42,84 @@ int read_choice(const Setting& setting, std::initializer_list<std::string_view> 
     return static_cast<int>(choice - choices.begin());
 }
 
+/// The words between commas, semicolons or blanks.
+std::vector<std::string> words_of(std::string_view list) {
+    std::string commas(list);
+    std::ranges::replace_if(
+        commas, [](char letter) { return letter == ' ' || letter == '\t' || letter == ';'; }, ',');
+    std::vector<std::string> words;
+    for (const std::string_view word : split(commas, ',')) {
+        if (!trimmed(word).empty()) words.emplace_back(trimmed(word));
+    }
+    return words;
+}
+
+std::optional<Transports> parse_transports(std::string_view list) {
+    Transports allowed{false, false, false};
+    for (const std::string& word : words_of(list)) {
+        if (same_word(word, "shm")) {
+            allowed.shm = true;
+        } else if (same_word(word, "tcp")) {
+            allowed.tcp = true;
+        } else if (same_word(word, "reorder")) {
+            allowed.tcp = allowed.reorder = true;
+        } else {
+            return std::nullopt;
+        }
+    }
+    return allowed.shm || allowed.tcp ? std::optional(allowed) : std::nullopt;
+}
+
+/// A number, and the rest of the text.
+std::optional<std::pair<double, std::string_view>> parse_amount(std::string_view written) {
+    if (written.starts_with('+')) written.remove_prefix(1);
+    double amount = 0;
+    const char* const end = written.data() + written.size();
+    const auto [rest, problem] = std::from_chars(written.data(), end, amount);
+    if (problem != std::errc{} || !std::isfinite(amount) || amount < 0) return std::nullopt;
+    return std::pair(amount, trimmed({rest, end}));
+}
+
+std::optional<std::chrono::milliseconds> parse_timeout(std::string_view written) {
+    static constexpr std::array<std::pair<std::string_view, double>, 11> units{{{"", 1},
+                                                                                {"ms", 0.001},
+                                                                                {"s", 1},
+                                                                                {"sec", 1},
+                                                                                {"seconds", 1},
+                                                                                {"m", 60},
+                                                                                {"min", 60},
+                                                                                {"minutes", 60},
+                                                                                {"h", 3600},
+                                                                                {"hour", 3600},
+                                                                                {"hours", 3600}}};
+    const auto amount = parse_amount(written);
+    for (const auto& [name, length] : units) {
+        if (!amount || !same_word(amount->second, name)) continue;
+        const double seconds = amount->first * length;
+        if (seconds < 2 || seconds > 24 * 3600) break;
+        return std::chrono::milliseconds(std::llround(seconds * 1000));
+    }
+    return std::nullopt;
+}
+
+/// Nothing if the setting has no value. Fails if `parse` gives nothing.
+template <typename Parse>
+auto read(const Setting& setting, Parse parse) -> decltype(parse("")) {
+    const auto found = setting.find();
+    if (!found) return std::nullopt;
+    const auto value = parse(found->value);
+    if (!value) refuse(setting, *found);
+    return value;
+}
+
+std::optional<int> parse_number(std::string_view written) {
+    if (written.starts_with('+')) written.remove_prefix(1);
+    const char* const end = written.data() + written.size();
+    int number = 0;
+    const auto [rest, problem] = std::from_chars(written.data(), end, number);
+    return problem == std::errc{} && rest == end ? std::optional(number) : std::nullopt;
+}
+
 std::size_t edit_distance(std::string_view from, std::string_view to) {
     std::vector<std::size_t> row(to.size() + 1);
     std::iota(row.begin(), row.end(), 0);
@@ -85,13 +163,10 @@ bool Setting::is_set() const {
 }
 
 std::optional<std::size_t> parse_size(std::string_view written) {
-    if (written.starts_with('+')) written.remove_prefix(1);
-    double amount = 0;
-    const char* const end = written.data() + written.size();
-    const auto [rest, problem] = std::from_chars(written.data(), end, amount);
-    if (problem != std::errc{} || !std::isfinite(amount) || amount < 0) return std::nullopt;
-
-    if (const std::string_view suffix = trimmed({rest, end}); !suffix.empty()) {
+    const auto parsed = parse_amount(written);
+    if (!parsed) return std::nullopt;
+    auto [amount, suffix] = *parsed;
+    if (!suffix.empty()) {
         const auto letter = static_cast<char>(std::tolower(static_cast<unsigned char>(suffix[0])));
         const std::size_t power = std::string_view("bkmgt").find(letter);
         if (power == std::string_view::npos) return std::nullopt;
@@ -102,20 +177,24 @@ std::optional<std::size_t> parse_size(std::string_view written) {
 }
 
 int read_number(const Setting& setting) {
-    const auto found = setting.find().value_or(Setting::Found{setting.names[0], ""});
-    const char* const end = found.value.data() + found.value.size();
-    int number = 0;
-    const auto [rest, problem] = std::from_chars(found.value.data(), end, number);
-    if (problem != std::errc{} || rest != end) refuse(setting, found);
-    return number;
+    const auto number = read(setting, parse_number);
+    if (!number) refuse(setting, {setting.names[0], ""});
+    return *number;
 }
 
 Settings Settings::from_environment() {
     Settings settings;
-    if (const auto found = setting::shmem_symmetric_size.find()) {
-        settings.heap_cap = parse_size(found->value);
-        if (!settings.heap_cap) refuse(setting::shmem_symmetric_size, *found);
+    settings.heap_cap = read(setting::shmem_symmetric_size, parse_size);
+    settings.transports = read(setting::isomem_transports, parse_transports);
+    settings.pes_per_node = read(setting::isomem_pes_per_node, [](std::string_view written) {
+        const auto number = parse_number(written);
+        return number > 0 ? number : std::nullopt;
+    });
+    if (const auto found = setting::isomem_net_iface.find()) {
+        settings.net_interfaces = words_of(found->value);
     }
+    settings.peer_timeout =
+        read(setting::isomem_peer_timeout, parse_timeout).value_or(settings.peer_timeout);
     settings.share_static_data =
         read_choice(setting::isomem_static_data, {"shared", "private"}) == 0;
     settings.wait = WaitMode(read_choice(setting::isomem_wait, {"auto", "spin", "sleep"}));

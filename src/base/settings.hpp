@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -31,11 +32,21 @@ namespace setting {
 
 enum class WaitMode { automatic, spin, sleep };
 
+struct Transports {
+    bool shm = true;
+    bool tcp = true;
+    bool reorder = false;
+};
+
 /// What the environment asks of a world.
 struct Settings {
     std::optional<std::size_t> heap_cap;
     bool share_static_data = true;
     WaitMode wait = WaitMode::automatic;
+    std::optional<Transports> transports = {};
+    std::optional<int> pes_per_node = {};
+    std::vector<std::string> net_interfaces = {};  ///< empty for any
+    std::chrono::milliseconds peer_timeout = std::chrono::seconds(60);
     bool print_version = false;
     bool print_info = false;
     bool debug = false;

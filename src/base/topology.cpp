@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/settings.hpp"
 
 #ifdef HAVE_HWLOC
 #include <hwloc.h>
@@ -28,6 +31,23 @@ CpuList allowed_cpus() {
     CpuList cpus;
     for (int cpu = 0; cpu < max_cpus; ++cpu) {
         if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
+    }
+    return cpus;
+}
+
+CpuList job_cpus() {
+    const auto found = setting::isomem_job_cpus.find();
+    const std::string list = found ? std::string(found->value)
+                                   : read_file("/sys/devices/system/cpu/online").value_or("");
+    CpuList cpus;
+    for (const std::string_view range : split(list, ',')) {
+        const char* const end = range.data() + range.size();
+        std::uint16_t first = 0;
+        const auto [dash, problem] = std::from_chars(range.data(), end, first);
+        if (problem != std::errc{}) return allowed_cpus();
+        std::uint16_t last = first;
+        if (dash != end) std::from_chars(dash + 1, end, last);
+        for (int cpu = first; cpu <= last; ++cpu) cpus.push_back(cpu);
     }
     return cpus;
 }

@@ -13,6 +13,9 @@ using CpuList = std::vector<int>;
 /// Those on which the calling thread may run.
 CpuList allowed_cpus();
 
+/// Those that the job's PEs on this machine share: what oshrun had, or else all.
+CpuList job_cpus();
+
 /// Restricts the calling thread to these CPUs. False if the kernel refuses.
 bool bind_to_cpus(const CpuList& cpus);
 

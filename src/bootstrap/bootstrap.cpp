@@ -4,7 +4,9 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
+#include "base/error.hpp"
 #include "base/log.hpp"
 
 namespace isomem {
@@ -26,6 +28,16 @@ namespace {
 }
 
 }  // namespace
+
+void Bootstrap::fetch(unsigned round, std::span<const int> pes, std::span<std::byte> values) {
+    const std::string bytes = fetch_bytes(round, pes);
+    if (bytes.size() != values.size()) {
+        fail(Fault::mismatch,
+             "the PEs' start-up data differ in size; link all with the same Isomem");
+    }
+    std::memcpy(values.data(), bytes.data(), values.size());
+    fetched_ += values.size();
+}
 
 bool Bootstrap::claim_exit() {
     std::thread::id leaver;
@@ -64,6 +76,8 @@ void Bootstrap::leave() {
 }
 
 void Bootstrap::end_unless_leaving() {
+    // A PE that is about to print why the job ends should get the chance.
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
     if (claim_exit()) flush_and_end(status_);
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <atomic>
-#include <cstring>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -21,15 +21,41 @@ public:
     [[nodiscard]] int rank() const { return rank_; }
     [[nodiscard]] int size() const { return size_; }
 
-    /// Collective: every PE's value, by rank.
+    /// The machine of a PE, as a number below host_count(). It costs no traffic.
+    [[nodiscard]] virtual int host_of(int /*pe*/) const { return 0; }
+    [[nodiscard]] virtual int host_count() const { return 1; }
+
+    /// A value from each PE. They stay with the launcher until they are asked for, so that a PE
+    /// pays only for the peers that it uses. Any thread may ask, until finish().
     template <typename Value>
-    std::vector<Value> gather(const Value& own) {
-        static_assert(std::has_unique_object_representations_v<Value>);
-        const std::string bytes = gather_bytes({reinterpret_cast<const char*>(&own), sizeof own});
-        std::vector<Value> values(bytes.size() / sizeof own);
-        std::memcpy(values.data(), bytes.data(), values.size() * sizeof own);
-        return values;
+    class Shared {
+    public:
+        Shared(Bootstrap& bootstrap, unsigned round) : bootstrap_(&bootstrap), round_(round) {}
+
+        [[nodiscard]] std::vector<Value> of(std::span<const int> pes) const {
+            std::vector<Value> values(pes.size());
+            bootstrap_->fetch(round_, pes, std::as_writable_bytes(std::span(values)));
+            return values;
+        }
+        [[nodiscard]] Value of(int pe) const { return of(std::span(&pe, 1)).front(); }
+
+    private:
+        Bootstrap* bootstrap_;
+        unsigned round_;
+    };
+
+    static constexpr std::size_t max_value = 384;
+
+    /// Collective: returns once every PE has given its value.
+    template <typename Value>
+    Shared<Value> share(const Value& own) {
+        static_assert(std::has_unique_object_representations_v<Value> && sizeof own <= max_value);
+        share_bytes(rounds_, {reinterpret_cast<const char*>(&own), sizeof own});
+        return {*this, rounds_++};
     }
+
+    /// The bytes of others' values that this PE has asked for.
+    [[nodiscard]] std::size_t fetched_bytes() const { return fetched_; }
 
     /// Collective: this PE is done with the world, and its memory may go when this returns.
     virtual void finish() = 0;
@@ -39,6 +65,16 @@ public:
 
     /// Asks every PE to exit with a status. The caller goes on to leave().
     void stop_job(int status);
+
+    /// Whether the launcher passes that on. If not, the PEs must tell each other.
+    [[nodiscard]] virtual bool carries_stops() const { return false; }
+
+    /// Takes note that the job is ending. In one that has failed, the exit handlers do not run.
+    void note_stop(int status, bool failed = false);
+
+    /// For a helper thread, after that: ends the process with its output flushed, unless a thread
+    /// comes to leave() soon.
+    void end_unless_leaving();
     [[nodiscard]] bool is_stopping() const { return stopping_.load(std::memory_order_acquire); }
 
     /// Exits with the job's status. The first thread to come runs the exit handlers.
@@ -47,30 +83,27 @@ public:
     /// Whether this thread is running those handlers.
     [[nodiscard]] bool is_leaving() const { return leaver_ == std::this_thread::get_id(); }
 
-    /// Threads of ours in this process, which can do nothing for the program.
-    [[nodiscard]] virtual int helper_threads() const { return 0; }
-
     /// For a forked child, which is no PE: drops what it inherited, without a word to anyone.
     virtual void abandon() noexcept {}
 
 protected:
     Bootstrap(int rank, int size) : rank_(rank), size_(size) {}
 
-    virtual std::string gather_bytes(std::string_view own) = 0;
+    /// Rounds count from 0.
+    virtual void share_bytes(unsigned round, std::string_view own) = 0;
+    /// The PEs' values, one after the other.
+    virtual std::string fetch_bytes(unsigned round, std::span<const int> pes) = 0;
     virtual void announce_abort(std::string_view sentence);
     virtual void announce_stop(int /*status*/) {}
 
-    /// In a job that has failed, the exit handlers do not run.
-    void note_stop(int status, bool failed = false);
-
-    /// Ends the process with its output flushed, unless a thread is in leave() already.
-    void end_unless_leaving();
-
 private:
     bool claim_exit();
+    void fetch(unsigned round, std::span<const int> pes, std::span<std::byte> values);
 
     int rank_;
     int size_;
+    unsigned rounds_ = 0;
+    std::atomic<std::size_t> fetched_{0};
     std::atomic<bool> stopping_{false};
     std::atomic<int> status_{0};
     std::atomic<bool> failed_{false};
@@ -82,9 +115,17 @@ class Alone final : public Bootstrap {
 public:
     Alone() : Bootstrap(0, 1) {}
     void finish() override {}
+    [[nodiscard]] bool carries_stops() const override { return true; }
 
 private:
-    std::string gather_bytes(std::string_view own) override { return std::string(own); }
+    void share_bytes(unsigned /*round*/, std::string_view own) override {
+        values_.emplace_back(own);
+    }
+    std::string fetch_bytes(unsigned round, std::span<const int> /*pes*/) override {
+        return values_[round];
+    }
+
+    std::vector<std::string> values_;
 };
 
 }  // namespace isomem

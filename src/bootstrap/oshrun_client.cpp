@@ -2,17 +2,15 @@
 
 #include <unistd.h>
 
-#include <charconv>
 #include <condition_variable>
 #include <csignal>
-#include <future>
 #include <mutex>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/helper_thread.hpp"
 #include "base/local_socket.hpp"
 #include "base/settings.hpp"
-#include "base/topology.hpp"
 #include "launch/protocol.hpp"
 
 namespace isomem {
@@ -21,46 +19,13 @@ namespace {
 using launch::Packet;
 using launch::Verb;
 
-/// When a job ends, the PE that is about to print why should get the chance.
-constexpr std::chrono::milliseconds grace{200};
-
-/// A helper must not wait for the CPU of a PE that computes.
-void run_on_all_cpus_of_the_job(std::string_view list) {
-    CpuList cpus;
-    for (const std::string_view range : split(list, ',')) {
-        const char* const end = range.data() + range.size();
-        std::uint16_t first = 0;
-        const auto [dash, problem] = std::from_chars(range.data(), end, first);
-        if (problem != std::errc{}) return;
-        std::uint16_t last = first;
-        if (dash != end) std::from_chars(dash + 1, end, last);
-        for (int cpu = first; cpu <= last; ++cpu) cpus.push_back(cpu);
-    }
-    bind_to_cpus(cpus);
-}
-
 /// One thread sleeps on the socket, so that a PE ends with its job even while it computes.
 class OshrunClient final : public Bootstrap {
 public:
     OshrunClient(Descriptor socket, int rank, int size)
-        : Bootstrap(rank, size), socket_(std::move(socket)) {
-        const auto cpus = setting::isomem_job_cpus.find();
-        sigset_t all;
-        sigset_t before;
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);  // signals are for the program's threads
-        std::promise<void> settled;
-        const std::future<void> has_settled = settled.get_future();
-        listener_ = std::thread([this, &settled, list = std::string(cpus ? cpus->value : "")] {
-            run_on_all_cpus_of_the_job(list);
-            std::promise<void>(std::move(settled)).set_value();
-            listen();
-        });
-        pthread_sigmask(SIG_SETMASK, &before, nullptr);
-        // Its first allocation reserves 64 MiB, which must not race with dividing the address
-        // space.
-        has_settled.wait();
-    }
+        : Bootstrap(rank, size),
+          socket_(std::move(socket)),
+          listener_(start_helper("oshrun", [this] { listen(); })) {}
 
     ~OshrunClient() override {
         closing_ = true;
@@ -69,12 +34,20 @@ public:
     }
 
     void finish() override { ask({Verb::goodbye}); }
-    [[nodiscard]] int helper_threads() const override { return 1; }
+    [[nodiscard]] bool carries_stops() const override { return true; }
     void abandon() noexcept override { socket_ = {}; }
 
 private:
-    std::string gather_bytes(std::string_view own) override {
-        return ask({Verb::gather, 0, std::string(own)}).body;
+    void share_bytes(unsigned /*round*/, std::string_view own) override {
+        rounds_.push_back(ask({Verb::gather, 0, std::string(own)}).body);
+    }
+
+    std::string fetch_bytes(unsigned round, std::span<const int> pes) override {
+        const std::size_t each = rounds_[round].size() / static_cast<std::size_t>(size());
+        std::string values;
+        for (const int pe : pes)
+            values += rounds_[round].substr(static_cast<std::size_t>(pe) * each, each);
+        return values;
     }
 
     void announce_abort(std::string_view sentence) override {
@@ -115,10 +88,7 @@ private:
                 answered_.notify_all();
             }
             if (verb == Verb::farewell) return;
-            if (job_ends) {
-                std::this_thread::sleep_for(grace);
-                end_unless_leaving();
-            }
+            if (job_ends) end_unless_leaving();
         }
         if (!closing_) kill(getpid(), SIGKILL);  // oshrun is dead, and nobody else would end us
     }
@@ -127,6 +97,7 @@ private:
     std::mutex mutex_;
     std::condition_variable answered_;
     std::optional<Packet> answer_;
+    std::vector<std::string> rounds_;
     std::atomic<bool> closing_{false};
     std::thread listener_;
 };

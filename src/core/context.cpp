@@ -82,63 +82,69 @@ Remote Context::resolve_word(const void* word, const AtomicRequest& request, int
     return remote;
 }
 
-void Context::track(int pe, Ticket ticket, Returns returns) {
-    if (ticket == 0) return;
+void Context::track(int pe, Receipt receipt, Returns returns) {
+    if (receipt.ticket == 0) return;
     {
         const std::lock_guard lock(mutex_);
-        if (pending_.size() == pending_.capacity()) {
-            forget_completed();
-            pending_.reserve(2 * pending_.size());  // so that the search is rare
-        }
-        pending_.push_back({pe, ticket});
+        Ticket& latest = latest_[pe];
+        latest = std::max(latest, receipt.ticket);
         busy_.store(true, std::memory_order_release);
     }
-    if (returns == Returns::blocking) await({pe, ticket}, Completion::local);
+    if (receipt.is_congested) return await({pe, receipt.ticket}, Completion::remote);
+    if (returns == Returns::blocking && !receipt.is_locally_complete) {
+        await({pe, receipt.ticket}, Completion::local);
+    }
 }
 
 void Context::await(Pending pending, Completion completion) {
     Transport& transport = runtime_.routes.transport_to(pending.pe);
-    runtime_.waiter.until([&] {
-        transport.progress();
-        return transport.is_done(pending.ticket, completion);
-    });
+    transport.hurry(pending.pe, pending.ticket, completion);
+    runtime_.waiter.until(
+        [&] { return transport.is_done(pending.pe, pending.ticket, completion); });
 }
 
-void Context::forget_completed() {
-    std::erase_if(pending_, [&](Pending each) {
-        return runtime_.routes.transport_to(each.pe).is_done(each.ticket, Completion::remote);
-    });
-    busy_.store(!pending_.empty(), std::memory_order_release);
+/// Asks every peer before it waits for any, so that the round trips overlap.
+void Context::complete(std::span<const Pending> operations) {
+    for (const auto [pe, ticket] : operations) {
+        runtime_.routes.transport_to(pe).hurry(pe, ticket, Completion::remote);
+    }
+    for (const Pending& each : operations) await(each, Completion::remote);
+    complete_stores();
+
+    const std::lock_guard lock(mutex_);
+    for (const auto [pe, ticket] : operations) {
+        const auto entry = latest_.find(pe);
+        if (entry != latest_.end() && entry->second == ticket) latest_.erase(entry);
+    }
+    busy_.store(!latest_.empty(), std::memory_order_release);
 }
 
 std::vector<Context::Pending> Context::pending_now() {
-    if (!is_busy()) return {};
+    std::vector<Pending> pending;
     const std::lock_guard lock(mutex_);
-    forget_completed();
-    return pending_;
+    for (const auto& [pe, ticket] : latest_) pending.push_back({pe, ticket});
+    return pending;
 }
 
 void Context::fence() {
-    std::vector<Pending> pending = pending_now();
-    std::ranges::sort(pending, {}, &Pending::pe);
-    for (std::size_t at = 0; at < pending.size(); ++at) {
-        const int pe = pending[at].pe;
-        if (at == 0 || pe != pending[at - 1].pe) runtime_.routes.transport_to(pe).fence(pe);
-    }
+    for (const Pending& each : pending_now()) runtime_.routes.transport_to(each.pe).fence(each.pe);
     order_stores();
 }
 
-void Context::quiet() {
-    for (const Pending& each : pending_now()) await(each, Completion::remote);
-    complete_stores();
-}
+void Context::quiet() { complete(pending_now()); }
 
 void Context::quiet(std::span<const int> pes) {
     for (const int pe : pes) pes_.require_member(pe, "PE");
-    for (const Pending& each : pending_now()) {
-        if (std::ranges::count(pes, pes_.member_of(each.pe)) != 0) await(each, Completion::remote);
+    if (!is_busy()) return complete_stores();
+    std::vector<Pending> pending;
+    {
+        const std::lock_guard lock(mutex_);
+        for (const int member : pes) {
+            const auto entry = latest_.find(pes_.pe_of(member));
+            if (entry != latest_.end()) pending.push_back({entry->first, entry->second});
+        }
     }
-    complete_stores();
+    complete(pending);
 }
 
 }  // namespace isomem

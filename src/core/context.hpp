@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "core/pe_set.hpp"
@@ -76,9 +77,9 @@ private:
     };
 
     Remote resolve_word(const void* word, const AtomicRequest& request, int pe) const;
-    void track(int pe, Ticket ticket, Returns returns);
+    void track(int pe, Receipt receipt, Returns returns);
     void await(Pending pending, Completion completion);
-    void forget_completed();
+    void complete(std::span<const Pending> operations);
     std::vector<Pending> pending_now();
 
     Runtime& runtime_;
@@ -86,7 +87,7 @@ private:
     std::atomic<bool> busy_{false};
     void* team_;
     std::mutex mutex_;
-    std::vector<Pending> pending_;
+    std::unordered_map<int, Ticket> latest_;  // by PE, until it is complete
 };
 
 }  // namespace isomem

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/helper_thread.hpp"
 
 namespace isomem {
 namespace {
@@ -11,11 +11,6 @@ namespace {
 template <std::size_t size>
 void write_text(std::array<char, size>& field, std::string_view words) {
     field[words.copy(field.data(), size - 1)] = '\0';
-}
-
-bool has_threads(int count) {
-    const std::string status = read_file("/proc/self/status").value_or("");
-    return status.find(text("\nThreads:\t", count, "\n")) != std::string::npos;
 }
 
 }  // namespace
@@ -48,8 +43,7 @@ void Health::poll() {
 // provided that none has another thread which could still make the missing call. The cycle is
 // real if each of its PEs has looked at its condition again, in vain, since we first saw it.
 void Health::stalled(const Awaited& awaited) {
-    if (awaited.pe >= 0 && own_.stall.episode % 2 == 0 &&
-        has_threads(1 + bootstrap_.helper_threads())) {
+    if (awaited.pe >= 0 && own_.stall.episode % 2 == 0 && is_only_thread_of_program()) {
         own_.stall.awaited = awaited.pe;
         write_text(own_.stall.activity, awaited.activity);
         ++own_.stall.episode;

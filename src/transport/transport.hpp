@@ -1,4 +1,4 @@
-// How this PE reaches a peer. No operation waits for the peer: each gives a ticket instead.
+// How this PE reaches a peer. No operation waits for the peer: each gives a receipt instead.
 #pragma once
 
 #include <cstddef>
@@ -26,27 +26,41 @@ struct Signal {
     AtomicRequest update;
 };
 
-/// Names an operation that has begun. Zero is one that is complete already.
+/// Names an operation that has begun; a later one to the same peer has a greater number. Zero is
+/// one that is complete already.
 using Ticket = std::uint64_t;
 
 enum class Completion {
     local,   ///< a put's source may be reused; a get's or a fetch's result has arrived
-    remote,  ///< the target's memory shows the effect
+    remote,  ///< it and all earlier operations to that peer are complete on both sides
+};
+
+struct Receipt {
+    Ticket ticket = 0;
+    bool is_locally_complete = true;
+    /// The caller must wait for remote completion before it goes on, which bounds every queue.
+    bool is_congested = false;
 };
 
 /// Messages for one handler arrive in the order in which each PE sent them.
-enum class Handler : std::uint32_t { mailbox, count };
+enum class Handler : std::uint32_t { mailbox, notice, count };
 using MessageHandler = std::function<void(int sender, std::span<const std::byte> message)>;
 
-/// Any thread may call any member, except that set-up and growth are for one at a time.
+/// Any thread may call any member, except that set-up, growth and finishing are for one at a time.
+/// A transport that cannot map its peers serves their operations while this PE computes, and may
+/// hold back its own for a bounded time in order to send several at once.
 class Transport {
 public:
-    static constexpr std::size_t max_message = 8192;
+    static constexpr std::size_t max_message = std::size_t{15} * 1024;
 
     Transport() = default;
     Transport(const Transport&) = delete;
     Transport& operator=(const Transport&) = delete;
     virtual ~Transport() = default;
+
+    /// Comes before expose(). A handler runs on whichever thread makes progress, and must neither
+    /// wait nor call the transport. It throws Error to refuse a message that no PE would send.
+    virtual void set_handler(Handler id, MessageHandler handler) = 0;
 
     /// Collective: lets peers reach these regions. Static ones are matched only among PEs that
     /// give the same `program`.
@@ -55,34 +69,57 @@ public:
     /// A symmetric region has grown to this size, here and on every peer.
     virtual void grow(RegionId region, std::size_t size) = 0;
 
-    /// Whether the peer has exposed that region to this PE.
-    [[nodiscard]] virtual bool reaches(int pe, RegionId region) const = 0;
+    /// Makes a private buffer a region that peers can put to, if this transport is able.
+    virtual std::optional<RegionId> lend(std::span<std::byte> /*buffer*/) { return std::nullopt; }
+
+    /// Once this returns, no peer touches the buffer.
+    virtual void withdraw(RegionId /*lent*/) noexcept {}
+
+    /// What the peer gave to expose().
+    [[nodiscard]] virtual std::uint64_t program_of(int pe) = 0;
+
+    /// Whether the peer has exposed that symmetric region to this PE.
+    [[nodiscard]] virtual bool reaches(int pe, RegionId region) = 0;
 
     /// Where a peer's region is in this process, or null if loads and stores cannot reach it.
-    [[nodiscard]] virtual std::byte* map(int pe, RegionId region) const = 0;
+    [[nodiscard]] virtual std::byte* map(int /*pe*/, RegionId /*region*/) const { return nullptr; }
 
-    virtual Ticket put(Remote dest, const void* source, const Blocks& blocks,
-                       const std::optional<Signal>& signal) = 0;
-    virtual Ticket get(void* dest, Remote source, const Blocks& blocks) = 0;
+    virtual Receipt put(Remote dest, const void* source, const Blocks& blocks,
+                        const std::optional<Signal>& signal) = 0;
+    virtual Receipt get(void* dest, Remote source, const Blocks& blocks) = 0;
 
     /// `fetched` may be null.
-    virtual Ticket atomic(Remote word, const AtomicRequest& request, void* fetched) = 0;
+    virtual Receipt atomic(Remote word, const AtomicRequest& request, void* fetched) = 0;
 
     /// Adds elements to the target's. Concurrent calls do not lose each other's sums.
-    virtual Ticket accumulate(Remote dest, const void* source, std::size_t count, Element type) = 0;
-
-    /// A handler runs inside progress(), and must neither wait nor send.
-    virtual void set_handler(Handler id, MessageHandler handler) = 0;
+    virtual Receipt accumulate(Remote dest, const void* source, std::size_t count,
+                               Element type) = 0;
 
     /// Sends the two parts as one message, or returns false if there is no room for it yet.
     virtual bool try_send(int pe, Handler id, std::span<const std::byte> head,
                           std::span<const std::byte> body) = 0;
 
-    /// The peer gets earlier puts and atomics before later ones.
+    /// The peer gets earlier puts and atomics before later ones, and before later messages.
     virtual void fence(int pe) = 0;
 
+    /// Begins whatever that completion needs. It comes before every wait for is_done().
+    virtual void hurry(int /*pe*/, Ticket /*ticket*/, Completion /*completion*/) {}
+    [[nodiscard]] virtual bool is_done(int pe, Ticket ticket, Completion completion) = 0;
+
+    /// Sends what has been held back.
+    virtual void flush() {}
+
+    /// For a thread that waits, and will call again at once: flushes, and takes what has arrived.
     virtual void progress() = 0;
-    [[nodiscard]] virtual bool is_done(Ticket ticket, Completion completion) = 0;
+
+    /// For a waiting thread that is going to sleep: like progress(), but leaves the work to others.
+    virtual void rest() { progress(); }
+
+    /// Comes once every PE has begun to finalize. Delivers what was sent, and parts from the peers.
+    virtual void finish() {}
+
+    /// For a forked child: closes its copies of the descriptors. Nothing else may follow.
+    virtual void abandon() noexcept {}
 };
 
 }  // namespace isomem

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "base/mapping.hpp"
@@ -82,7 +83,9 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::uint64_t p
 
     Plan plan{own.heap_capacity, 0, own.team_areas, memory, 1, {}, {}};
     std::size_t rivals = 0;
-    for (const Introduction& each : bootstrap.gather(own)) {
+    std::vector<int> all(static_cast<std::size_t>(bootstrap.size()));
+    std::iota(all.begin(), all.end(), 0);
+    for (const Introduction& each : bootstrap.share(own).of(all)) {
         if (each.version != protocol_version) {
             fail(Fault::mismatch, "PE ", plan.programs.size(), " speaks protocol ", each.version,
                  " and this PE ", protocol_version, "; link all with the same Isomem");

@@ -1,6 +1,7 @@
 #include "thread_job.hpp"
 
-#include <condition_variable>
+#include <barrier>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -12,37 +13,45 @@ namespace {
 
 class Meeting {
 public:
-    explicit Meeting(int pes) : parts_(static_cast<std::size_t>(pes)) {}
+    explicit Meeting(int pes) : all_here_(pes) {}
 
-    std::string gather(int rank, std::string_view own) {
-        std::unique_lock lock(mutex_);
-        parts_[static_cast<std::size_t>(rank)] = own;
-        const std::size_t round = arrivals_++ / parts_.size();
-        if (arrivals_ % parts_.size() == 0) {
-            joined_.clear();
-            for (const std::string& part : parts_) joined_ += part;
-            complete_.notify_all();
+    void share(unsigned round, int rank, std::string_view own) {
+        {
+            const std::lock_guard lock(mutex_);
+            values_[{round, rank}] = own;
         }
-        complete_.wait(lock, [&] { return arrivals_ / parts_.size() > round; });
-        return joined_;
+        await_all();
     }
 
+    std::string fetch(unsigned round, std::span<const int> pes) {
+        const std::lock_guard lock(mutex_);
+        std::string joined;
+        for (const int pe : pes) joined += values_.at({round, pe});
+        return joined;
+    }
+
+    void await_all() { all_here_.arrive_and_wait(); }
+
 private:
+    std::barrier<> all_here_;
     std::mutex mutex_;
-    std::condition_variable complete_;
-    std::vector<std::string> parts_;
-    std::string joined_;
-    std::size_t arrivals_ = 0;
+    std::map<std::pair<unsigned, int>, std::string> values_;
 };
 
 class ThreadBootstrap final : public Bootstrap {
 public:
     ThreadBootstrap(Meeting& meeting, int rank, int size)
         : Bootstrap(rank, size), meeting_(meeting) {}
-    void finish() override { gather_bytes(""); }
+    void finish() override { meeting_.await_all(); }
+    [[nodiscard]] bool carries_stops() const override { return true; }
 
 private:
-    std::string gather_bytes(std::string_view own) override { return meeting_.gather(rank(), own); }
+    void share_bytes(unsigned round, std::string_view own) override {
+        meeting_.share(round, rank(), own);
+    }
+    std::string fetch_bytes(unsigned round, std::span<const int> pes) override {
+        return meeting_.fetch(round, pes);
+    }
 
     Meeting& meeting_;
 };
@@ -56,8 +65,7 @@ void allow_many_files() {
 
 }  // namespace
 
-void run_job(int pes, const std::function<void(World&)>& body,
-             const std::function<void(int pe, WorldOptions&)>& configure) {
+void run_threads(int pes, const std::function<void(Bootstrap&)>& body) {
     allow_many_files();
     Meeting meeting(pes);
     std::vector<std::jthread> threads;
@@ -65,18 +73,25 @@ void run_job(int pes, const std::function<void(World&)>& body,
     for (int pe = 0; pe < pes; ++pe) {
         threads.emplace_back([&, pe] {
             ThreadBootstrap bootstrap(meeting, pe, pes);
-            WorldOptions options{.locality = Locality{}, .heap_capacity = 64 * mib};
-            if (configure) configure(pe, options);
-            const bool may_break = static_cast<bool>(options.error_handler);
-            World world(bootstrap, std::move(options));
-            body(world);
-            if (may_break) {
-                bootstrap.finish();
-            } else {
-                world.finish();
-            }
+            body(bootstrap);
         });
     }
+}
+
+void run_job(int pes, const std::function<void(World&)>& body,
+             const std::function<void(int pe, WorldOptions&)>& configure) {
+    run_threads(pes, [&](Bootstrap& bootstrap) {
+        WorldOptions options{.locality = Locality{}, .heap_capacity = 64 * mib};
+        if (configure) configure(bootstrap.rank(), options);
+        const bool may_break = static_cast<bool>(options.error_handler);
+        World world(bootstrap, std::move(options));
+        body(world);
+        if (may_break) {
+            bootstrap.finish();
+        } else {
+            world.finish();
+        }
+    });
 }
 
 }  // namespace isomem::unit

@@ -7,6 +7,9 @@
 
 namespace isomem::unit {
 
+/// Runs `body` on a thread for each PE, with no world.
+void run_threads(int pes, const std::function<void(Bootstrap&)>& body);
+
 /// Runs `body` on every PE. `configure` may change each PE's options first.
 void run_job(int pes, const std::function<void(World&)>& body,
              const std::function<void(int pe, WorldOptions&)>& configure = {});

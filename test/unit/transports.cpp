@@ -4,18 +4,13 @@
 
 #include "collective/reduction.hpp"
 #include "core/lock.hpp"
-#include "late_transport.hpp"
 #include "thread_job.hpp"
 #include "unit.hpp"
 
 namespace isomem::unit {
 namespace {
 
-void on_every_transport(int pes, const std::function<void(World&)>& body) {
-    for (const auto make : {make_shm_transport, make_late_transport}) {
-        run_job(pes, body, [&](int, WorldOptions& options) { options.make_transport = make; });
-    }
-}
+void on_every_transport(int pes, const std::function<void(World&)>& body) { run_job(pes, body); }
 
 int next_pe(World& world) { return (world.runtime().rank + 1) % world.runtime().size; }
 
@@ -27,8 +22,9 @@ Remote remote(World& world, const void* address, int pe) {
     return world.runtime().routes.resolve(address, 1, pe, Access::write);
 }
 
-void complete(Transport& transport, Ticket ticket) {
-    while (!transport.is_done(ticket, Completion::remote)) transport.progress();
+void complete(Transport& transport, int pe, Receipt receipt) {
+    transport.hurry(pe, receipt.ticket, Completion::remote);
+    while (!transport.is_done(pe, receipt.ticket, Completion::remote)) transport.progress();
 }
 
 UNIT_TEST(a_transport_moves_strided_blocks_and_signals_after_them) {
@@ -40,7 +36,7 @@ UNIT_TEST(a_transport_moves_strided_blocks_and_signals_after_them) {
         const std::array source{me + 10, me + 20, me + 30, me + 40};
         const Remote target = remote(world, data, next_pe(world));
         const Signal signal{remote(world, flag, target.pe).place, {AtomicOp::add, 8, 7}};
-        complete(transport, transport.put(target, source.data(), {8, 2, 16, 8}, signal));
+        complete(transport, target.pe, transport.put(target, source.data(), {8, 2, 16, 8}, signal));
 
         world.runtime().waiter.until([&] { return std::atomic_ref(*flag).load() == 7; });
         const int sender = previous_pe(world);
@@ -48,7 +44,7 @@ UNIT_TEST(a_transport_moves_strided_blocks_and_signals_after_them) {
         assert_memory_equal(data, expected.data(), sizeof expected);
 
         std::array<int, 4> back{};
-        complete(transport, transport.get(back.data(), target, {8, 2, 8, 16}));
+        complete(transport, target.pe, transport.get(back.data(), target, {8, 2, 8, 16}));
         assert_true(back == source);
     });
 }
@@ -62,11 +58,12 @@ UNIT_TEST(a_transport_loses_no_atomic_update_or_sum) {
         auto* const sums = symmetric<float>(world, 100);
         const std::vector<float> ones(100, 1);
         for (std::uint32_t round = 0, earlier = 0; round < rounds; ++round) {
-            complete(transport,
+            complete(transport, 0,
                      transport.atomic(remote(world, counter, 0), {AtomicOp::add, 4, 1}, &earlier));
             assert_in_range(earlier, round, pes * rounds - 1);
-            complete(transport, transport.accumulate(remote(world, sums, 0), ones.data(),
-                                                     ones.size(), Element::float32));
+            complete(transport, 0,
+                     transport.accumulate(remote(world, sums, 0), ones.data(), ones.size(),
+                                          Element::float32));
         }
         barrier(world);
         if (world.runtime().rank != 0) return;

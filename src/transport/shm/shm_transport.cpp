@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
+#include <numeric>
 #include <vector>
 
 #include "base/error.hpp"
@@ -85,7 +86,9 @@ public:
         if (peers_.size() == 1) return;
 
         FileExchange exchange;
-        exchange.run(bootstrap_.gather(exchange.address()), bootstrap_.rank(),
+        std::vector<int> all(peers_.size());
+        std::iota(all.begin(), all.end(), 0);
+        exchange.run(bootstrap_.share(exchange.address()).of(all), bootstrap_.rank(),
                      std::as_bytes(std::span(&own, 1)), files,
                      [&](int pe, std::span<const std::byte> bytes, std::span<Descriptor> passed) {
                          Note theirs{};
@@ -100,7 +103,11 @@ public:
         }
     }
 
-    [[nodiscard]] bool reaches(int pe, RegionId region) const override {
+    [[nodiscard]] std::uint64_t program_of(int pe) override {
+        return peers_[static_cast<std::size_t>(pe)].program;
+    }
+
+    [[nodiscard]] bool reaches(int pe, RegionId region) override {
         return map(pe, region) != nullptr;
     }
 
@@ -108,24 +115,24 @@ public:
         return peers_[static_cast<std::size_t>(pe)].bases[region];
     }
 
-    Ticket put(Remote dest, const void* source, const Blocks& blocks,
-               const std::optional<Signal>& signal) override {
+    Receipt put(Remote dest, const void* source, const Blocks& blocks,
+                const std::optional<Signal>& signal) override {
         copy_blocks(address(dest), source, blocks);
         if (signal) apply_atomic(signal->update, address({dest.pe, signal->place}), nullptr);
-        return 0;
+        return {};
     }
 
-    Ticket get(void* dest, Remote source, const Blocks& blocks) override {
+    Receipt get(void* dest, Remote source, const Blocks& blocks) override {
         copy_blocks(dest, address(source), blocks);
-        return 0;
+        return {};
     }
 
-    Ticket atomic(Remote word, const AtomicRequest& request, void* fetched) override {
+    Receipt atomic(Remote word, const AtomicRequest& request, void* fetched) override {
         apply_atomic(request, address(word), fetched);
-        return 0;
+        return {};
     }
 
-    Ticket accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
+    Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
         const Reducer& sum = Reducer::find(type, ReduceOp::sum);
         std::atomic<bool>& busy = inbox_of(dest.pe).accumulating;
         while (busy.exchange(true, std::memory_order_acquire))
@@ -134,7 +141,7 @@ public:
                                                     static_cast<const std::byte*>(source)};
         sum.reduce(std::array{address(dest)}, terms, count);
         busy.store(false, std::memory_order_release);
-        return 0;
+        return {};
     }
 
     void set_handler(Handler id, MessageHandler handler) override {
@@ -169,7 +176,7 @@ public:
         }
     }
 
-    [[nodiscard]] bool is_done(Ticket /*ticket*/, Completion /*completion*/) override {
+    [[nodiscard]] bool is_done(int /*pe*/, Ticket /*ticket*/, Completion /*completion*/) override {
         return true;
     }
 
@@ -179,10 +186,12 @@ private:
         std::array<Mapping, inbox_region + 1> mappings;
         std::mutex sending;
         bool knows_us = false;
+        std::uint64_t program = 0;
     };
 
     void attach(int pe, const Note& own, const Note& theirs, std::span<Descriptor> files) {
         Peer& peer = peers_[static_cast<std::size_t>(pe)];
+        peer.program = theirs.program;
         for (RegionId id = 0; id <= inbox_region; ++id) {
             const Exposed& region = theirs.regions[id];
             const bool is_static = id >= variables_region && id < control_region;

@@ -1,0 +1,31 @@
+// What a transport between nodes is given.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "base/doorbell.hpp"
+#include "base/settings.hpp"
+#include "bootstrap/bootstrap.hpp"
+
+namespace isomem {
+
+/// A random secret that the PEs of one world share.
+using JobKey = std::array<std::uint8_t, 32>;
+
+struct NetworkOptions {
+    Bootstrap& bootstrap;
+    const Settings& settings;
+    JobKey key;
+
+    /// To be rung after anything has arrived, which wakes this PE's sleeping waits.
+    Doorbell& arrivals;
+
+    /// Told, on any thread, of a peer that has died or cannot be reached, in a sentence that names
+    /// the PE and its host. It returns at once. Operations to that peer then never complete.
+    std::function<void(const std::string& sentence)> on_loss;
+};
+
+}  // namespace isomem
