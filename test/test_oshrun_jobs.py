@@ -171,8 +171,8 @@ OTHER_LIBRARY = """if True:
     ("version", "verb", "reason"),
     [
         (999, 1, "use the oshrun that was installed with the library"),
-        (1, 1, "link every PE with the same Isomem"),
-        (1, 999, "sent a packet that the launcher's protocol does not allow"),
+        (2, 1, "link every PE with the same Isomem"),
+        (2, 999, "sent a packet that the launcher's protocol does not allow"),
     ],
 )
 def test_pes_that_speak_differently_get_one_line(isomem, version, verb, reason):

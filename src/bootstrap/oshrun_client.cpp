@@ -19,6 +19,8 @@ namespace {
 using launch::Packet;
 using launch::Verb;
 
+static_assert(Bootstrap::max_value <= launch::max_contribution);
+
 /// One thread sleeps on the socket, so that a PE ends with its job even while it computes.
 class OshrunClient final : public Bootstrap {
 public:
@@ -38,16 +40,21 @@ public:
     void abandon() noexcept override { socket_ = {}; }
 
 private:
-    void share_bytes(unsigned /*round*/, std::string_view own) override {
-        rounds_.push_back(ask({Verb::gather, 0, std::string(own)}).body);
+    void share_bytes(unsigned round, std::string_view own) override {
+        ask({Verb::share, static_cast<int>(round), std::string(own)});
     }
 
+    /// oshrun answers even while the job ends, so no helper thread comes to run the exit handlers.
     std::string fetch_bytes(unsigned round, std::span<const int> pes) override {
-        const std::size_t each = rounds_[round].size() / static_cast<std::size_t>(size());
-        std::string values;
-        for (const int pe : pes)
-            values += rounds_[round].substr(static_cast<std::size_t>(pe) * each, each);
-        return values;
+        const std::lock_guard one_at_a_time(fetching_);
+        send({Verb::fetch, static_cast<int>(round),
+              std::string(reinterpret_cast<const char*>(pes.data()), pes.size_bytes())});
+        std::unique_lock lock(mutex_);
+        answered_.wait(lock, [&] { return has_values_ || finished_; });
+        if (!std::exchange(has_values_, false)) {
+            fail(Fault::misuse, "a peer was sought after shmem_finalize");
+        }
+        return std::exchange(values_, {});
     }
 
     void announce_abort(std::string_view sentence) override {
@@ -60,16 +67,20 @@ private:
         launch::send_packet(socket_.get(), {Verb::exit, status});
     }
 
-    Packet ask(const Packet& question) {
+    void send(const Packet& question) const {
         // If it is oshrun that has gone, the listener ends us.
         if (!launch::send_packet(socket_.get(), question) &&
             (errno == EBADF || errno == ENOTSOCK)) {
             fail(Fault::misuse, "the program closed descriptor ", socket_.get(),
                  ", which is its link to oshrun; leave it open");
         }
+    }
+
+    void ask(const Packet& question) {
+        send(question);
         std::unique_lock lock(mutex_);
-        answered_.wait(lock, [&] { return answer_ || is_stopping(); });
-        if (answer_) return *std::exchange(answer_, std::nullopt);
+        answered_.wait(lock, [&] { return has_answer_ || is_stopping(); });
+        if (std::exchange(has_answer_, false)) return;
         lock.unlock();
         leave();
     }
@@ -82,8 +93,12 @@ private:
                 const std::lock_guard lock(mutex_);
                 if (job_ends) {
                     note_stop(verb == Verb::stop ? packet->number : 1, verb == Verb::fail);
+                } else if (verb == Verb::values) {
+                    values_ += packet->body;
+                    has_values_ = packet->number == 0;
                 } else {
-                    answer_ = std::move(packet);
+                    has_answer_ = true;
+                    finished_ = verb == Verb::farewell;
                 }
                 answered_.notify_all();
             }
@@ -96,8 +111,11 @@ private:
     Descriptor socket_;
     std::mutex mutex_;
     std::condition_variable answered_;
-    std::optional<Packet> answer_;
-    std::vector<std::string> rounds_;
+    bool has_answer_ = false;
+    bool finished_ = false;
+    std::mutex fetching_;
+    std::string values_;
+    bool has_values_ = false;
     std::atomic<bool> closing_{false};
     std::thread listener_;
 };

@@ -12,24 +12,26 @@
 
 namespace isomem::launch {
 
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 inline constexpr int max_pes = 1024;
-inline constexpr std::size_t max_contribution = 64;  ///< bytes that one PE gives to a gather
-inline constexpr std::size_t max_body = max_pes * max_contribution;
+inline constexpr std::size_t max_contribution = 384;  ///< bytes that one PE gives to a round
+inline constexpr std::size_t max_body = std::size_t{64} << 10U;
 
 enum class Verb : std::uint32_t {
     // From a PE.
     hello,    ///< number: its rank. Answered by welcome, alone, refused or stop
-    gather,   ///< body: its contribution. Answered by gathered, once every PE has sent one
+    share,    ///< number: the round; body: its contribution. Answered by shared, once all have
+    fetch,    ///< number: the round; body: ranks, as ints. Answered by values
     goodbye,  ///< it has finalized, so its exit ends nobody else. Answered by farewell
     exit,     ///< shmem_global_exit; number: the job's status. The sender ends by itself
     abort,    ///< body: why the job must end. oshrun prints the first of these and no other
 
     // From oshrun.
     welcome,
-    alone,     ///< the sender descends from the PE that holds this rank: it is a job of its own
-    refused,   ///< body: why
-    gathered,  ///< body: every contribution, by rank
+    alone,    ///< the sender descends from the PE that holds this rank: it is a job of its own
+    refused,  ///< body: why
+    shared,
+    values,  ///< body: the next part of those ranks' contributions; number: the parts still to come
     farewell,
     stop,  ///< at any time: a PE has called shmem_global_exit, with the status in number
     fail,  ///< at any time: the job has failed, so flush and end without a word

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "base/local_socket.hpp"
@@ -15,6 +16,17 @@ namespace {
 constexpr int socket_flags = SOCK_CLOEXEC | SOCK_NONBLOCK;
 
 }  // namespace
+
+void Service::Connection::send(Packet packet) {
+    unsent.push_back(std::move(packet));
+    flush();
+}
+
+void Service::Connection::flush() {
+    while (!unsent.empty() && (send_packet(socket.get(), unsent.front()) || errno != EAGAIN)) {
+        unsent.pop_front();
+    }
+}
 
 Service::Service(int pes)
     : name_(local_name(random_word())),
@@ -32,7 +44,8 @@ std::vector<pollfd> Service::awaited() const {
     std::vector<pollfd> watched;
     watched.reserve(connections_.size() + 1);
     for (const Connection& each : connections_) {
-        watched.push_back({each.garbled ? -1 : each.socket.get(), POLLIN, 0});
+        const short events = each.unsent.empty() ? POLLIN : POLLIN | POLLOUT;
+        watched.push_back({each.garbled ? -1 : each.socket.get(), events, 0});
     }
     watched.push_back({listener_.get(), POLLIN, 0});
     return watched;
@@ -45,7 +58,8 @@ void Service::serve() {
     // Oldest first, so that a program's end is seen before the hello of the next on its rank.
     auto polled = watched.begin();
     for (Connection& connection : connections_) {
-        if ((polled++)->revents != 0) read_packets(connection);
+        connection.flush();
+        if (((polled++)->revents & ~POLLOUT) != 0) read_packets(connection);
     }
     connections_.remove_if([](const Connection& connection) { return !connection.socket; });
 }
@@ -57,8 +71,8 @@ void Service::note_ended(int pe) {
 
 void Service::dismiss(std::optional<int> exit_status) {
     dismissal_ = exit_status ? Packet{Verb::stop, *exit_status} : Packet{Verb::fail};
-    for (const Connection& each : connections_) {
-        if (each.pe && !each.ends_itself) send_packet(each.socket.get(), *dismissal_);
+    for (Connection& each : connections_) {
+        if (each.pe && !each.ends_itself) each.send(*dismissal_);
     }
 }
 
@@ -95,7 +109,6 @@ void Service::read_packets(Connection& connection) {
 }
 
 void Service::handle(Connection& connection, Packet packet) {
-    const int socket = connection.socket.get();
     if (packet.verb == Verb::abort) {  // needs no rank: a call before init is a mistake too
         request({EXIT_FAILURE, "isomem: " + packet.body});
     } else if (packet.verb == Verb::exit) {
@@ -104,14 +117,16 @@ void Service::handle(Connection& connection, Packet packet) {
     } else if (packet.verb == Verb::goodbye && connection.pe) {
         ranks_.at(*connection.pe).stage = Stage::finalized;
         release_rank(connection);
-        send_packet(socket, {Verb::farewell});
+        connection.send({Verb::farewell});
+    } else if (packet.verb == Verb::fetch && connection.pe) {
+        send_values(connection, packet);
     } else if (dismissal_) {
-        send_packet(socket, *dismissal_);
+        connection.send(*dismissal_);
     } else if (packet.verb == Verb::hello && !connection.pe) {
-        send_packet(socket, greet(connection, packet.number));
-    } else if (packet.verb == Verb::gather && connection.pe &&
+        connection.send(greet(connection, packet.number));
+    } else if (packet.verb == Verb::share && connection.pe &&
                packet.body.size() <= max_contribution) {
-        contribute(*connection.pe, std::move(packet.body));
+        contribute(*connection.pe, std::move(packet));
     } else {
         fail(Fault::mismatch, "process ", connection.process,
              " sent a packet that the launcher's protocol does not allow");
@@ -143,14 +158,18 @@ Packet Service::greet(Connection& connection, int pe) {
     return {Verb::welcome};
 }
 
-void Service::contribute(int pe, std::string contribution) {
-    if (ranks_.at(pe).contribution) fail(Fault::mismatch, "PE ", pe, " entered one gather twice");
-    const std::size_t size = contribution.size();
-    ranks_.at(pe).contribution = std::move(contribution);
+void Service::contribute(int pe, Packet share) {
+    const auto round = static_cast<std::size_t>(share.number);
+    if (ranks_.at(pe).contribution || round > rounds_.size()) {
+        fail(Fault::mismatch, "PE ", pe, " shared a value out of turn");
+    }
+    const std::size_t size = share.body.size();
+    ranks_.at(pe).contribution = std::move(share.body);
     if (++contributions_ < ranks_.size()) return check_for_absentee();
 
     contributions_ = 0;
-    Packet gathered{Verb::gathered};
+    rounds_.resize(round);  // a new start counts from 0, and by now no PE is left in the old one
+    std::string& values = rounds_.emplace_back();
     for (std::size_t other = 0; other < ranks_.size(); ++other) {
         const std::string part = ranks_[other].contribution.value_or("");
         ranks_[other].contribution.reset();
@@ -159,11 +178,32 @@ void Service::contribute(int pe, std::string contribution) {
                                        " bytes to an exchange in which PE ", other, " gave ",
                                        part.size(), "; link every PE with the same Isomem"));
         }
-        gathered.body += part;
+        values += part;
     }
     for (const Rank& rank : ranks_) {
-        if (rank.connection != nullptr) send_packet(rank.connection->socket.get(), gathered);
+        if (rank.connection != nullptr) rank.connection->send({Verb::shared});
     }
+}
+
+void Service::send_values(Connection& connection, const Packet& fetch) {
+    const auto round = static_cast<std::size_t>(fetch.number);
+    std::string values;
+    for (std::size_t at = 0; at + sizeof(int) <= fetch.body.size(); at += sizeof(int)) {
+        unsigned pe = 0;
+        std::memcpy(&pe, &fetch.body[at], sizeof pe);
+        if (round >= rounds_.size() || pe >= ranks_.size()) {
+            fail(Fault::mismatch, "process ", connection.process,
+                 " asked for a value that no PE has shared");
+        }
+        const std::size_t each = rounds_[round].size() / ranks_.size();
+        values.append(rounds_[round], pe * each, each);
+    }
+    std::size_t at = 0;
+    do {
+        const auto to_come = static_cast<int>((std::max(values.size() - at, 1UL) - 1) / max_body);
+        connection.send({Verb::values, to_come, values.substr(at, max_body)});
+        at += max_body;
+    } while (at < values.size());
 }
 
 void Service::check_for_absentee() {

@@ -1,8 +1,10 @@
-// oshrun's side of the protocol: gives out ranks, runs gathers and hears why a job must end.
+// oshrun's side of the protocol: gives out ranks, keeps what PEs share, and hears why a job must
+// end.
 #pragma once
 
 #include <sys/types.h>
 
+#include <deque>
 #include <list>
 #include <optional>
 #include <string>
@@ -42,7 +44,7 @@ public:
     /// Answers everything that has been sent so far. Never waits.
     void serve();
 
-    /// The PE's process is gone, so a gather that lacks it can never complete.
+    /// The PE's process is gone, so a round that lacks it can never complete.
     void note_ended(int pe);
 
     /// Tells every PE, and any that connects later, to end: in order with the status of
@@ -62,6 +64,11 @@ private:
         std::optional<int> pe = {};  ///< between its welcome and its goodbye
         bool ends_itself = false;    ///< it has sent exit, so it needs no dismissal
         bool garbled = false;        ///< not read again, but left open so that its PE adds no line
+        std::deque<Packet> unsent = {};
+
+        /// Never waits: what the socket has no room for goes in a later flush().
+        void send(Packet packet);
+        void flush();
     };
 
     struct Rank {
@@ -76,7 +83,8 @@ private:
     void read_packets(Connection& connection);
     void handle(Connection& connection, Packet packet);
     Packet greet(Connection& connection, int pe);
-    void contribute(int pe, std::string contribution);
+    void contribute(int pe, Packet share);
+    void send_values(Connection& connection, const Packet& fetch);
     void check_for_absentee();
     void release_rank(Connection& connection);
     void request(Ending ending, bool orderly = false);
@@ -86,6 +94,7 @@ private:
     std::list<Connection> connections_;
     std::vector<Rank> ranks_;
     std::size_t contributions_ = 0;
+    std::vector<std::string> rounds_;  ///< each holds every PE's contribution, by rank
     std::optional<Request> request_;
     std::optional<Loss> loss_;
     std::optional<Packet> dismissal_;
