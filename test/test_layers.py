@@ -13,7 +13,7 @@ LAYERS = """
     core
     transport
     bootstrap memory
-    launch
+    launch net
     kernels
     base
 """

@@ -1,0 +1,63 @@
+// What peers may touch on this PE, and the checks that keep them to it.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "transport/tcp/frame.hpp"
+#include "transport/tcp/strip.hpp"
+#include "transport/transport.hpp"
+
+namespace isomem::tcp {
+
+/// Whether only PEs that run the same program share the region.
+constexpr bool is_static(RegionId id) { return id >= variables_region && id < control_region; }
+
+class Exposure {
+public:
+    /// What a peer asks for, and what it is.
+    struct Claim {
+        Place place;
+        std::uint64_t block;
+        Spacing spacing;
+        bool writes;
+        bool same_program;
+    };
+
+    void expose(const Region& region) { regions_.at(region.id) = region; }
+    void grow(RegionId id, std::size_t size) { regions_.at(id).size = size; }
+
+    RegionId lend(std::span<std::byte> buffer);
+    void withdraw(RegionId id) noexcept;
+
+    /// Whether it was lent once, and is no longer. What is put there is thrown away.
+    [[nodiscard]] bool is_withdrawn(RegionId id) const {
+        return id >= region_limit && (id < next_loan_ || has_wrapped_) && find(id) == nullptr;
+    }
+
+    /// Fails unless every block lies in a region that allows the claim.
+    [[nodiscard]] Strip resolve(const Claim& claim) const;
+
+    void set_handler(Handler id, MessageHandler handler) {
+        handlers_.at(static_cast<std::size_t>(id)) = std::move(handler);
+    }
+
+    /// Fails if there is none of that number.
+    [[nodiscard]] const MessageHandler& handler(std::size_t id) const;
+
+private:
+    [[nodiscard]] const Region* find(RegionId id) const;
+
+    std::array<Region, region_limit> regions_{};
+    std::vector<Region> loans_;  // about one for each thread
+    RegionId next_loan_ = region_limit;
+    bool has_wrapped_ = false;
+    std::array<MessageHandler, static_cast<std::size_t>(Handler::count)> handlers_;
+};
+
+/// The bytes in all the blocks. Fails if there cannot be so many.
+std::size_t checked_total(std::uint64_t block, std::uint64_t count);
+
+}  // namespace isomem::tcp

@@ -1,0 +1,50 @@
+// A mutex that threads which poll in a loop cannot keep from the others.
+#pragma once
+
+#include <sched.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "base/cpu.hpp"
+
+namespace isomem::tcp {
+
+class PoliteMutex {
+public:
+    void lock() {
+        if (!mutex_.try_lock()) [[unlikely]] {
+            wait_in_line();
+        }
+    }
+
+    /// Fails also while another thread waits.
+    bool try_lock() { return !is_wanted() && mutex_.try_lock(); }
+    void unlock() { mutex_.unlock(); }
+
+    /// For a thread that has just unlocked and would lock again: lets a waiting one go first.
+    void give_way() const {
+        constexpr int most_yields = 64;
+        for (int turn = 0; turn < most_yields && is_wanted(); ++turn) sched_yield();
+    }
+
+private:
+    [[nodiscard]] bool is_wanted() const { return waiting_.load(std::memory_order_relaxed) != 0; }
+
+    [[gnu::noinline]] void wait_in_line() {
+        constexpr int spins = 32;  // about one system call of the holder's
+        ++waiting_;
+        bool is_held = false;
+        for (int turn = 0; turn < spins && !is_held; ++turn) {
+            relax();
+            is_held = mutex_.try_lock();
+        }
+        if (!is_held) mutex_.lock();
+        --waiting_;
+    }
+
+    std::mutex mutex_;
+    std::atomic<int> waiting_{0};
+};
+
+}  // namespace isomem::tcp
