@@ -1,0 +1,70 @@
+// What is held back from one peer, and what has been passed on but may not be complete.
+#pragma once
+
+#include <list>
+#include <map>
+#include <random>
+#include <vector>
+
+#include "base/wait.hpp"
+#include "transport/reorder/operation.hpp"
+
+namespace isomem::reorder {
+
+/// Nothing is due before what it must follow, so the order of the times is always an allowed one.
+/// For one thread at a time.
+class Backlog {
+public:
+    Backlog(Transport& inner, int pe, std::mt19937_64& random)
+        : inner_(inner), pe_(pe), random_(random) {}
+
+    /// The parts of one call, which share a ticket.
+    Receipt hold(std::vector<Operation> parts);
+    bool try_hold_message(Operation message);
+    void fence();
+
+    /// Clock::time_point::max() if nothing is held.
+    [[nodiscard]] Clock::time_point next_time() const;
+
+    /// Says whether it passed anything on.
+    bool release_due(Clock::time_point now);
+    void release_notices();
+
+    void hurry(Ticket ticket, Completion completion);
+    [[nodiscard]] bool is_done(Ticket ticket, Completion completion);
+
+private:
+    struct Entry {
+        Operation operation;
+        Ticket ticket;        ///< zero for a message
+        std::uint64_t epoch;  ///< how many fences came before it
+        Ticket inner_ticket = 0;
+
+        [[nodiscard]] bool is_fenced_before(std::uint64_t later) const {
+            return operation.is_write() && epoch < later;
+        }
+    };
+
+    Clock::time_point draw_time(Clock::time_point earliest);
+    /// `is_wanted` must take in whatever its choices have to follow.
+    template <typename IsWanted>
+    bool release(IsWanted is_wanted, Clock::time_point until = Clock::time_point::max());
+    [[nodiscard]] Ticket last_inner_ticket(Ticket ticket) const;
+
+    Transport& inner_;
+    int pe_;
+    std::mt19937_64& random_;
+    std::multimap<Clock::time_point, Entry> held_;  // equal times keep their order
+    std::list<Entry> passed_;
+    std::size_t bytes_ = 0;  // of both
+    std::size_t messages_ = 0;
+    Ticket last_ticket_ = 0;
+    Ticket congested_at_ = 0;  // the inner ticket that must complete before more is taken
+    std::uint64_t epoch_ = 0;
+    std::uint64_t inner_epoch_ = 0;
+    Clock::time_point last_write_;
+    Clock::time_point last_fenced_write_;
+    Clock::time_point last_message_;
+};
+
+}  // namespace isomem::reorder

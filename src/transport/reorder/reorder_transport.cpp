@@ -1,0 +1,210 @@
+#include "transport/reorder/reorder_transport.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+
+#include "base/helper_thread.hpp"
+#include "transport/reorder/backlog.hpp"
+
+namespace isomem {
+namespace {
+
+using reorder::Backlog;
+using reorder::Operation;
+using Kind = Operation::Kind;
+
+constexpr auto never = Clock::time_point::max();
+/// Keeps the helper from spinning on a message that finds no room.
+constexpr std::chrono::microseconds shortest_sleep(20);
+
+class ReorderTransport final : public Transport {
+public:
+    ReorderTransport(std::unique_ptr<Transport> inner, std::uint64_t seed)
+        : random_(seed),
+          inner_(std::move(inner)),
+          helper_(start_helper("reorder", [this] { release_in_time(); })) {}
+
+    ~ReorderTransport() override { stop_helper(); }
+
+    void set_handler(Handler id, MessageHandler handler) override {
+        inner_->set_handler(id, std::move(handler));
+    }
+    void expose(std::span<const Region> regions, std::uint64_t program) override {
+        inner_->expose(regions, program);
+    }
+    void grow(RegionId region, std::size_t size) override { inner_->grow(region, size); }
+    std::optional<RegionId> lend(std::span<std::byte> buffer) override {
+        return inner_->lend(buffer);
+    }
+    void withdraw(RegionId lent) noexcept override { inner_->withdraw(lent); }
+    std::uint64_t program_of(int pe) override { return inner_->program_of(pe); }
+    bool reaches(int pe, RegionId region) override { return inner_->reaches(pe, region); }
+
+    Receipt put(Remote dest, const void* source, const Blocks& blocks,
+                const std::optional<Signal>& signal) override {
+        return hold({.kind = Kind::put,
+                     .remote = dest,
+                     .source = source,
+                     .blocks = blocks,
+                     .signal = signal});
+    }
+
+    Receipt get(void* dest, Remote source, const Blocks& blocks) override {
+        return hold({.kind = Kind::get, .remote = source, .result = dest, .blocks = blocks});
+    }
+
+    Receipt atomic(Remote word, const AtomicRequest& request, void* fetched) override {
+        return hold({.kind = Kind::atomic, .remote = word, .result = fetched, .request = request});
+    }
+
+    Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
+        return hold({.kind = Kind::accumulate,
+                     .remote = dest,
+                     .source = source,
+                     .blocks = {count * size_of(type)},
+                     .element = type});
+    }
+
+    bool try_send(int pe, Handler id, std::span<const std::byte> head,
+                  std::span<const std::byte> body) override {
+        Operation message{.kind = Kind::message, .remote = {pe, {}}, .handler = id};
+        message.copy.resize(head.size() + body.size());
+        std::ranges::copy(body, std::ranges::copy(head, message.copy.begin()).out);
+        const std::lock_guard lock(mutex_);
+        Backlog& backlog = backlog_of(pe);
+        if (!backlog.try_hold_message(std::move(message))) return false;
+        wake_helper_for(backlog);
+        return true;
+    }
+
+    void fence(int pe) override {
+        const std::lock_guard lock(mutex_);
+        backlog_of(pe).fence();
+    }
+
+    void hurry(int pe, Ticket ticket, Completion completion) override {
+        if (ticket == 0) return;
+        const std::lock_guard lock(mutex_);
+        backlog_of(pe).hurry(ticket, completion);
+    }
+
+    bool is_done(int pe, Ticket ticket, Completion completion) override {
+        const std::lock_guard lock(mutex_);
+        return ticket == 0 || backlog_of(pe).is_done(ticket, completion);
+    }
+
+    /// Only a notice cannot wait for its time, since its sender may be about to exit.
+    void flush() override {
+        {
+            const std::lock_guard lock(mutex_);
+            for (auto& [pe, backlog] : backlogs_) backlog.release_notices();
+        }
+        inner_->flush();
+    }
+
+    void progress() override {
+        catch_up(Clock::now());
+        inner_->progress();
+    }
+
+    void rest() override {
+        catch_up(Clock::now());
+        inner_->rest();
+    }
+
+    void finish() override {
+        stop_helper();
+        while (catch_up(never) != never) {
+            inner_->progress();
+            std::this_thread::sleep_for(shortest_sleep);
+        }
+        inner_->finish();
+    }
+
+    void abandon() noexcept override { inner_->abandon(); }
+
+private:
+    Backlog& backlog_of(int pe) {
+        if (failure_) std::rethrow_exception(failure_);
+        return backlogs_.try_emplace(pe, *inner_, pe, random_).first->second;
+    }
+
+    Receipt hold(const Operation& operation) {
+        const std::lock_guard lock(mutex_);
+        Backlog& backlog = backlog_of(operation.remote.pe);
+        const Receipt receipt = backlog.hold(
+            operation.kind == Kind::put ? cut_up(operation, random_) : std::vector{operation});
+        wake_helper_for(backlog);
+        return receipt;
+    }
+
+    void wake_helper_for(const Backlog& backlog) {
+        if (backlog.next_time() < helper_wakes_at_) changed_.notify_one();
+    }
+
+    /// Gives the time of the next thing that is held.
+    Clock::time_point release_due(Clock::time_point now) {
+        Clock::time_point next = never;
+        bool has_released = false;
+        for (auto& [pe, backlog] : backlogs_) {
+            has_released |= backlog.release_due(now);
+            next = std::min(next, backlog.next_time());
+        }
+        // Or the inner transport would gather again what has just been spread out.
+        if (has_released) inner_->flush();
+        return next;
+    }
+
+    Clock::time_point catch_up(Clock::time_point now) {
+        const std::lock_guard lock(mutex_);
+        if (failure_) std::rethrow_exception(failure_);
+        return release_due(now);
+    }
+
+    void release_in_time() {
+        std::unique_lock lock(mutex_);
+        try {
+            while (!is_stopping_) {
+                helper_wakes_at_ = release_due(Clock::now());
+                if (helper_wakes_at_ == never) {
+                    changed_.wait(lock);
+                } else {
+                    changed_.wait_until(lock,
+                                        std::max(helper_wakes_at_, Clock::now() + shortest_sleep));
+                }
+            }
+        } catch (const std::exception&) {
+            failure_ = std::current_exception();
+        }
+    }
+
+    void stop_helper() {
+        {
+            const std::lock_guard lock(mutex_);
+            is_stopping_ = true;
+        }
+        changed_.notify_one();
+        if (helper_.joinable()) helper_.join();
+    }
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::mt19937_64 random_;
+    std::map<int, Backlog> backlogs_;  // outlives the inner transport, which reads its copies
+    std::unique_ptr<Transport> inner_;
+    std::exception_ptr failure_;  // the helper's, for the program's next call
+    Clock::time_point helper_wakes_at_ = never;
+    bool is_stopping_ = false;
+    std::thread helper_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_reorder_transport(std::unique_ptr<Transport> inner,
+                                                  std::uint64_t seed) {
+    return std::make_unique<ReorderTransport>(std::move(inner), seed);
+}
+
+}  // namespace isomem
