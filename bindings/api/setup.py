@@ -113,7 +113,7 @@ FAMILY = Family(
             "The heap is symmetric among all PEs, but static data only among those that run"
             " the same executable. This query never ends the job.",
             (_WORLD_PE,),
-            "pe_accessible(pe)",
+            "pe_accessible(ROUTINE, pe)",
             Result("int", "1 if the PE exists and runs the caller's executable, and else 0."),
         ),
         Routine(
@@ -121,7 +121,7 @@ FAMILY = Family(
             "ask whether an address is symmetric",
             "This query never ends the job.",
             (replace(_ADDRESS, name="addr"), _WORLD_PE),
-            "addr_accessible(addr, pe)",
+            "addr_accessible(ROUTINE, addr, pe)",
             Result("int", "1 if transfers can reach the object on that PE, and else 0."),
         ),
         Routine(

@@ -13,7 +13,7 @@ namespace isomem {
 /// the bell, checks its condition again, and sleeps unless the word has changed since.
 ///
 /// Ringing costs one load while nobody sleeps, because no fence separates it from the store that
-/// it announces. A ring can therefore be missed, rarely, which is why every sleep is timed.
+/// it announces. A ring can therefore be missed, rarely, which is why waits sleep briefly.
 class alignas(no_false_sharing) Doorbell {
 public:
     [[nodiscard]] std::uint32_t arm() noexcept { return word_.fetch_or(armed) | armed; }
@@ -24,6 +24,11 @@ public:
         if ((word_.load(std::memory_order_relaxed) & armed) != 0) [[unlikely]] {
             wake_all();
         }
+    }
+
+    /// Is never missed.
+    void ring_surely() noexcept {
+        if ((word_.fetch_or(0) & armed) != 0) wake_all();
     }
 
 private:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace isomem {
 namespace {
@@ -11,7 +12,9 @@ namespace {
 using namespace std::chrono_literals;
 constexpr auto relaxed = std::memory_order_relaxed;
 
-constexpr unsigned spins_with_a_cpu = 256;  // some microseconds: many hand-overs of a cache line
+constexpr unsigned spins_with_a_cpu = 256;    // some microseconds: many hand-overs of a cache line
+constexpr unsigned spins_between_polls = 16;  // of a network: about as long as one poll
+constexpr Clock::duration polling_time = 100us;  // a few round trips, with no yield to delay them
 constexpr Clock::duration yielding_time = 2ms;
 constexpr Clock::duration shortest_sleep = 10us;
 constexpr Clock::duration longest_sleep = 700us;  // with the timer's slack, under a millisecond
@@ -23,22 +26,28 @@ constexpr Clock::duration lost_time_slice = 500us;
 constexpr Clock::duration shortest_contention = 2ms;
 constexpr Clock::duration longest_contention = 500ms;
 
+unsigned spins_for(const Waiter::Conditions& conditions) {
+    if (conditions.network_arrivals == nullptr) return spins_with_a_cpu;
+    return conditions.has_neighbours ? spins_between_polls : 0;
+}
+
 }  // namespace
 
-Waiter::Waiter(WaitHooks& hooks, WaitMode mode, int pes_per_cpu)
+Waiter::Waiter(WaitHooks& hooks, const Conditions& conditions)
     : hooks_(hooks),
-      mode_(mode),
-      crowded_(pes_per_cpu > 1 && mode != WaitMode::spin),
-      spins_(crowded_ || mode == WaitMode::sleep ? 0 : spins_with_a_cpu),
-      longest_sleep_(longest_sleep * std::max(1, pes_per_cpu / sleepers_per_cpu)) {}
+      network_arrivals_(conditions.network_arrivals),
+      mode_(conditions.mode),
+      crowded_(conditions.pes_per_cpu > 1 && mode_ != WaitMode::spin),
+      spins_(crowded_ || mode_ == WaitMode::sleep ? 0 : spins_for(conditions)),
+      longest_sleep_(longest_sleep * std::max(1, conditions.pes_per_cpu / sleepers_per_cpu)) {}
 
 void Waiter::missed() {
     constexpr unsigned misses_per_pause = 16;
     const unsigned misses = misses_.load(relaxed) + 1;
     misses_.store(misses, relaxed);
-    if (misses % misses_per_pause != 0) return;
-    hooks_.poll();
-    if (crowded_) sched_yield();
+    const bool pauses = misses % misses_per_pause == 0;
+    if (pauses || network_arrivals_ != nullptr) hooks_.poll(Pace::eager);
+    if (pauses && crowded_) sched_yield();
 }
 
 // A yield puts us behind other work for a whole time slice, whereas a sleeper that is woken runs
@@ -64,7 +73,6 @@ Waiter::Backoff::~Backoff() {
 }
 
 Waiter::Paused Waiter::Backoff::pause() {
-    waiter_.hooks_.poll();
     const Clock::time_point now = Clock::now();
     const Clock::duration waited = now - start_;
     if (waited >= (stalls_ + 1) * stall_interval) {
@@ -72,28 +80,36 @@ Waiter::Paused Waiter::Backoff::pause() {
         waiter_.hooks_.stalled(awaited_);
     }
 
-    if (waiter_.mode_ == WaitMode::spin) {
-        relax();
+    const bool polls =
+        waiter_.network_arrivals_ != nullptr && !waiter_.crowded_ && waited < polling_time;
+    if (waiter_.mode_ == WaitMode::spin || (polls && waiter_.mode_ != WaitMode::sleep)) {
+        waiter_.hooks_.poll(Pace::eager);
     } else if (waiter_.mode_ == WaitMode::sleep || waited >= yielding_time ||
                now < waiter_.contended_until_.load(relaxed)) {
         sleep(waited);
         return Paused::for_a_sleep;
-    } else {
+    } else if (std::exchange(has_polled_, !has_polled_)) {
         waiter_.yield(now);
+    } else {
+        waiter_.hooks_.poll(Pace::eager);  // a turn of its own, since it may end the wait
     }
     return Paused::briefly;
 }
 
 void Waiter::Backoff::sleep(Clock::duration waited) {
-    if (awaited_.bell == nullptr) {
-        // Nobody will wake us, so keep the delay in proportion to the wait.
-        std::this_thread::sleep_for(std::clamp(waited / 8, shortest_sleep, waiter_.longest_sleep_));
-    } else if (armed_word_) {
-        awaited_.bell->sleep(*armed_word_, waiter_.longest_sleep_);
+    // A plain store wakes nobody, so without a bell of its own keep the delay in proportion.
+    const Clock::duration most =
+        awaited_.bell != nullptr ? waiter_.longest_sleep_
+                                 : std::clamp(waited / 8, shortest_sleep, waiter_.longest_sleep_);
+    Doorbell* const bell = awaited_.bell != nullptr ? awaited_.bell : waiter_.network_arrivals_;
+    if (armed_word_) {
+        bell->sleep(*armed_word_, most);
         armed_word_.reset();
-    } else {
-        armed_word_ = awaited_.bell->arm();  // the caller checks its condition before we sleep
+        return;
     }
+    if (bell != nullptr) armed_word_ = bell->arm();  // the caller checks again before we sleep
+    waiter_.hooks_.poll(Pace::resting);
+    if (bell == nullptr) std::this_thread::sleep_for(most);
 }
 
 }  // namespace isomem

@@ -21,11 +21,14 @@ struct Awaited {
     const char* activity = "";  ///< such as "a barrier"
 };
 
+/// Whether a waiting thread will look again at once, or sleep first.
+enum class Pace { eager, resting };
+
 /// What a world does while one of its threads waits.
 class WaitHooks {
 public:
     /// Moves communication on, and throws if the wait can no longer end.
-    virtual void poll() = 0;
+    virtual void poll(Pace pace) = 0;
     /// Called now and then during a long wait.
     virtual void stalled(const Awaited& awaited) = 0;
     /// Ends a wait for which stalled() was called.
@@ -37,8 +40,15 @@ protected:
 
 class Waiter {
 public:
-    /// With more than one PE for each CPU, spinning only delays a peer.
-    Waiter(WaitHooks& hooks, WaitMode mode, int pes_per_cpu);
+    struct Conditions {
+        WaitMode mode;
+        int pes_per_cpu;      ///< with more than one, spinning only delays a peer
+        bool has_neighbours;  ///< PEs that can end a wait by a plain store
+        /// Rung by the network, if there is one.
+        Doorbell* network_arrivals;
+    };
+
+    Waiter(WaitHooks& hooks, const Conditions& conditions);
 
     /// Returns once `ready` has returned true, and does not call it again.
     template <typename Ready>
@@ -90,11 +100,13 @@ private:
         Clock::time_point start_;
         std::optional<std::uint32_t> armed_word_;
         unsigned stalls_ = 0;
+        bool has_polled_ = false;
     };
 
     void yield(Clock::time_point now);
 
     WaitHooks& hooks_;
+    Doorbell* network_arrivals_;
     WaitMode mode_;
     bool crowded_;
     unsigned spins_;

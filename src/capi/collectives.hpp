@@ -3,20 +3,20 @@
 
 #include "capi/members.hpp"
 #include "capi/rma.hpp"
-#include "collective/movement.hpp"
+#include "collective/collectives.hpp"
 
 namespace isomem::capi {
 
 template <typename Members>
 [[gnu::noinline, gnu::flatten]] int sync(Routine routine, Members members) noexcept {
-    return among(routine, members, [](Team& team) { team.board().step({}); });
+    return among(routine, members, [](Team& team) { collective::step(team, {}); });
 }
 
 template <typename Members>
 [[gnu::noinline, gnu::flatten]] int barrier(Routine routine, Members members) noexcept {
     return among(routine, members, [](Team& team) {
         require_world().default_context().drain();
-        team.board().step({});
+        collective::step(team, {});
     });
 }
 

@@ -51,8 +51,8 @@ int ctx_get_team(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexcept 
     return found ? 0 : 1;
 }
 
-// A session lets a transport delay operations in order to combine them. On mapped memory each is
-// complete when its call returns, so only the arguments need checking.
+// A session lets a transport delay operations in order to combine them. A network does that
+// anyway, and on mapped memory there is nothing to gain, so only the arguments need checking.
 void ctx_session_start(Routine routine, shmem_ctx_t ctx, long /*options*/,
                        const shmem_ctx_session_config_t* config, long mask) noexcept {
     unless_invalid(routine, ctx, [&](Context& /*context*/) {
@@ -61,7 +61,7 @@ void ctx_session_start(Routine routine, shmem_ctx_t ctx, long /*options*/,
 }
 
 void ctx_session_stop(Routine routine, shmem_ctx_t ctx) noexcept {
-    unless_invalid(routine, ctx, [](Context& context) { context.runtime().routes.progress(); });
+    unless_invalid(routine, ctx, [](Context& context) { context.runtime().routes.flush(); });
 }
 
 void pe_quiet(Routine routine, shmem_ctx_t ctx, const int* pes, std::size_t count) noexcept {

@@ -1,7 +1,5 @@
 #include "capi/extended_collectives.hpp"
 
-#include "collective/movement.hpp"
-
 namespace isomem::capi {
 
 static_assert(Element(SHMEMX_TYPE_INT8) == Element::int8 &&
@@ -45,14 +43,14 @@ int alltoall_counts(Routine routine, shmem_team_t members, void* dest,
 int send(Routine routine, shmem_team_t members, const void* source, std::size_t count, int pe,
          Element type) noexcept {
     return among(routine, members, [&](Team& team) {
-        require_world().mailbox().send(team, source, bytes_in(count, size_of(type)), pe);
+        collective::send(team, source, bytes_in(count, size_of(type)), pe);
     });
 }
 
 int recv(Routine routine, shmem_team_t members, void* dest, std::size_t count, int pe,
          Element type) noexcept {
     return among(routine, members, [&](Team& team) {
-        require_world().mailbox().receive(team, dest, bytes_in(count, size_of(type)), pe);
+        collective::receive(team, dest, bytes_in(count, size_of(type)), pe);
     });
 }
 

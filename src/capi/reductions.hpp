@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capi/members.hpp"
-#include "collective/reduction.hpp"
+#include "collective/collectives.hpp"
 
 namespace isomem::capi {
 
@@ -21,8 +21,8 @@ template <typename Members>
 }
 
 template <typename Members>
-[[gnu::noinline, gnu::flatten]] int scan(Routine routine, Members members, const Operands& operands,
-                                         Scan kind) noexcept {
+[[gnu::noinline]] int scan(Routine routine, Members members, const Operands& operands,
+                           Scan kind) noexcept {
     return among(routine, members, [&](Team& team) { collective::scan(team, operands, kind); });
 }
 

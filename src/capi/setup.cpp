@@ -90,7 +90,7 @@ void finalize(Routine routine) noexcept {
 void global_exit(int status) {
     World* const world = current_world();
     if (world == nullptr) std::exit(status);
-    world->bootstrap().stop_job(status);
+    world->runtime().sentinel.stop_job(status);
     world->bootstrap().leave();
 }
 
@@ -100,18 +100,24 @@ void query_initialized(int* initialized) noexcept {
 
 void query_thread(int* provided) noexcept { set_if_given(provided, SHMEM_THREAD_MULTIPLE); }
 
-int pe_accessible(int pe) noexcept {
-    World* const world = current_world();
-    if (world == nullptr || !world->world_team().pes().has_member(pe)) return 0;
-    const auto program_of = [&](int each) {
-        return world->plan().programs[static_cast<std::size_t>(each)];
-    };
-    return program_of(pe) == program_of(world->runtime().rank) ? 1 : 0;
+int pe_accessible(Routine routine, int pe) noexcept {
+    if (current_world() == nullptr) return 0;
+    return guarded(routine, [&](World& world) {
+        const auto program_of = [&](int each) {
+            return world.runtime().routes.transport_to(each).program_of(each);
+        };
+        return world.world_team().pes().has_member(pe) &&
+                       program_of(pe) == program_of(world.runtime().rank)
+                   ? 1
+                   : 0;
+    });
 }
 
-int addr_accessible(const void* address, int pe) noexcept {
+int addr_accessible(Routine routine, const void* address, int pe) noexcept {
     const auto remote = locate(SHMEM_TEAM_WORLD, address, pe);
-    return remote && current_world()->runtime().routes.reaches(*remote) ? 1 : 0;
+    if (!remote) return 0;
+    return guarded(routine,
+                   [&](World& world) { return world.runtime().routes.reaches(*remote) ? 1 : 0; });
 }
 
 void* team_ptr(shmem_team_t team, const void* address, int pe) noexcept {

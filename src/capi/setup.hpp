@@ -14,8 +14,8 @@ void finalize(Routine routine) noexcept;
 
 void query_initialized(int* initialized) noexcept;
 void query_thread(int* provided) noexcept;
-int pe_accessible(int pe) noexcept;
-int addr_accessible(const void* address, int pe) noexcept;
+int pe_accessible(Routine routine, int pe) noexcept;
+int addr_accessible(Routine routine, const void* address, int pe) noexcept;
 void* team_ptr(shmem_team_t team, const void* address, int pe) noexcept;
 void info_get_version(int* major, int* minor) noexcept;
 void info_get_name(char* name) noexcept;

@@ -4,21 +4,21 @@
 #include <cstddef>
 #include <vector>
 
-#include "core/team.hpp"
+#include "core/routes.hpp"
 #include "kernels/copy.hpp"
 
-namespace isomem {
+namespace isomem::collective {
 
 /// Checks the two buffers. If they overlap in a way that the algorithm cannot bear, it holds a
 /// copy of the source, so that the result is as if the source had been read first.
 class SafeSource {
 public:
     /// `harmless` is where the source may lie inside dest because it is not changed there.
-    SafeSource(const Team& team, const void* source, std::size_t source_size, const void* dest,
+    SafeSource(const Routes& routes, const void* source, std::size_t source_size, const void* dest,
                std::size_t dest_size, const void* harmless = nullptr)
         : data_(static_cast<const std::byte*>(source)) {
-        team.runtime().routes.check_buffer(source, source_size, "source");
-        team.runtime().routes.check_buffer(dest, dest_size, "dest");
+        routes.check_buffer(source, source_size, "source");
+        routes.check_buffer(dest, dest_size, "dest");
         if (overlap(source, source_size, dest, dest_size) && source != harmless) [[unlikely]] {
             copy_.assign(data_, data_ + source_size);
             data_ = copy_.data();
@@ -32,4 +32,4 @@ private:
     std::vector<std::byte> copy_;
 };
 
-}  // namespace isomem
+}  // namespace isomem::collective

@@ -5,28 +5,29 @@
 namespace isomem {
 namespace {
 
-std::vector<Locality> places_of(const Runtime& runtime, PeSet pes) {
+std::vector<Locality> places_of(const Runtime& runtime, std::span<const Occupant> members) {
     std::vector<Locality> places;
-    places.reserve(static_cast<std::size_t>(pes.size));
-    for (int member = 0; member < pes.size; ++member) {
-        places.push_back(runtime.localities[static_cast<std::size_t>(pes.pe_of(member))]);
-    }
+    places.reserve(members.size());
+    for (const Occupant& member : members) places.push_back(runtime.locality_of(member.pe));
     return places;
 }
 
 }  // namespace
 
-Board::Board(Runtime& runtime, PeSet pes, std::vector<Occupant> members)
+Board::Board(Runtime& runtime, std::vector<Occupant> members, int me)
     : runtime_(runtime),
-      pes_(pes),
-      me_(pes.member_of(runtime.rank)),
+      size_(static_cast<int>(members.size())),
+      me_(me),
       members_(std::move(members)),
       own_(area_of(me_)),
       next_(&own_.posts[1]),
       by_rank_(Schedule::plan(std::vector<Locality>(members_.size()), me_)),
-      by_place_(is_flat() ? by_rank_ : Schedule::plan(places_of(runtime, pes), me_)),
+      by_place_(is_flat() ? by_rank_ : Schedule::plan(places_of(runtime, members_), me_)),
       other_roots_(roots_of(by_rank_)),
-      other_roots_by_place_(roots_of(by_place_)) {
+      other_roots_by_place_(roots_of(by_place_)),
+      scratch_{std::vector<const std::byte*>(members_.size()),
+               std::vector<std::byte*>(members_.size()),
+               std::vector<std::size_t>(members_.size())} {
     for (const std::size_t parity : {0, 1}) {
         for (const Occupant& member : members_) posts_.push_back(&member.area->posts[parity]);
     }
@@ -83,16 +84,10 @@ void Board::await_slowly(int member, const std::atomic<std::uint64_t>& stamp, st
     const Occupant occupant = members_[static_cast<std::size_t>(member)];
     const auto arrived = [&] { return stamp.load(std::memory_order_acquire) == step; };
     runtime_.waiter.persist([&] { return arrived() || occupant.has_left(); },
-                            {&bell, pes_.pe_of(member), name_of(call.collective)});
+                            {&bell, occupant.pe, name_of(call.collective)});
     if (arrived()) return;
-    fail(Fault::mismatch, "this PE is in ", describe(call), ", but PE ", pes_.pe_of(member),
+    fail(Fault::mismatch, "this PE is in ", describe(call), ", but PE ", occupant.pe,
          " has destroyed the team or is finalizing; every member must make the call");
-}
-
-void Board::report_mismatch(int member, const Call& own, const Call& theirs) const {
-    fail(Fault::mismatch, "this PE is in ", describe(own), ", but PE ", pes_.pe_of(member),
-         " is in ", describe(theirs),
-         "; all must make the same collective calls, in the same order");
 }
 
 }  // namespace isomem

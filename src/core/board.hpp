@@ -1,4 +1,5 @@
-// The one protocol under all collectives: each member posts a slot, and learns that all have.
+// The one protocol under all collectives on a node: each member posts a slot, and learns that all
+// have.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,6 @@
 #include <vector>
 
 #include "core/control.hpp"
-#include "core/pe_set.hpp"
 #include "core/runtime.hpp"
 #include "core/schedule.hpp"
 #include "kernels/reduce.hpp"
@@ -28,9 +28,22 @@ public:
         std::uint64_t remote_slots = 0;  ///< read; a short one is a single cache line
     };
 
-    Board(Runtime& runtime, PeSet pes, std::vector<Occupant> members);
+    Board(Runtime& runtime, std::vector<Occupant> members, int me);
     Board(const Board&) = delete;
     Board& operator=(const Board&) = delete;
+
+    [[nodiscard]] int size() const { return size_; }
+    [[nodiscard]] int me() const { return me_; }
+    [[nodiscard]] int pe_of(int member) const { return members_[static_cast<unsigned>(member)].pe; }
+    [[nodiscard]] const Routes& routes() const { return runtime_.routes; }
+
+    /// Room for an entry about each member, so that a collective need not allocate.
+    struct Scratch {
+        std::vector<const std::byte*> sources;
+        std::vector<std::byte*> dests;
+        std::vector<std::size_t> offsets;
+    };
+    [[nodiscard]] Scratch& scratch() { return scratch_; }
 
     /// What this member's next step will post.
     [[nodiscard]] std::byte* next_payload() const { return next_->payload.data(); }
@@ -45,11 +58,10 @@ public:
     }
 
     /// A step that also combines the accumulators in all payloads, in an order that depends only
-    /// on the size of the team where that matters. They must fit `result_capacity`. `own` holds
-    /// this member's, and does not overlap the result.
+    /// on the size of the team where that matters. They must fit `result_capacity`. `own` is a
+    /// copy of this member's, and does not overlap the result.
     [[gnu::always_inline]] void combine(const Call& call, const Reducer& reducer, const void* own,
                                         void* result) {
-        copy_bytes(next_payload(), own, call.count * reducer.accumulator_size);
         if (!is_flat()) [[unlikely]] {
             step_through_trees(Call(call), &reducer, result);
             return;
@@ -78,7 +90,7 @@ private:
     // A small team's step lies between one cache-line hand-over and the next, where every
     // instruction counts, so it is all inline and its rare cases take their arguments by value.
 
-    [[nodiscard]] bool is_flat() const { return pes_.size <= Schedule::group_size; }
+    [[nodiscard]] bool is_flat() const { return size_ <= Schedule::group_size; }
 
     [[gnu::always_inline]] void post(const Call& call, std::uint8_t flags) {
         runtime_.health.check();
@@ -120,7 +132,7 @@ private:
         }
         ++counters_.remote_slots;
         if (!call.matches(slot.call)) [[unlikely]] {
-            report_mismatch(member, Call(call), slot.call);
+            report_mismatch(Call(call), pe_of(member), slot.call);
         }
         return slot.call.flags;
     }
@@ -143,7 +155,7 @@ private:
     std::uint8_t step_through_trees(const Call& call, const Reducer* reducer, void* result);
     void await_slowly(int member, const std::atomic<std::uint64_t>& stamp, std::uint64_t step,
                       Doorbell& bell, const Call& call);
-    [[noreturn]] void report_mismatch(int member, const Call& own, const Call& theirs) const;
+
     [[nodiscard]] Roots roots_of(const Schedule& schedule) const;
 
     [[nodiscard]] TeamArea& area_of(int member) const {
@@ -154,7 +166,7 @@ private:
     }
 
     Runtime& runtime_;
-    PeSet pes_;
+    int size_;
     int me_;
     std::vector<Occupant> members_;
     TeamArea& own_;
@@ -167,6 +179,7 @@ private:
     Schedule by_place_;
     Roots other_roots_;
     Roots other_roots_by_place_;
+    Scratch scratch_;
 };
 
 }  // namespace isomem

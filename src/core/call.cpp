@@ -1,6 +1,6 @@
 #include "core/call.hpp"
 
-#include "base/text.hpp"
+#include "base/error.hpp"
 #include "kernels/element.hpp"
 
 namespace isomem {
@@ -60,6 +60,11 @@ std::string describe(const Call& call) {
         case Collective::fcollect: return sized;
         default: return name;
     }
+}
+
+void report_mismatch(const Call& own, int pe, const Call& theirs) {
+    fail(Fault::mismatch, "this PE is in ", describe(own), ", but PE ", pe, " is in ",
+         describe(theirs), "; all must make the same collective calls, in the same order");
 }
 
 }  // namespace isomem

@@ -1,6 +1,7 @@
 // What a member says about the collective that it is in, so that the others can compare.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -37,12 +38,16 @@ struct Call {
     std::uint8_t element = 0;
     std::uint8_t op = 0;
     // Not compared:
-    std::uint8_t flags = 0;  ///< every member learns the union of these
-    std::uint8_t note = 0;   ///< for those who read this member's slot
+    std::uint8_t flags = 0;                    ///< every member learns the union of these
+    std::uint8_t note = 0;                     ///< for those who read this member's slot
+    std::array<std::uint8_t, 3> padding = {};  ///< so that no byte is undefined when it travels
 
     [[nodiscard, gnu::always_inline]] bool matches(const Call& other) const {
-        return collective == other.collective && element == other.element && op == other.op &&
-               detail == other.detail &&
+        // Given ==, GCC stores our bytes and loads them as one word, which stalls.
+        const int differences =
+            (static_cast<int>(collective) ^ static_cast<int>(other.collective)) |
+            (element ^ other.element) | (op ^ other.op);
+        return differences == 0 && detail == other.detail &&
                (count == other.count || collective >= Collective::collect);
     }
 };
@@ -52,5 +57,7 @@ const char* name_of(Collective collective);
 
 /// Such as "a broadcast of 8 bytes from root 0".
 std::string describe(const Call& call);
+
+[[noreturn]] void report_mismatch(const Call& own, int pe, const Call& theirs);
 
 }  // namespace isomem

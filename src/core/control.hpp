@@ -5,6 +5,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
+#include <string_view>
 
 #include "base/arithmetic.hpp"
 #include "base/cpu.hpp"
@@ -15,12 +17,22 @@ namespace isomem {
 
 enum class Condition : std::uint32_t { sound, breaking, broken };
 
-/// A PE's state as a whole.
+/// A PE's state as a whole. Any PE of the node may mark it, and the first mark of each kind stays.
 struct alignas(4 * kib) Presence {
-    Doorbell bell;  ///< for the waits that belong to no team
+    void mark_broken(std::string_view why) noexcept;
+    void mark_stopping(int status) noexcept;
+
+    [[nodiscard]] bool is_broken() const noexcept {
+        return condition.load(std::memory_order_acquire) == Condition::broken;
+    }
+    [[nodiscard]] std::optional<int> stop_status() const noexcept;
+
+    Doorbell bell;      ///< for the waits that belong to no team
+    Doorbell sentinel;  ///< rung with each mark
 
     alignas(no_false_sharing) std::atomic<Condition> condition;
-    std::array<char, 512> cause;  ///< valid once broken
+    std::atomic<std::uint64_t> stop;  ///< the status in the low half, once the high one is set
+    std::array<char, 512> cause;      ///< valid once broken
 
     /// A long wait for one particular PE, by a process that has no other thread.
     struct alignas(no_false_sharing) Stall {

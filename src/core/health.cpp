@@ -6,17 +6,9 @@
 #include "base/helper_thread.hpp"
 
 namespace isomem {
-namespace {
 
-template <std::size_t size>
-void write_text(std::array<char, size>& field, std::string_view words) {
-    field[words.copy(field.data(), size - 1)] = '\0';
-}
-
-}  // namespace
-
-Health::Health(Bootstrap& bootstrap, const Routes& routes)
-    : bootstrap_(bootstrap), routes_(routes), own_(control_of(bootstrap.rank()).presence) {}
+Health::Health(Bootstrap& bootstrap, const Nodes& nodes, const Routes& routes, Presence& own)
+    : bootstrap_(bootstrap), nodes_(nodes), routes_(routes), own_(own) {}
 
 void Health::give_up() const {
     if (bootstrap_.is_stopping()) bootstrap_.leave();
@@ -24,28 +16,25 @@ void Health::give_up() const {
 }
 
 void Health::break_world(std::string_view cause) const {
-    for (int pe = 0; pe < bootstrap_.size(); ++pe) {
-        Presence& presence = control_of(pe).presence;
-        Condition sound = Condition::sound;
-        if (!presence.condition.compare_exchange_strong(sound, Condition::breaking)) continue;
-        write_text(presence.cause, cause);
-        presence.condition.store(Condition::broken, std::memory_order_release);
-    }
+    for (const int pe : nodes_.local_pes()) routes_.control_of(pe).presence.mark_broken(cause);
 }
 
-void Health::poll() {
+void Health::poll(Pace pace) {
     check();
-    routes_.progress();
+    routes_.progress(pace);
     if (own_.stall.episode.load(std::memory_order_relaxed) % 2 != 0) ++own_.stall.polls;
 }
 
 // A late PE is never an error, but PEs that wait for each other in a cycle can never go on,
 // provided that none has another thread which could still make the missing call. The cycle is
 // real if each of its PEs has looked at its condition again, in vain, since we first saw it.
+// Only cycles within a node are looked for, since across a network a message may be under way.
 void Health::stalled(const Awaited& awaited) {
-    if (awaited.pe >= 0 && own_.stall.episode % 2 == 0 && is_only_thread_of_program()) {
+    if (awaited.pe >= 0 && routes_.is_local(awaited.pe) && own_.stall.episode % 2 == 0 &&
+        is_only_thread_of_program()) {
         own_.stall.awaited = awaited.pe;
-        write_text(own_.stall.activity, awaited.activity);
+        auto& activity = own_.stall.activity;
+        activity[std::string_view(awaited.activity).copy(activity.data(), activity.size() - 1)] = 0;
         ++own_.stall.episode;
     }
     if (own_.stall.episode % 2 == 0) return;
@@ -68,7 +57,7 @@ void Health::resumed() noexcept {
 std::vector<Health::Link> Health::find_cycle() const {
     std::vector<Link> chain;
     for (int pe = bootstrap_.rank(); std::ssize(chain) < bootstrap_.size();) {
-        const Presence::Stall& stall = control_of(pe).presence.stall;
+        const Presence::Stall& stall = routes_.control_of(pe).presence.stall;
         chain.push_back({pe, stall.episode, stall.polls});
         if (chain.back().episode % 2 == 0) break;
         pe = stall.awaited;
@@ -81,7 +70,7 @@ void Health::report_deadlock() const {
     constexpr std::size_t most_shown = 4;
     std::string chain;
     for (std::size_t at = 0; at < std::min(suspects_.size(), most_shown); ++at) {
-        const Presence::Stall& stall = control_of(suspects_[at].pe).presence.stall;
+        const Presence::Stall& stall = routes_.control_of(suspects_[at].pe).presence.stall;
         chain += text("PE ", suspects_[at].pe, " waits for PE ", stall.awaited.load(), " in ",
                       stall.activity.data(), "; ");
     }

@@ -8,22 +8,21 @@
 #include "base/wait.hpp"
 #include "bootstrap/bootstrap.hpp"
 #include "core/control.hpp"
+#include "core/nodes.hpp"
 #include "core/routes.hpp"
 
 namespace isomem {
 
 class Health final : public WaitHooks {
 public:
-    Health(Bootstrap& bootstrap, const Routes& routes);
+    Health(Bootstrap& bootstrap, const Nodes& nodes, const Routes& routes, Presence& own);
 
-    [[nodiscard]] Control& control_of(int pe) const {
-        return *reinterpret_cast<Control*>(routes_.mapped({pe, {control_region, 0}}));
-    }
+    /// For this PE's waits that belong to no team.
+    [[nodiscard]] Doorbell& bell() const { return own_.bell; }
 
     /// Begins every blocking call: exits if the job is stopping, and fails in a broken world.
     void check() const {
-        if (bootstrap_.is_stopping() ||
-            own_.condition.load(std::memory_order_acquire) == Condition::broken) [[unlikely]] {
+        if (bootstrap_.is_stopping() || own_.is_broken()) [[unlikely]] {
             give_up();
         }
     }
@@ -31,7 +30,7 @@ public:
     /// Makes every blocking call of every PE fail from now on, those under way included.
     void break_world(std::string_view cause) const;
 
-    void poll() override;
+    void poll(Pace pace) override;
     void stalled(const Awaited& awaited) override;
     void resumed() noexcept override;
 
@@ -47,6 +46,7 @@ private:
     [[noreturn]] void report_deadlock() const;
 
     Bootstrap& bootstrap_;
+    const Nodes& nodes_;
     const Routes& routes_;
     Presence& own_;
     std::vector<Link> suspects_;  // only touched while the process has one thread

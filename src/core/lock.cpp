@@ -25,17 +25,17 @@ bool Lock::claim_node() { return apply_atomic(AtomicOp::compare_swap, node_, cla
 
 void Lock::free_node() {
     std::atomic_ref(*node_).store(0, std::memory_order_release);
-    runtime_.bell_of(runtime_.rank).ring();
+    runtime_.routes.wake(runtime_.rank);
 }
 
 void Lock::tell(int pe, std::uint32_t bits) {
     context_.fetch(AtomicOp::bit_or, node_, pe, bits);
-    runtime_.bell_of(pe).ring();
+    runtime_.routes.wake(pe);
 }
 
 void Lock::set() {
     runtime_.health.check();
-    Doorbell* const bell = &runtime_.bell_of(runtime_.rank);
+    Doorbell* const bell = &runtime_.health.bell();
     if (!claim_node()) {
         runtime_.waiter.until(
             [&] { return own_node() == 0 && claim_node(); },
@@ -72,7 +72,7 @@ void Lock::clear() {
             return free_node();
         }
         runtime_.waiter.until([&] { return (own_node() & successor) != 0; },
-                              {&runtime_.bell_of(runtime_.rank)});
+                              {&runtime_.health.bell()});
     }
     const int next = static_cast<int>(own_node() & successor) - 1;
     free_node();

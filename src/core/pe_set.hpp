@@ -1,7 +1,9 @@
-// Evenly spaced PEs, which is what every team and every active set is.
+// Evenly spaced PEs, of the world or of a node, which is what every team and active set is.
 #pragma once
 
+#include <algorithm>
 #include <compare>
+#include <vector>
 
 #include "base/error.hpp"
 
@@ -11,11 +13,16 @@ struct PeSet {
     int start;
     int stride;
     int size;
+    /// If set, the spacing is within this ascending list, and not within the world.
+    const std::vector<int>* among = nullptr;
 
     [[nodiscard]] bool has_member(int member) const {
         return static_cast<unsigned>(member) < static_cast<unsigned>(size);
     }
-    [[nodiscard]] int pe_of(int member) const { return start + member * stride; }
+    [[nodiscard]] int pe_of(int member) const {
+        const int index = start + member * stride;
+        return among == nullptr ? index : (*among)[static_cast<unsigned>(index)];
+    }
 
     /// `role` is such as "PE" or "root".
     void require_member(int member, const char* role) const {
@@ -32,7 +39,9 @@ struct PeSet {
 
     /// The PE's number in the set, or -1.
     [[nodiscard]] int member_of(int pe) const {
-        const int member = (pe - start) / stride;
+        const auto index =
+            among == nullptr ? pe : std::ranges::lower_bound(*among, pe) - among->begin();
+        const int member = (static_cast<int>(index) - start) / stride;
         return has_member(member) && pe_of(member) == pe ? member : -1;
     }
 
@@ -45,7 +54,8 @@ struct PeSet {
 
     /// The PEs of those of our members that `part`, which must fit, selects.
     [[nodiscard]] PeSet select(const PeSet& part) const {
-        return {pe_of(part.start), part.size == 1 ? 1 : stride * part.stride, part.size};
+        return {start + part.start * stride, part.size == 1 ? 1 : stride * part.stride, part.size,
+                among};
     }
 
     auto operator<=>(const PeSet&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm

@@ -3,31 +3,72 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <algorithm>
+#include <cstdlib>
+#include <utility>
 
 #include "base/error.hpp"
 
 namespace isomem {
 
-Routes::Routes(int size, std::unique_ptr<Transport> transport, std::span<const Region> regions,
-               std::uint64_t program, std::string why_private)
-    : size_(size), transport_(std::move(transport)), why_private_(std::move(why_private)) {
-    transport_->expose(regions, program);
-    for (const Region& region : regions) {
+Routes::Routes(int size, Links links)
+    : size_(size),
+      peer_tables_(std::calloc(static_cast<std::size_t>(size) * region_limit, sizeof(std::byte*)),
+                   std::free),
+      links_(std::move(links)) {
+    if (!peer_tables_) throw std::bad_alloc();
+    auto* table = static_cast<std::byte**>(peer_tables_.get());
+    for (Window& window : windows_) window.peers = std::exchange(table, table + size);
+}
+
+void Routes::set_handler(Handler id, const MessageHandler& handler) const {
+    links_.node->set_handler(id, handler);
+    if (links_.network) links_.network->set_handler(id, handler);
+}
+
+void Routes::connect(std::span<const int> local_pes, Exposure exposure) {
+    why_private_ = std::move(exposure.why_private);
+    links_.node->expose(exposure.regions, exposure.program);
+    for (const Region& region : exposure.regions) {
         Window& window = windows_.at(region.id);
         window.base = reinterpret_cast<std::uintptr_t>(region.base);
         window.extent = region.size;
         window.writable = region.writable;
-        for (int pe = 0; pe < size; ++pe) window.peers.push_back(transport_->map(pe, region.id));
-        window.mapped_everywhere = std::ranges::count(window.peers, nullptr) == 0;
+        window.mapped_on_node = true;
+        for (const int pe : local_pes) {
+            window.peers[pe] = links_.node->map(pe, region.id);
+            if (window.peers[pe] == nullptr) window.mapped_on_node = false;
+        }
     }
-    const auto choice = [&](RegionId id) {
-        return Choice{&windows_[id], windows_[id].peers.data()};
-    };
+    const auto choice = [&](RegionId id) { return Choice{&windows_[id], windows_[id].peers}; };
     lower_ = choice(variables_region);
     upper_ = choice(heap_region);
     if (lower_.window->base > upper_.window->base) std::swap(lower_, upper_);
     upper_base_ = upper_.window->base;
+    if (links_.network) links_.network->expose(exposure.regions, exposure.program);
+}
+
+void Routes::progress(Pace pace) const {
+    progress_on_node();
+    if (!links_.network) return;
+    if (pace == Pace::eager) {
+        links_.network->progress();
+    } else {
+        links_.network->rest();
+    }
+}
+
+void Routes::finish() const {
+    if (links_.network) links_.network->finish();
+}
+
+void Routes::abandon() const noexcept {
+    if (links_.network) links_.network->abandon();
+}
+
+void Routes::open_heap(std::size_t bytes) {
+    links_.node->grow(heap_region, bytes);
+    if (links_.network) links_.network->grow(heap_region, bytes);
+    heap_opened_.store(bytes, std::memory_order_relaxed);
 }
 
 std::optional<Place> Routes::find(const void* address, std::size_t bytes,
@@ -45,11 +86,12 @@ std::optional<Place> Routes::find(const void* address, std::size_t bytes,
 std::optional<Place> Routes::find_mapped(const void* address, std::size_t bytes,
                                          Access access) const noexcept {
     const auto place = find(address, bytes, access);
-    return place && windows_[place->region].mapped_everywhere ? place : std::nullopt;
+    return place && windows_[place->region].mapped_on_node ? place : std::nullopt;
 }
 
-bool Routes::reaches(Remote remote) const noexcept {
-    return mapped(remote) != nullptr || transport_->reaches(remote.pe, remote.place.region);
+bool Routes::reaches(Remote remote) const {
+    return mapped(remote) != nullptr ||
+           transport_to(remote.pe).reaches(remote.pe, remote.place.region);
 }
 
 Remote Routes::resolve(const void* address, std::size_t bytes, int pe, Access access) const {

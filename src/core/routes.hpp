@@ -13,6 +13,8 @@
 #include "base/arguments.hpp"
 #include "base/arithmetic.hpp"
 #include "base/cpu.hpp"
+#include "base/wait.hpp"
+#include "core/control.hpp"
 #include "memory/region.hpp"
 #include "transport/transport.hpp"
 
@@ -20,11 +22,27 @@ namespace isomem {
 
 enum class Access { read, write };
 
+/// What a PE lets its peers reach.
+struct Exposure {
+    std::vector<Region> regions;
+    std::uint64_t program;
+    std::string why_private;  ///< explains static data that is not among the regions
+};
+
 class Routes {
 public:
-    /// Collective. `why_private` explains static data that is not among the regions.
-    Routes(int size, std::unique_ptr<Transport> transport, std::span<const Region> regions,
-           std::uint64_t program, std::string why_private);
+    struct Links {
+        std::unique_ptr<Transport> node;     ///< to the PEs of this node, itself included
+        std::unique_ptr<Transport> network;  ///< to the others, if there are any
+    };
+
+    Routes(int size, Links links);
+
+    /// Comes before connect().
+    void set_handler(Handler id, const MessageHandler& handler) const;
+
+    /// Collective.
+    void connect(std::span<const int> local_pes, Exposure exposure);
 
     /// The path of every small operation: where the range is on a mapped peer, if it lies in the
     /// heap or the first segment of variables. Null sends the caller to resolve(), which is
@@ -61,7 +79,7 @@ public:
     [[nodiscard]] std::optional<Place> find(const void* address, std::size_t bytes,
                                             Access access) const noexcept;
 
-    /// Likewise, if loads and stores also reach it on every PE.
+    /// Likewise, if loads and stores also reach it on every PE of the node.
     [[nodiscard]] std::optional<Place> find_mapped(const void* address, std::size_t bytes,
                                                    Access access) const noexcept;
 
@@ -81,7 +99,7 @@ public:
         require_buffer(buffer, bytes, name);
     }
 
-    [[nodiscard]] bool reaches(Remote remote) const noexcept;
+    [[nodiscard]] bool reaches(Remote remote) const;
 
     /// Null if only the transport can reach it.
     [[nodiscard]] std::byte* mapped(Remote remote) const noexcept {
@@ -90,17 +108,36 @@ public:
         return base == nullptr ? nullptr : base + remote.place.offset;
     }
 
-    [[nodiscard]] Transport& transport_to(int /*pe*/) const { return *transport_; }
-    void progress() const { transport_->progress(); }
-    void set_handler(Handler id, MessageHandler handler) const {
-        transport_->set_handler(id, std::move(handler));
+    [[nodiscard]] bool is_local(int pe) const noexcept {
+        return mapped({pe, {control_region, 0}}) != nullptr;
     }
 
-    /// Makes more of the heap reachable on every peer.
-    void open_heap(std::size_t bytes) {
-        transport_->grow(heap_region, bytes);
-        heap_opened_.store(bytes, std::memory_order_relaxed);
+    [[nodiscard]] Control& control_of(int local_pe) const {
+        return *reinterpret_cast<Control*>(mapped({local_pe, {control_region, 0}}));
     }
+
+    /// Wakes a PE's waits that belong to no team. On another node, its network does that.
+    void wake(int pe) const noexcept {
+        if (is_local(pe)) control_of(pe).presence.bell.ring();
+    }
+
+    [[nodiscard]] Transport& transport_to(int pe) const {
+        return is_local(pe) ? *links_.node : *links_.network;
+    }
+
+    void progress(Pace pace) const;
+    void progress_on_node() const { links_.node->progress(); }
+    void flush() const {
+        if (links_.network) links_.network->flush();
+    }
+
+    /// As Transport's. Only destruction may follow the last two.
+    void finish() const;
+    void abandon() const noexcept;
+    void drop_network() noexcept { links_.network.reset(); }
+
+    /// Makes more of the heap reachable on every peer.
+    void open_heap(std::size_t bytes);
 
     /// Moves the end of the heap, past which addresses are refused. Like every region's, it is a
     /// multiple of 8, so an aligned word that starts inside lies wholly inside.
@@ -113,9 +150,9 @@ private:
     struct alignas(cache_line) Window {
         std::uintptr_t base = 0;
         std::atomic<std::size_t> extent{0};  // the heap's grows while other threads put
-        std::vector<std::byte*> peers;
+        std::byte** peers = nullptr;         // by PE
         bool writable = false;
-        bool mapped_everywhere = false;
+        bool mapped_on_node = false;
 
         [[nodiscard]] std::size_t size() const { return extent.load(std::memory_order_relaxed); }
     };
@@ -135,7 +172,9 @@ private:
 
     std::array<Window, region_limit> windows_;
     std::atomic<std::size_t> heap_opened_{0};
-    std::unique_ptr<Transport> transport_;
+    // From calloc, so that the entries of PEs on other nodes take no memory.
+    std::unique_ptr<void, void (*)(void*)> peer_tables_;
+    Links links_;
     std::string why_private_;
 };
 

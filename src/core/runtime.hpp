@@ -1,8 +1,8 @@
 // A world's running state: what its teams and contexts work with.
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -10,7 +10,10 @@
 #include "base/wait.hpp"
 #include "bootstrap/bootstrap.hpp"
 #include "core/health.hpp"
+#include "core/mailbox.hpp"
+#include "core/nodes.hpp"
 #include "core/routes.hpp"
+#include "core/sentinel.hpp"
 #include "core/team_areas.hpp"
 #include "core/watch.hpp"
 
@@ -18,37 +21,40 @@ namespace isomem {
 
 struct Runtime {
     struct Parts {
-        std::unique_ptr<Transport> transport;
-        std::vector<Region> regions;
-        std::uint64_t program;
-        std::string why_private;
+        const Nodes& nodes;
+        Routes::Links links;
+        Exposure exposure;
+        Control& control;
         std::size_t team_areas;
         std::vector<Locality> localities;
         WaitMode wait_mode;
         int pes_per_cpu;
+        Sentinel::Report report;
     };
 
     /// Collective.
-    Runtime(Bootstrap& bootstrap, Parts parts)
-        : routes(bootstrap.size(), std::move(parts.transport), parts.regions, parts.program,
-                 std::move(parts.why_private)),
-          rank(bootstrap.rank()),
-          size(bootstrap.size()),
-          health(bootstrap, routes),
-          waiter(health, parts.wait_mode, parts.pes_per_cpu),
-          areas(health.control_of(rank), parts.team_areas, waiter),
-          localities(std::move(parts.localities)) {}
+    Runtime(Bootstrap& bootstrap, Parts parts);
+    Runtime(const Runtime&) = delete;
+    Runtime& operator=(const Runtime&) = delete;
+    ~Runtime();
 
-    [[nodiscard]] Doorbell& bell_of(int pe) const { return health.control_of(pe).presence.bell; }
+    [[nodiscard]] Locality locality_of(int local_pe) const;
 
     Routes routes;
     int rank;
     int size;
+    const Nodes& nodes;
     Health health;
     Waiter waiter;
     TeamAreas areas;
     Turns turns;
-    std::vector<Locality> localities;  ///< by PE
+    Mailbox mailbox;
+    Sentinel sentinel;
+
+private:
+    void stop_threads() noexcept;
+
+    std::vector<Locality> localities_;  // of the node's PEs
 };
 
 }  // namespace isomem

@@ -1,32 +1,54 @@
 #include "core/team.hpp"
 
+#include <algorithm>
+
 namespace isomem {
 namespace {
 
-std::vector<Occupant> occupants(const Runtime& runtime, PeSet pes, std::span<const Seat> seats) {
+std::vector<Occupant> occupants(const Runtime& runtime, PeSet pes, std::span<const int> members,
+                                std::span<const Seat> seats) {
     std::vector<Occupant> found;
     found.reserve(seats.size());
     for (const Seat& seat : seats) {
-        Control& control = runtime.health.control_of(pes.pe_of(static_cast<int>(found.size())));
-        found.push_back({&control.area(seat.area), seat.generation});
+        const int pe = pes.pe_of(members[found.size()]);
+        found.push_back({pe, &runtime.routes.control_of(pe).area(seat.area), seat.generation});
     }
     return found;
 }
 
+std::uint64_t scrambled(std::uint64_t bits) {
+    for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15 + 1;
+    return bits;
+}
+
 }  // namespace
 
-Team::Team(Runtime& runtime, PeSet pes, std::span<const Seat> seats, int num_contexts)
+TeamId derive(TeamId from, std::uint64_t label) {
+    return TeamId(scrambled(scrambled(static_cast<std::uint64_t>(from)) + label) >> 1);
+}
+
+Team::Team(Runtime& runtime, PeSet pes, TeamId id, std::span<const Seat> seats, int num_contexts)
     : runtime_(runtime),
       pes_(pes),
       me_(pes.member_of(runtime.rank)),
       num_contexts_(num_contexts),
-      seat_(seats[static_cast<std::size_t>(me_)]),
-      id_(static_cast<std::uint64_t>(pes.start) << 44 | std::uint64_t{seats[0].area} << 32 |
-          seats[0].generation),
-      board_(runtime, pes, occupants(runtime, pes, seats)),
-      scratch_{std::vector<const std::byte*>(seats.size()), std::vector<std::byte*>(seats.size()),
-               std::vector<std::size_t>(seats.size())} {}
+      id_(id),
+      local_members_(runtime.nodes.local_members(pes)),
+      seat_(seats[static_cast<std::size_t>(on_board(me_))]),
+      spread_(std::ssize(seats) < pes.size
+                  ? std::make_unique<Spread>(runtime.nodes, pes, runtime.rank)
+                  : nullptr),
+      board_(runtime, occupants(runtime, pes, local_members_, seats), on_board(me_)) {}
 
-Team::~Team() { runtime_.areas.retire(seat_, board_.members()); }
+Team::~Team() {
+    runtime_.mailbox.discard(program_channel());
+    runtime_.mailbox.tidy(collective_channel());
+    runtime_.areas.retire(seat_, board_.members());
+}
+
+int Team::on_board(int member) const {
+    return static_cast<int>(std::ranges::lower_bound(local_members_, member) -
+                            local_members_.begin());
+}
 
 }  // namespace isomem

@@ -2,19 +2,28 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "core/board.hpp"
+#include "core/nodes.hpp"
 #include "core/pe_set.hpp"
 #include "core/runtime.hpp"
 
 namespace isomem {
 
+/// The same on every member of a team, and unlike that of any other team of those PEs.
+enum class TeamId : std::uint64_t { world, shared, active_sets };
+
+/// A new id from an earlier one, which needs no communication. Two collide by a chance of 2^-63.
+TeamId derive(TeamId from, std::uint64_t label);
+
 class Team {
 public:
-    /// `seats` holds what each member claimed. The team leaves ours when it is destroyed.
-    Team(Runtime& runtime, PeSet pes, std::span<const Seat> seats, int num_contexts = 0);
+    /// `seats` holds what each member on this node claimed. The team leaves ours when it is
+    /// destroyed.
+    Team(Runtime& runtime, PeSet pes, TeamId id, std::span<const Seat> seats, int num_contexts = 0);
     Team(const Team&) = delete;
     Team& operator=(const Team&) = delete;
     ~Team();
@@ -24,28 +33,33 @@ public:
     [[nodiscard]] int size() const { return pes_.size; }
     [[nodiscard]] int me() const { return me_; }
     [[nodiscard]] int num_contexts() const { return num_contexts_; }
+
+    /// Among the members on this node, which keep their order.
     [[nodiscard]] Board& board() { return board_; }
 
-    /// The same on every member, and unlike that of any other team in the world.
-    [[nodiscard]] std::uint64_t id() const { return id_; }
+    /// The board's number for a member on this node.
+    [[nodiscard]] int on_board(int member) const;
 
-    /// Room for an entry about each member, so that a collective need not allocate.
-    struct Scratch {
-        std::vector<const std::byte*> sources;
-        std::vector<std::byte*> dests;
-        std::vector<std::size_t> offsets;
-    };
-    [[nodiscard]] Scratch& scratch() { return scratch_; }
+    [[nodiscard]] bool spans_nodes() const { return spread_ != nullptr; }
+    [[nodiscard]] Spread& spread() { return *spread_; }
+
+    [[nodiscard]] Channel program_channel() const { return 2 * static_cast<Channel>(id_); }
+    [[nodiscard]] Channel collective_channel() const { return program_channel() + 1; }
+
+    /// Every member must ask in each split.
+    TeamId id_for_split() { return derive(id_, splits_++); }
 
 private:
     Runtime& runtime_;
     PeSet pes_;
     int me_;
     int num_contexts_;
+    TeamId id_;
+    std::uint64_t splits_ = 0;
+    std::vector<int> local_members_;
     Seat seat_;
-    std::uint64_t id_;
+    std::unique_ptr<Spread> spread_;
     Board board_;
-    Scratch scratch_;
 };
 
 }  // namespace isomem

@@ -20,6 +20,7 @@ struct Seat {
 
 /// A member's area as this process sees it. The member has left once the generation has moved on.
 struct Occupant {
+    int pe;
     TeamArea* area;
     std::uint32_t generation;
 

@@ -38,6 +38,11 @@ struct Reducer {
     void scan(std::span<std::byte* const> dests, std::span<const std::byte* const> sources,
               std::size_t count, bool exclusive) const;
 
+    /// The same operation on elements that are accumulators already, and stay so.
+    [[nodiscard]] Reducer for_accumulators() const {
+        return {accumulator_size, accumulator_size, order_matters, combine, nullptr, nullptr};
+    }
+
     /// By element and then by operation. One that does not exist has no `combine`.
     using Table = std::array<std::array<Reducer, 8>, 15>;
     static const Table& table_for(InstructionSet set) noexcept;

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/arguments.hpp"
+#include "collective/collectives.hpp"
 #include "world/plan.hpp"
 
 namespace isomem {
@@ -30,17 +31,17 @@ ActiveSets::Lease ActiveSets::acquire(int start, int log_stride, int size, long*
     if (const auto found = kept_.find({pes, sync}); found != kept_.end()) {
         return {found->second.get(), nullptr};
     }
-    static_cast<void>(
-        runtime_.routes.resolve(sync, 2 * sizeof *sync, runtime_.rank, Access::write));
+    const Place place =
+        runtime_.routes.resolve(sync, 2 * sizeof *sync, runtime_.rank, Access::write).place;
     require_aligned(sync, sizeof *sync);
     const bool has_room = promised_++ < Plan::cached_active_sets;
     lock.unlock();
 
     auto* const words = reinterpret_cast<std::uint64_t*>(sync);
-    std::unique_ptr<Team> team = form(pes, words);
+    std::unique_ptr<Team> team = form(pes, words, place);
     Call call{.collective = Collective::join_active_set};
     call.flags = has_room ? 0 : 1;
-    const bool all_keep_it = team->board().step(call) == 0;
+    const bool all_keep_it = collective::step(*team, call) == 0;
     // All have read our words, and the caller's step keeps them from a new call until they are
     // gone.
     store(words[set_word], 0);
@@ -56,26 +57,28 @@ ActiveSets::Lease ActiveSets::acquire(int start, int log_stride, int size, long*
     return {formed, std::move(team)};
 }
 
-std::unique_ptr<Team> ActiveSets::form(PeSet pes, std::uint64_t* sync) {
+std::unique_ptr<Team> ActiveSets::form(PeSet pes, std::uint64_t* sync, Place place) {
     const auto field = [](int number) { return static_cast<std::uint64_t>(number); };
     const std::uint64_t name =
         field(0xa) << 60 | field(pes.start) << 40 | field(pes.stride) << 20 | field(pes.size);
     store(sync[seat_word], std::bit_cast<std::uint64_t>(runtime_.areas.claim()));
     store(sync[set_word], name);
-    runtime_.bell_of(runtime_.rank).ring();
+    runtime_.routes.wake(runtime_.rank);
 
     std::vector<Seat> seats;
-    seats.reserve(static_cast<std::size_t>(pes.size));
-    for (int member = 0; member < pes.size; ++member) {
+    for (const int member : runtime_.nodes.local_members(pes)) {
         const int pe = pes.pe_of(member);
         const auto read = [&](std::size_t word) {
             return context_.fetch(AtomicOp::load, &sync[word], pe);
         };
         runtime_.waiter.until([&] { return read(set_word) == name; },
-                              {&runtime_.bell_of(pe), pe, name_of(Collective::join_active_set)});
+                              {&runtime_.routes.control_of(pe).presence.bell, pe,
+                               name_of(Collective::join_active_set)});
         seats.push_back(std::bit_cast<Seat>(read(seat_word)));
     }
-    return std::make_unique<Team>(runtime_, pes, seats);
+    const TeamId id =
+        derive(derive(TeamId::active_sets, name), place.offset * region_limit + place.region);
+    return std::make_unique<Team>(runtime_, pes, id, seats);
 }
 
 void ActiveSets::clear() {

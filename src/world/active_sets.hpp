@@ -10,9 +10,9 @@
 
 namespace isomem {
 
-/// The members tell each other their seats through pSync, and from then on the set is as fast as
-/// any team. The first few sets are kept; each later one forms anew in every call. Threads may use
-/// one set at once with different pSync arrays, so the array is part of a set's name.
+/// The members on a node tell each other their seats through pSync, and from then on the set is as
+/// fast as any team. The first few sets are kept; each later one forms anew in every call. Threads
+/// may use one set at once with different pSync arrays, so the array is part of a set's name.
 class ActiveSets {
 public:
     /// The context must number PEs as the world does.
@@ -29,7 +29,7 @@ public:
     void clear();
 
 private:
-    std::unique_ptr<Team> form(PeSet pes, std::uint64_t* sync);
+    std::unique_ptr<Team> form(PeSet pes, std::uint64_t* sync, Place place);
 
     Context& context_;
     Runtime& runtime_;

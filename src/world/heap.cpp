@@ -3,13 +3,17 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "collective/collectives.hpp"
 
 namespace isomem {
 
 Heap::Heap(Arena& arena, Team& world, const Plan& plan, std::optional<std::size_t> cap)
     : arena_(arena),
       world_(world),
-      allocator_(arena.capacity()),
+      // The same everywhere, or the allocators could choose different gaps.
+      capacity_(static_cast<std::size_t>(
+          collective::least(world, static_cast<std::int64_t>(arena.capacity())))),
+      allocator_(capacity_),
       cap_(cap),
       memory_(plan.memory),
       base_alignment_(plan.heap_alignment) {
@@ -46,7 +50,7 @@ std::size_t Heap::reserve(std::size_t size, std::size_t alignment) {
         allocator_.allocate(size, std::max(alignment, size >= cache_line ? cache_line : 0));
     if (!offset) {
         fail(Fault::exhausted, "with ", ByteSize{allocator_.in_use()},
-             " in use, no gap that large is left in this PE's ", ByteSize{arena_.capacity()},
+             " in use, no gap that large is left in this PE's ", ByteSize{capacity_},
              " of address space; raise `ulimit -v` or `ulimit -f`, or set SHMEM_SYMMETRIC_SIZE");
     }
     return *offset;
@@ -71,11 +75,10 @@ std::optional<Heap::Outcome> Heap::refusal_of(Call call, Attempt attempt) {
         attempt();
     } catch (const Error& error) {
         reason = error.what();
-        call.flags = call.note = 1;
+        call.flags = 1;
     }
-    if (world_.board().step(call) == 0) return std::nullopt;
-    int first = 0;
-    while (world_.board().posted(first).call.note == 0) ++first;
+    if (collective::step(world_, call) == 0) return std::nullopt;
+    const auto first = collective::least(world_, call.flags != 0 ? world_.me() : world_.size());
     if (first != world_.me()) return Outcome{};
     return Outcome{nullptr, text("cannot allocate ", call.count, " bytes: ", reason)};
 }
@@ -98,7 +101,7 @@ Heap::Outcome Heap::allocate(std::size_t size, std::size_t alignment, bool zeroe
 Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     const Block old = find(block);
     const Call call{size, static_cast<std::int64_t>(old.offset), Collective::reallocate};
-    world_.board().step(call);  // nobody may still be writing what we copy
+    collective::step(world_, call);  // nobody may still be writing what we copy
 
     std::size_t offset = old.offset;
     const auto refusal = refusal_of(call, [&] {
@@ -123,7 +126,7 @@ Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
 
 void Heap::release(void* block) {
     const Block old = find(block);
-    world_.board().step({0, static_cast<std::int64_t>(old.offset), Collective::release});
+    collective::step(world_, {0, static_cast<std::int64_t>(old.offset), Collective::release});
     allocator_.release(old.offset);
     arena_.discard(old.offset, old.size);
 }

@@ -21,6 +21,7 @@ public:
         std::string refusal = {};
     };
 
+    /// Collective.
     Heap(Arena& arena, Team& world, const Plan& plan, std::optional<std::size_t> cap);
 
     /// `alignment` is a power of two, or 0 for what suits the size.
@@ -45,6 +46,7 @@ private:
 
     Arena& arena_;
     Team& world_;
+    std::size_t capacity_;
     Allocator allocator_;
     std::optional<std::size_t> cap_;
     MemoryLimit memory_;

@@ -3,9 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
 #include "base/error.hpp"
+#include "base/local_socket.hpp"
 #include "base/mapping.hpp"
 #include "core/control.hpp"
 #include "core/schedule.hpp"
@@ -20,14 +21,71 @@ constexpr std::uint32_t protocol_version = 1;
 constexpr std::size_t heap_unit = 2 * mib;
 constexpr std::size_t fewest_teams = 48;
 
+/// How the job is laid out. Launchers do not pass every PE the settings, so PE 0's hold.
+struct Terms {
+    std::int32_t pes_per_node;               // 0 for all on the machine
+    std::array<std::uint8_t, 4> transports;  // shm, tcp and reorder
+
+    static Terms of(const Settings& settings) {
+        const Transports allowed = settings.transports.value_or(Transports{});
+        return {settings.pes_per_node.value_or(0), {allowed.shm, allowed.tcp, allowed.reorder}};
+    }
+    [[nodiscard]] Transports allowed() const {
+        return {transports[0] != 0, transports[1] != 0, transports[2] != 0};
+    }
+    [[nodiscard]] int most_pes_on_node() const {
+        return !allowed().shm ? 1 : pes_per_node > 0 ? pes_per_node : INT32_MAX;
+    }
+};
+
 struct Introduction {
     std::uint32_t version;
     std::int32_t first_cpu;
-    std::uint64_t program;
     std::uint64_t heap_capacity;
     std::uint32_t team_areas;
     Locality locality;
+    Terms terms;
+    JobKey key;
 };
+
+void require_same_version(const Introduction& other, int pe) {
+    if (other.version == protocol_version) return;
+    fail(Fault::mismatch, "PE ", pe, " speaks protocol ", other.version, " and this PE ",
+         protocol_version, "; link all with the same Isomem");
+}
+
+void require_same_terms(const Settings& settings, const Terms& first) {
+    const Terms own = Terms::of(settings);
+    const auto refuse = [](const Setting& setting) {
+        fail(Fault::setting, setting.names[0],
+             " is not the same here as on PE 0; give all PEs one value");
+    };
+    if (settings.transports && own.transports != first.transports)
+        refuse(setting::isomem_transports);
+    if (settings.pes_per_node && own.pes_per_node != first.pes_per_node)
+        refuse(setting::isomem_pes_per_node);
+}
+
+void require_room(const Nodes& nodes, const Transports& allowed) {
+    if (nodes.are_several() && !allowed.tcp) {
+        fail(Fault::setting,
+             "the job has several nodes, but ISOMEM_TRANSPORTS allows only shm; add tcp");
+    }
+    if (nodes.local_pes().size() > most_pes_on_a_node) {
+        fail(Fault::exhausted, nodes.local_pes().size(), " PEs are on this machine, and ",
+             most_pes_on_a_node, " at most can share memory; set ISOMEM_PES_PER_NODE");
+    }
+}
+
+int pes_for_each(const CpuList& cpus, std::size_t pes) {
+    return static_cast<int>(divide_up(pes, std::max<std::size_t>(cpus.size(), 1)));
+}
+
+JobKey random_key() {
+    std::array<std::uint64_t, sizeof(JobKey) / sizeof(std::uint64_t)> words{};
+    std::ranges::generate(words, random_word);
+    return std::bit_cast<JobKey>(words);
+}
 
 /// Nearly the most address space to be had, up to `wanted`. Trying covers every cause of a
 /// shortage alike: `ulimit -v`, valgrind, a sanitizer, a CPU with short addresses.
@@ -36,14 +94,13 @@ std::size_t obtainable(std::size_t wanted) {
     return wanted;
 }
 
-/// Every PE maps the heap and the control region of every other, so they share what there is.
+/// Every PE maps the heap and the control region of all on its node, so they share what there is.
 void divide_address_space(Introduction& own, const Settings& settings, std::size_t memory,
-                          int pes) {
-    const auto count = static_cast<std::size_t>(pes);
+                          std::size_t count) {
     const std::size_t usable = std::min(memory, settings.heap_cap.value_or(memory));
     // The excess keeps fragmentation and alignment from costing any of what is usable.
     const std::size_t ideal_heap = std::clamp(memory_file_limit(), heap_unit, 2 * usable + 4 * gib);
-    const std::size_t fixed = shm_transport_overhead(pes);
+    const std::size_t fixed = shm_transport_overhead(count);
     const std::size_t ideal =
         ideal_heap + Control::size_with(Plan::reserved_areas + Plan::most_teams);
 
@@ -57,7 +114,7 @@ void divide_address_space(Introduction& own, const Settings& settings, std::size
     const std::size_t asked = settings.heap_cap ? usable + overhead + 2 * heap_unit : 0;
     const std::size_t taken = std::clamp(asked, share, supply - supply / 16);
     if (taken < overhead + heap_unit) {
-        fail(Fault::exhausted, pes, " PEs need ", ByteSize{2 * count * (overhead + heap_unit)},
+        fail(Fault::exhausted, count, " PEs need ", ByteSize{2 * count * (overhead + heap_unit)},
              " of address space in each process, but only ", ByteSize{supply * count},
              " is left; raise `ulimit -v` or use fewer PEs");
     }
@@ -67,36 +124,58 @@ void divide_address_space(Introduction& own, const Settings& settings, std::size
 
 }  // namespace
 
-Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::uint64_t program,
-                 std::optional<Locality> locality, std::size_t heap_capacity) {
+Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<Locality> locality,
+                 std::size_t heap_capacity) {
+    const Terms terms = Terms::of(settings);
+    // If PE 0's terms differ, they can only make the node smaller.
+    const std::size_t neighbours =
+        std::min(Nodes(bootstrap, terms.most_pes_on_node()).local_pes().size(), most_pes_on_a_node);
     const CpuList cpus = allowed_cpus();
-    // Looking is slow, and pointless for a PE that may run anywhere or a job too small for trees.
-    if (!locality && bootstrap.size() > Schedule::group_size &&
+    // Looking is slow, and pointless for a PE that may run anywhere or a node too small for trees.
+    if (!locality && neighbours > Schedule::group_size &&
         std::ssize(cpus) < sysconf(_SC_NPROCESSORS_ONLN)) {
         locality = current_locality();
     }
     const MemoryLimit memory = memory_limit();
-    Introduction own{
-        protocol_version, cpus.empty() ? -1 : cpus.front(), program,
-        heap_capacity,    reserved_areas + fewest_teams,    locality.value_or(Locality{})};
-    if (heap_capacity == 0) divide_address_space(own, settings, memory.bytes, bootstrap.size());
+    Introduction own{protocol_version,
+                     cpus.empty() ? -1 : cpus.front(),
+                     heap_capacity,
+                     reserved_areas + fewest_teams,
+                     locality.value_or(Locality{}),
+                     terms,
+                     bootstrap.rank() == 0 ? random_key() : JobKey{}};
+    if (heap_capacity == 0) divide_address_space(own, settings, memory.bytes, neighbours);
 
-    Plan plan{own.heap_capacity, 0, own.team_areas, memory, 1, {}, {}};
+    const auto introductions = bootstrap.share(own);
+    const Introduction first = introductions.of(0);
+    require_same_version(first, 0);
+    require_same_terms(settings, first.terms);
+    Plan plan{Nodes(bootstrap, first.terms.most_pes_on_node()),
+              first.key,
+              first.terms.allowed().reorder,
+              own.heap_capacity,
+              0,
+              own.team_areas,
+              memory,
+              1,
+              {}};
+    require_room(plan.nodes, first.terms.allowed());
+
+    const std::vector<int>& local_pes = plan.nodes.local_pes();
     std::size_t rivals = 0;
-    std::vector<int> all(static_cast<std::size_t>(bootstrap.size()));
-    std::iota(all.begin(), all.end(), 0);
-    for (const Introduction& each : bootstrap.share(own).of(all)) {
-        if (each.version != protocol_version) {
-            fail(Fault::mismatch, "PE ", plan.programs.size(), " speaks protocol ", each.version,
-                 " and this PE ", protocol_version, "; link all with the same Isomem");
-        }
+    for (const Introduction& each : introductions.of(local_pes)) {
+        require_same_version(each, local_pes[plan.localities.size()]);
         plan.heap_capacity = std::min<std::size_t>(plan.heap_capacity, each.heap_capacity);
         plan.team_areas = std::min<std::size_t>(plan.team_areas, each.team_areas);
         plan.localities.push_back(each.locality);
-        plan.programs.push_back(each.program);
         rivals += std::ranges::binary_search(cpus, each.first_cpu) ? 1 : 0;
     }
-    plan.pes_per_cpu = static_cast<int>(divide_up(rivals, std::max<std::size_t>(cpus.size(), 1)));
+    plan.pes_per_cpu = pes_for_each(cpus, rivals);
+    // The PEs of other pretend nodes want the same CPUs, and are taken to be spread evenly.
+    if (const auto all = static_cast<std::size_t>(plan.nodes.pes_on_machine());
+        all > local_pes.size()) {
+        plan.pes_per_cpu = std::max(plan.pes_per_cpu, pes_for_each(job_cpus(), all));
+    }
     plan.heap_alignment = plan.heap_capacity >= 4 * gib ? gib : heap_unit;
     return plan;
 }

@@ -8,6 +8,7 @@
 #include "base/version.hpp"
 #include "bootstrap/detect.hpp"
 #include "bootstrap/oshrun_client.hpp"
+#include "collective/collectives.hpp"
 #include "world/current.hpp"
 
 namespace isomem {
@@ -91,13 +92,14 @@ void Process::start() {
     stage_ = Stage::running;
     if (settings.debug) {
         const Plan& plan = world_->plan();
-        print_line(text(name_of_pe(), " of ", bootstrap_->size(), ": CPUs ",
-                        format_cpus(allowed_cpus()), plan.pes_per_cpu > 1 ? " (crowded)" : "",
-                        "; address space for ", ByteSize{plan.heap_capacity}, " of heap and ",
-                        plan.team_areas - Plan::reserved_areas, " teams; static data is ",
-                        static_data_.is_shared()
-                            ? "shared"
-                            : text("private because ", static_data_.why_private())));
+        print_line(
+            text(name_of_pe(), " of ", bootstrap_->size(), ": CPUs ", format_cpus(allowed_cpus()),
+                 plan.pes_per_cpu > 1 ? " (crowded)" : "", "; ", plan.nodes.local_pes().size(),
+                 " on its node; ", bootstrap_->fetched_bytes(), " bytes from the launcher",
+                 "; address space for ", ByteSize{plan.heap_capacity}, " of heap and ",
+                 plan.team_areas - Plan::reserved_areas, " teams; static data is ",
+                 static_data_.is_shared() ? "shared"
+                                          : text("private because ", static_data_.why_private())));
     }
 }
 
@@ -119,7 +121,7 @@ void Process::finalize() {
     if (starts_ == 0) return;  // one call too many is harmless, as is a forked child's
     if (starts_ > 1) {
         world_->default_context().drain();
-        world_->world_team().board().step({});
+        collective::step(world_->world_team(), {});
         --starts_;
         return;
     }

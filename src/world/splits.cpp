@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "collective/collectives.hpp"
 
 namespace isomem {
 
@@ -13,8 +14,10 @@ std::array<TeamPlace*, 2> Splits::split(Team& parent, Call call,
     const bool has_room = live_.fetch_add(count) + count <= most_ || count == 0;
     std::array<Seat, 2> own{};
     if (has_room) std::generate_n(own.begin(), count, [&] { return runtime_.areas.claim(); });
-    std::memcpy(parent.board().next_payload(), own.data(), sizeof own);
+    const TeamId id = parent.id_for_split();
     call.flags = has_room ? 0 : 1;
+    if (parent.spans_nodes()) call.flags = collective::step(parent, call);
+    std::memcpy(parent.board().next_payload(), own.data(), sizeof own);
     if (parent.board().step(call) != 0) {
         for (std::size_t at = 0; has_room && at < count; ++at) runtime_.areas.retire(own[at], {});
         live_ -= count;
@@ -24,13 +27,13 @@ std::array<TeamPlace*, 2> Splits::split(Team& parent, Call call,
     std::array<TeamPlace*, 2> created{};
     for (std::size_t at = 0; at < count; ++at) {
         const auto [members, num_contexts] = requests[at];
-        std::vector<Seat> seats(static_cast<std::size_t>(members.size));
-        for (int member = 0; member < members.size; ++member) {
-            std::memcpy(&seats[static_cast<std::size_t>(member)],
-                        &parent.board().posted(members.pe_of(member)).payload[at * sizeof(Seat)],
-                        sizeof(Seat));
+        const PeSet pes = parent.pes().select(members);
+        std::vector<Seat> seats;
+        for (const int member : runtime_.nodes.local_members(pes)) {
+            const Board::Post& post = parent.board().posted(parent.on_board(members.pe_of(member)));
+            std::memcpy(&seats.emplace_back(), &post.payload[at * sizeof(Seat)], sizeof(Seat));
         }
-        created[at] = &teams_.create(runtime_, parent.pes().select(members), seats, num_contexts);
+        created[at] = &teams_.create(runtime_, pes, derive(id, at), seats, num_contexts);
     }
     return created;
 }
@@ -40,7 +43,7 @@ TeamPlace* Splits::split_strided(Team& parent, PeSet members, int num_contexts) 
                     std::int64_t{members.start} << 32 | static_cast<std::uint32_t>(members.stride),
                     Collective::split_strided};
     if (!members.fits_in(parent.size())) {
-        parent.board().step(call);  // the others may have been given something else
+        collective::step(parent, call);  // the others may have been given something else
         fail(Fault::exhausted, describe(call), " does not fit a team of ", parent.size());
     }
     if (members.size == 1) members.stride = 1;
@@ -52,7 +55,7 @@ std::array<TeamPlace*, 2> Splits::split_2d(Team& parent, int xrange,
                                            std::array<int, 2> num_contexts) {
     const Call call{static_cast<std::uint32_t>(xrange), 0, Collective::split_2d};
     if (xrange < 1) {
-        parent.board().step(call);
+        collective::step(parent, call);
         fail(Fault::exhausted, describe(call), " has no rows");
     }
     const int width = std::min(xrange, parent.size());

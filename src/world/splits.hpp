@@ -12,7 +12,7 @@ namespace isomem {
 
 using TeamPlace = Pool<Team>::Place;
 
-/// A split is one step on the parent, in which each PE posts its seat in each new team.
+/// A split is one step on the parent's board, in which each PE posts its seat in each new team.
 /// It fails on every member alike, with Fault::exhausted, if there can be no such team.
 class Splits {
 public:

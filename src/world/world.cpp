@@ -1,10 +1,18 @@
 #include "world/world.hpp"
 
+#include "collective/collectives.hpp"
+#include "transport/reorder/reorder_transport.hpp"
+#include "transport/shm/shm_transport.hpp"
+#include "transport/tcp/tcp_transport.hpp"
+
 namespace isomem {
 namespace {
 
-std::uint64_t program_of(const WorldOptions& options) {
-    return options.static_data != nullptr ? options.static_data->executable().identity : 0;
+PeSet pes_of_node(const Nodes& nodes) {
+    const std::vector<int>& pes = nodes.local_pes();
+    const auto size = static_cast<int>(pes.size());
+    const bool are_consecutive = pes.back() - pes.front() == size - 1;
+    return are_consecutive ? PeSet{pes.front(), 1, size} : PeSet{0, 1, size, &pes};
 }
 
 }  // namespace
@@ -12,41 +20,60 @@ std::uint64_t program_of(const WorldOptions& options) {
 World::World(Bootstrap& bootstrap, WorldOptions options)
     : bootstrap_(bootstrap),
       options_(std::move(options)),
-      plan_(Plan::agree(bootstrap, options_.settings, program_of(options_), options_.locality,
-                        options_.heap_capacity)),
+      plan_(Plan::agree(bootstrap, options_.settings, options_.locality, options_.heap_capacity)),
       heap_arena_("isomem-heap", plan_.heap_capacity, plan_.heap_alignment),
       control_arena_("isomem-control", Control::size_with(plan_.team_areas)),
       runtime_(bootstrap, parts()),
       default_context_(runtime_, {0, 1, runtime_.size}, nullptr),
-      world_team_(runtime_, {0, 1, runtime_.size}, first_seats()),
-      shared_team_(std::in_place, runtime_, world_team_.pes(), first_seats()),
+      world_team_(runtime_, {0, 1, runtime_.size}, TeamId::world, first_seats()),
+      shared_team_(std::in_place, runtime_, pes_of_node(plan_.nodes), TeamId::shared,
+                   first_seats()),
       heap_(heap_arena_, world_team_, plan_, options_.settings.heap_cap),
       splits_(runtime_, plan_.team_areas - Plan::reserved_areas),
-      active_sets_(default_context_),
-      mailbox_(runtime_) {
-    world_team_.board().step({});
-}
+      active_sets_(default_context_) {}
 
 Runtime::Parts World::parts() {
     control_arena_.open(control_arena_.capacity());
+    Control& control = *reinterpret_cast<Control*>(control_arena_.base());
     const StaticData* const data = options_.static_data;
-    std::vector<Region> regions = data != nullptr ? data->regions() : std::vector<Region>();
-    regions.push_back(heap_arena_.region(heap_region));
-    regions.push_back(control_arena_.region(control_region));
-    return {options_.make_transport(bootstrap_),
-            std::move(regions),
-            program_of(options_),
-            data != nullptr ? data->why_private() : "the PEs are threads of one process",
-            plan_.team_areas,
-            plan_.localities,
-            options_.settings.wait,
-            plan_.pes_per_cpu};
+    Exposure exposure = data != nullptr ? Exposure{data->regions(), data->executable().identity,
+                                                   data->why_private()}
+                                        : Exposure{{}, 0, "the PEs are threads of one process"};
+    exposure.regions.push_back(heap_arena_.region(heap_region));
+    exposure.regions.push_back(control_arena_.region(control_region));
+    return {.nodes = plan_.nodes,
+            .links = {make_shm_transport(bootstrap_, plan_.nodes.local_pes()),
+                      make_network(control.presence)},
+            .exposure = std::move(exposure),
+            .control = control,
+            .team_areas = plan_.team_areas,
+            .localities = plan_.localities,
+            .wait_mode = options_.settings.wait,
+            .pes_per_cpu = plan_.pes_per_cpu,
+            .report = [this](const std::string& loss) {
+                report(text("PE ", bootstrap_.rank(), ": ", loss), true);
+            }};
+}
+
+std::unique_ptr<Transport> World::make_network(Presence& own) {
+    if (!plan_.nodes.are_several()) return nullptr;
+    auto network = make_tcp_transport(
+        {bootstrap_, options_.settings, plan_.key, own.bell,
+         [this](const std::string& loss) { runtime_.sentinel.note_loss(loss); }});
+    if (!plan_.reorders) return network;
+    return make_reorder_transport(std::move(network),
+                                  static_cast<std::uint64_t>(bootstrap_.rank()));
 }
 
 /// Before any team is destroyed, every PE claims the same areas in the same order.
 std::vector<Seat> World::first_seats() {
-    std::vector seats(static_cast<std::size_t>(runtime_.size), runtime_.areas.claim());
+    std::vector seats(plan_.nodes.local_pes().size(), runtime_.areas.claim());
     return seats;
+}
+
+void World::abandon() noexcept {
+    runtime_.routes.abandon();
+    heap_arena_.make_private();
 }
 
 void World::finish() {
@@ -59,7 +86,8 @@ void World::finish() {
     splits_.destroy_all();
     active_sets_.clear();
     shared_team_.reset();
-    world_team_.board().step({.collective = Collective::finalize});
+    collective::step(world_team_, {.collective = Collective::finalize});
+    runtime_.routes.finish();
     bootstrap_.finish();
 }
 
@@ -83,7 +111,7 @@ void World::destroy_team(TeamPlace& team) {
         if (context.team() == &team) context.quiet();
         return context.team() == &team;
     });
-    if (team) mailbox_.forget(*team);
+
     splits_.destroy(team);
 }
 

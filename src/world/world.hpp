@@ -7,10 +7,8 @@
 #include <string>
 
 #include "base/pool.hpp"
-#include "collective/mailbox.hpp"
 #include "core/context.hpp"
 #include "memory/static_data.hpp"
-#include "transport/shm/shm_transport.hpp"
 #include "world/active_sets.hpp"
 #include "world/heap.hpp"
 #include "world/plan.hpp"
@@ -23,7 +21,7 @@ using ContextPlace = Pool<Context>::Place;
 struct WorldOptions {
     Settings settings = {};
     const StaticData* static_data = nullptr;  ///< without it, only the heap is symmetric
-    std::function<std::unique_ptr<Transport>(Bootstrap&)> make_transport = make_shm_transport;
+
     std::optional<Locality> locality = {};
     std::size_t heap_capacity = 0;  ///< address space to reserve; 0 for as much as can be used
     /// Gets the sentence for each mistake or lost peer, and may return. By default the job ends.
@@ -52,7 +50,6 @@ public:
     [[nodiscard]] Heap& heap() { return heap_; }
     [[nodiscard]] Splits& splits() { return splits_; }
     [[nodiscard]] ActiveSets& active_sets() { return active_sets_; }
-    [[nodiscard]] Mailbox& mailbox() { return mailbox_; }
 
     /// `name` is what Context::team() will give; for a team from a split, its place.
     ContextPlace& create_context(const Team& team, void* name);
@@ -60,10 +57,11 @@ public:
     void destroy_team(TeamPlace& team);
 
     /// For a forked child, which is no PE but may go on reading the heap.
-    void abandon() noexcept { heap_arena_.make_private(); }
+    void abandon() noexcept;
 
 private:
     Runtime::Parts parts();
+    std::unique_ptr<Transport> make_network(Presence& own);
     std::vector<Seat> first_seats();
 
     Bootstrap& bootstrap_;
@@ -78,7 +76,7 @@ private:
     Heap heap_;
     Splits splits_;
     ActiveSets active_sets_;
-    Mailbox mailbox_;
+
     Pool<Context> contexts_;
 };
 

@@ -3,8 +3,7 @@
 #include <numeric>
 #include <random>
 
-#include "collective/movement.hpp"
-#include "collective/reduction.hpp"
+#include "collective/collectives.hpp"
 #include "thread_job.hpp"
 #include "unit.hpp"
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "collective/collectives.hpp"
 #include "world/world.hpp"
 
 namespace isomem::unit {
@@ -14,6 +15,9 @@ void run_threads(int pes, const std::function<void(Bootstrap&)>& body);
 void run_job(int pes, const std::function<void(World&)>& body,
              const std::function<void(int pe, WorldOptions&)>& configure = {});
 
+/// Likewise, with a pretend host for each PE. They reach each other on loopback.
+void run_job_on(const std::vector<int>& hosts, const std::function<void(World&)>& body);
+
 /// Collective: a zeroed symmetric array.
 template <typename T>
 T* symmetric(World& world, std::size_t count = 1) {
@@ -22,7 +26,7 @@ T* symmetric(World& world, std::size_t count = 1) {
 
 inline void barrier(World& world) {
     world.default_context().quiet();
-    world.world_team().board().step({});
+    collective::step(world.world_team(), {});
 }
 
 }  // namespace isomem::unit

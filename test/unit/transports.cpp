@@ -2,7 +2,7 @@
 #include <numeric>
 #include <thread>
 
-#include "collective/reduction.hpp"
+#include "collective/collectives.hpp"
 #include "core/lock.hpp"
 #include "thread_job.hpp"
 #include "unit.hpp"
@@ -10,7 +10,14 @@
 namespace isomem::unit {
 namespace {
 
-void on_every_transport(int pes, const std::function<void(World&)>& body) { run_job(pes, body); }
+void on_every_transport(int pes, const std::function<void(World&)>& body) {
+    for (const Transports allowed :
+         {Transports{.shm = true, .tcp = false}, Transports{.shm = false},
+          Transports{.shm = false, .reorder = true}}) {
+        run_job(pes, body,
+                [&](int /*pe*/, WorldOptions& options) { options.settings.transports = allowed; });
+    }
+}
 
 int next_pe(World& world) { return (world.runtime().rank + 1) % world.runtime().size; }
 
@@ -85,7 +92,7 @@ UNIT_TEST(a_context_completes_what_it_deferred) {
         }
         context.fence();
         context.quiet(std::array{next_pe(world)});
-        world.world_team().board().step({});
+        collective::step(world.world_team(), {});
         assert_int_equal(data[count - 1], 1000L * previous_pe(world) + count - 1);
 
         std::vector<long> back(count);
@@ -136,16 +143,16 @@ UNIT_TEST(messages_of_all_sizes_arrive_in_order) {
             const auto mark = static_cast<unsigned char>(index);
             if (world.runtime().rank == 0) {
                 std::fill_n(buffer, size, mark);
-                world.mailbox().send(world.world_team(), buffer, size, 1);
+                collective::send(world.world_team(), buffer, size, 1);
             } else {
-                world.mailbox().receive(world.world_team(), buffer, size, 0);
+                collective::receive(world.world_team(), buffer, size, 0);
                 assert_int_equal(std::count(buffer, buffer + size, mark), size);
             }
         }
     });
 }
 
-UNIT_TEST(a_long_reduction_is_staged_if_the_heap_is_not_mapped) {
+UNIT_TEST(a_long_reduction_works_in_place) {
     on_every_transport(3, [](World& world) {
         constexpr std::size_t count = 20'000;
         auto* const data = symmetric<int>(world, count);

@@ -1,5 +1,5 @@
 // A world as an object: its errors, and the reuse of its teams' space.
-#include "collective/reduction.hpp"
+#include "collective/collectives.hpp"
 #include "thread_job.hpp"
 #include "unit.hpp"
 

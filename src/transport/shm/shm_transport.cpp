@@ -7,12 +7,10 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
-#include <numeric>
 #include <vector>
 
 #include "base/error.hpp"
 #include "kernels/reduce.hpp"
-#include "launch/protocol.hpp"
 #include "memory/arena.hpp"
 #include "transport/shm/file_exchange.hpp"
 #include "transport/shm/ring.hpp"
@@ -23,10 +21,11 @@ namespace {
 /// The transport's own memory in each PE. A ring for each sender follows it.
 struct Inbox {
     /// A bit for each PE that has sent. Only their rings are polled, so the rest take no memory.
-    alignas(no_false_sharing) std::array<std::atomic<std::uint64_t>, launch::max_pes / 64> senders;
+    alignas(
+        no_false_sharing) std::array<std::atomic<std::uint64_t>, most_pes_on_a_node / 64> senders;
     alignas(no_false_sharing) std::atomic<bool> accumulating;
 
-    Ring& ring_from(int pe) { return reinterpret_cast<Ring*>(this + 1)[pe]; }
+    Ring& ring_from(std::size_t index) { return reinterpret_cast<Ring*>(this + 1)[index]; }
 };
 
 /// The inbox is passed around as one more region.
@@ -59,10 +58,12 @@ std::uint64_t process_identity() {
 
 class ShmTransport final : public Transport {
 public:
-    explicit ShmTransport(Bootstrap& bootstrap)
+    ShmTransport(Bootstrap& bootstrap, std::span<const int> pes)
         : bootstrap_(bootstrap),
-          inbox_("isomem-inbox", shm_transport_overhead(bootstrap.size())),
-          peers_(static_cast<std::size_t>(bootstrap.size())) {
+          pes_(pes.begin(), pes.end()),
+          own_(index_of(bootstrap.rank())),
+          inbox_("isomem-inbox", shm_transport_overhead(pes.size())),
+          peers_(pes.size()) {
         inbox_.open(inbox_.capacity());
     }
 
@@ -82,19 +83,18 @@ public:
         };
         std::ranges::for_each(regions, describe);
         describe(inbox_.region(inbox_region));
-        attach(bootstrap_.rank(), own, own, {});
-        if (peers_.size() == 1) return;
+        attach(own_, own, own, {});
+        if (bootstrap_.size() == 1) return;
 
         FileExchange exchange;
-        std::vector<int> all(peers_.size());
-        std::iota(all.begin(), all.end(), 0);
-        exchange.run(bootstrap_.share(exchange.address()).of(all), bootstrap_.rank(),
-                     std::as_bytes(std::span(&own, 1)), files,
-                     [&](int pe, std::span<const std::byte> bytes, std::span<Descriptor> passed) {
-                         Note theirs{};
-                         std::memcpy(&theirs, bytes.data(), std::min(bytes.size(), sizeof theirs));
-                         attach(pe, own, theirs, passed);
-                     });
+        exchange.run(
+            bootstrap_.share(exchange.address()).of(pes_), static_cast<int>(own_),
+            std::as_bytes(std::span(&own, 1)), files,
+            [&](int index, std::span<const std::byte> bytes, std::span<Descriptor> passed) {
+                Note theirs{};
+                std::memcpy(&theirs, bytes.data(), std::min(bytes.size(), sizeof theirs));
+                attach(static_cast<std::size_t>(index), own, theirs, passed);
+            });
     }
 
     void grow(RegionId region, std::size_t size) override {
@@ -103,16 +103,14 @@ public:
         }
     }
 
-    [[nodiscard]] std::uint64_t program_of(int pe) override {
-        return peers_[static_cast<std::size_t>(pe)].program;
-    }
+    [[nodiscard]] std::uint64_t program_of(int pe) override { return peers_[index_of(pe)].program; }
 
     [[nodiscard]] bool reaches(int pe, RegionId region) override {
         return map(pe, region) != nullptr;
     }
 
     [[nodiscard]] std::byte* map(int pe, RegionId region) const override {
-        return peers_[static_cast<std::size_t>(pe)].bases[region];
+        return peers_[index_of(pe)].bases[region];
     }
 
     Receipt put(Remote dest, const void* source, const Blocks& blocks,
@@ -134,7 +132,7 @@ public:
 
     Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
         const Reducer& sum = Reducer::find(type, ReduceOp::sum);
-        std::atomic<bool>& busy = inbox_of(dest.pe).accumulating;
+        std::atomic<bool>& busy = peers_[index_of(dest.pe)].inbox().accumulating;
         while (busy.exchange(true, std::memory_order_acquire))
             sched_yield();  // its holder is adding
         const std::array<const std::byte*, 2> terms{address(dest),
@@ -150,28 +148,30 @@ public:
 
     bool try_send(int pe, Handler id, std::span<const std::byte> head,
                   std::span<const std::byte> body) override {
-        Peer& peer = peers_[static_cast<std::size_t>(pe)];
+        Peer& peer = peers_[index_of(pe)];
         const std::lock_guard lock(peer.sending);
-        const auto rank = static_cast<unsigned>(bootstrap_.rank());
+        Inbox& inbox = peer.inbox();
         if (!std::exchange(peer.knows_us, true)) {
-            inbox_of(pe).senders[rank / 64] |= std::uint64_t{1} << rank % 64;
+            inbox.senders[own_ / 64] |= std::uint64_t{1} << own_ % 64;
         }
-        Ring& ring = inbox_of(pe).ring_from(bootstrap_.rank());
+        Ring& ring = inbox.ring_from(own_);
         return ring.try_push(static_cast<std::uint32_t>(id), head, body);
     }
 
     void fence(int /*pe*/) override { order_stores(); }
 
     void progress() override {
-        Inbox& inbox = inbox_of(bootstrap_.rank());
+        Inbox& inbox = peers_[own_].inbox();
         for (std::size_t word = 0; word * 64 < peers_.size(); ++word) {
             std::uint64_t senders = inbox.senders[word].load(std::memory_order_relaxed);
             if (senders == 0) continue;
             const std::unique_lock lock(receiving_, std::try_to_lock);
             for (; lock && senders != 0; senders &= senders - 1) {
-                const int sender = static_cast<int>(word * 64) + std::countr_zero(senders);
-                inbox.ring_from(sender).drain(
-                    [&](std::uint32_t id, auto message) { handlers_.at(id)(sender, message); });
+                const std::size_t sender =
+                    word * 64 + static_cast<unsigned>(std::countr_zero(senders));
+                inbox.ring_from(sender).drain([&](std::uint32_t id, auto message) {
+                    handlers_.at(id)(pes_[sender], message);
+                });
             }
         }
     }
@@ -187,10 +187,19 @@ private:
         std::mutex sending;
         bool knows_us = false;
         std::uint64_t program = 0;
+
+        [[nodiscard]] Inbox& inbox() const {
+            return *reinterpret_cast<Inbox*>(bases[inbox_region]);
+        }
     };
 
-    void attach(int pe, const Note& own, const Note& theirs, std::span<Descriptor> files) {
-        Peer& peer = peers_[static_cast<std::size_t>(pe)];
+    [[nodiscard]] std::size_t index_of(int pe) const {
+        return static_cast<std::size_t>(std::ranges::lower_bound(pes_, pe) - pes_.begin());
+    }
+
+    void attach(std::size_t index, const Note& own, const Note& theirs,
+                std::span<Descriptor> files) {
+        Peer& peer = peers_[index];
         peer.program = theirs.program;
         for (RegionId id = 0; id <= inbox_region; ++id) {
             const Exposed& region = theirs.regions[id];
@@ -213,11 +222,9 @@ private:
         return map(remote.pe, remote.place.region) + remote.place.offset;
     }
 
-    [[nodiscard]] Inbox& inbox_of(int pe) const {
-        return *reinterpret_cast<Inbox*>(map(pe, inbox_region));
-    }
-
     Bootstrap& bootstrap_;
+    std::vector<int> pes_;
+    std::size_t own_;
     Arena inbox_;
     std::vector<Peer> peers_;
     std::array<MessageHandler, static_cast<std::size_t>(Handler::count)> handlers_;
@@ -226,12 +233,10 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Transport> make_shm_transport(Bootstrap& bootstrap) {
-    return std::make_unique<ShmTransport>(bootstrap);
+std::unique_ptr<Transport> make_shm_transport(Bootstrap& bootstrap, std::span<const int> pes) {
+    return std::make_unique<ShmTransport>(bootstrap, pes);
 }
 
-std::size_t shm_transport_overhead(int pes) {
-    return sizeof(Inbox) + static_cast<std::size_t>(pes) * sizeof(Ring);
-}
+std::size_t shm_transport_overhead(std::size_t pes) { return sizeof(Inbox) + pes * sizeof(Ring); }
 
 }  // namespace isomem

@@ -1,4 +1,4 @@
-// The transport between PEs on one machine: each maps the others' memory files.
+// The transport between PEs on one node: each maps the others' memory files.
 #pragma once
 
 #include <memory>
@@ -8,9 +8,12 @@
 
 namespace isomem {
 
-std::unique_ptr<Transport> make_shm_transport(Bootstrap& bootstrap);
+inline constexpr std::size_t most_pes_on_a_node = 1024;
 
-/// The address space that the transport itself takes in a process, for each PE on the machine.
-std::size_t shm_transport_overhead(int pes);
+/// `pes` are those of the node, in ascending order. Its expose() is collective over the world.
+std::unique_ptr<Transport> make_shm_transport(Bootstrap& bootstrap, std::span<const int> pes);
+
+/// The address space that the transport itself takes in a process, for each PE on the node.
+std::size_t shm_transport_overhead(std::size_t pes);
 
 }  // namespace isomem

@@ -6,30 +6,11 @@
 #include <cstring>
 #include <vector>
 
-#include "core/team.hpp"
+#include "collective/operands.hpp"
+#include "core/board.hpp"
 #include "kernels/copy.hpp"
 
-namespace isomem {
-
-/// A buffer whose elements may have gaps between them. Positions count the elements' bytes only.
-struct Spacing {
-    std::size_t element = 1;
-    std::size_t stride = 1;
-
-    [[nodiscard]] bool is_dense() const { return element == stride; }
-    [[nodiscard]] std::size_t offset_of(std::size_t position) const {
-        return is_dense() ? position : position / element * stride;
-    }
-    /// From the first byte to the last of that many.
-    [[nodiscard]] std::size_t extent_of(std::size_t bytes) const {
-        return bytes == 0 ? 0 : offset_of(bytes - element) + element;
-    }
-};
-
-struct Span {
-    std::size_t start;
-    std::size_t size;
-};
+namespace isomem::collective::node {
 
 /// What a member offers: one block for all who want it, or a block for each member.
 struct Offer {
@@ -53,13 +34,13 @@ struct Want {
 class Exchange {
 public:
     /// Takes the first step.
-    Exchange(Team& team, const Call& call, const Offer& offer)
-        : team_(team), board_(team.board()), call_(call), offer_(offer) {
+    Exchange(Board& board, const Call& call, const Offer& offer)
+        : board_(board), call_(call), offer_(offer) {
         const auto place =
             offer.size <= eager_limit
                 ? std::nullopt
-                : team.runtime().routes.find_mapped(
-                      offer.source, offer.spacing.extent_of(offer.size), Access::read);
+                : board.routes().find_mapped(offer.source, offer.spacing.extent_of(offer.size),
+                                             Access::read);
         if (place) {
             std::memcpy(board_.next_payload(), &*place, sizeof *place);
             call_.note = in_place;
@@ -77,15 +58,15 @@ public:
     template <typename WantFrom>
     void finish(WantFrom want_from, Spacing dest_spacing = {}) {
         // Our own block goes first, since the others' may overwrite our source.
-        if (const Want own = want_from(team_.me()); own.block.size != 0) {
+        if (const Want own = want_from(board_.me()); own.block.size != 0) {
             const std::byte* const from = offer_.source + offer_.spacing.offset_of(own.block.start);
             if (from != own.dest)
                 move(own.dest, dest_spacing, from, offer_.spacing, own.block.size);
         }
         for (std::size_t round = 0;; post_round(++round)) {
             // Each starts with its neighbour, so that they do not all read one member at once.
-            for (int left = team_.size() - 1, member = team_.me(); left > 0; --left) {
-                if (++member == team_.size()) member = 0;
+            for (int left = board_.size() - 1, member = board_.me(); left > 0; --left) {
+                if (++member == board_.size()) member = 0;
                 const Want want = want_from(member);
                 if (want.block.size != 0) take(member, want, dest_spacing, round);
             }
@@ -97,21 +78,9 @@ private:
     static constexpr std::uint8_t more = 1;      // flag: this member needs another step
     static constexpr std::uint8_t in_place = 1;  // note: its payload is its source's place
 
-    static void move(std::byte* dest, Spacing to, const std::byte* source, Spacing from,
-                     std::size_t bytes) {
-        if (to.is_dense() && from.is_dense()) return copy_bytes(dest, source, bytes);
-        copy_blocks(dest, source,
-                    {to.element, bytes / to.element, static_cast<std::ptrdiff_t>(to.stride),
-                     static_cast<std::ptrdiff_t>(from.stride)});
-    }
-
-    [[nodiscard]] Spacing packed() const {
-        return {offer_.spacing.element, offer_.spacing.element};
-    }
-
     /// How much of each block a step carries.
     [[nodiscard]] std::size_t piece_size(std::size_t largest_block) const {
-        const auto blocks = static_cast<std::size_t>(offer_.block_each ? team_.size() : 1);
+        const auto blocks = static_cast<std::size_t>(offer_.block_each ? board_.size() : 1);
         if (largest_block <= slot_capacity && largest_block * blocks <= slot_capacity) {
             return largest_block;
         }
@@ -124,14 +93,14 @@ private:
             const std::size_t piece = piece_size(call_.count);
             const std::size_t done = round * piece;
             std::byte* const payload = board_.next_payload();
-            const auto blocks = static_cast<std::size_t>(offer_.block_each ? team_.size() : 1);
+            const auto blocks = static_cast<std::size_t>(offer_.block_each ? board_.size() : 1);
             for (std::size_t index = 0; index < blocks; ++index) {
                 const Span block = offer_.blocks != nullptr
                                        ? offer_.blocks[index]
                                        : Span{index * call_.count, call_.count};
-                const bool is_own = offer_.block_each && static_cast<int>(index) == team_.me();
+                const bool is_own = offer_.block_each && static_cast<int>(index) == board_.me();
                 if (done >= block.size || is_own) continue;
-                move(payload + index * piece, packed(),
+                move(payload + index * piece, offer_.spacing.packed(),
                      offer_.source + offer_.spacing.offset_of(block.start + done), offer_.spacing,
                      std::min(piece, block.size - done));
             }
@@ -146,25 +115,24 @@ private:
             if (round != 0) return;
             Place place{};
             std::memcpy(&place, post.payload.data(), sizeof place);
-            const Remote block{team_.pes().pe_of(member),
+            const Remote block{board_.pe_of(member),
                                place + offer_.spacing.offset_of(want.block.start)};
-            return move(want.dest, dest_spacing, team_.runtime().routes.mapped(block),
-                        offer_.spacing, want.block.size);
+            return move(want.dest, dest_spacing, board_.routes().mapped(block), offer_.spacing,
+                        want.block.size);
         }
         const std::size_t piece = piece_size(post.call.count);
         const std::size_t done = round * piece;
         if (done >= want.block.size) return;
-        const auto index = static_cast<std::size_t>(offer_.block_each ? team_.me() : 0);
+        const auto index = static_cast<std::size_t>(offer_.block_each ? board_.me() : 0);
         move(want.dest + dest_spacing.offset_of(done), dest_spacing,
-             post.payload.data() + index * piece, packed(),
+             post.payload.data() + index * piece, offer_.spacing.packed(),
              std::min(piece, want.block.size - done));
     }
 
-    Team& team_;
     Board& board_;
     Call call_;
     Offer offer_;
     bool go_on_ = false;
 };
 
-}  // namespace isomem
+}  // namespace isomem::collective::node

@@ -1,0 +1,81 @@
+// The collectives of a team. Each goes to node/ if all members share memory, and else to cluster/.
+// Sizes are in bytes, and roots are members.
+#pragma once
+
+#include "collective/cluster/movement.hpp"
+#include "collective/cluster/reduction.hpp"
+#include "collective/cluster/step.hpp"
+#include "collective/node/movement.hpp"
+#include "collective/node/reduction.hpp"
+#include "core/team.hpp"
+
+namespace isomem::collective {
+
+/// Returns, with the union of the calls' flags, once every member has made the same call.
+[[gnu::always_inline]] inline std::uint8_t step(Team& team, const Call& call) {
+    if (team.spans_nodes()) [[unlikely]] {
+        return cluster::step(team, Call(call));
+    }
+    return team.board().step(call);
+}
+
+inline void broadcast(Team& team, void* dest, const void* source, std::size_t bytes, int root,
+                      RootDest root_dest) {
+    team.pes().require_member(root, "root");
+    if (team.spans_nodes()) [[unlikely]] {
+        return cluster::broadcast(team, dest, source, bytes, root, root_dest);
+    }
+    node::broadcast(team.board(), dest, source, bytes, root, root_dest);
+}
+
+inline void fcollect(Team& team, void* dest, const void* source, std::size_t bytes) {
+    if (team.spans_nodes()) [[unlikely]] {
+        return cluster::fcollect(team, dest, source, bytes);
+    }
+    node::fcollect(team.board(), dest, source, bytes);
+}
+
+inline void alltoall(Team& team, void* dest, const void* source, std::size_t bytes) {
+    if (team.spans_nodes()) [[unlikely]] {
+        return cluster::alltoall(team, {bytes, 0, Collective::alltoall}, dest, {}, source, {});
+    }
+    node::alltoall(team.board(), dest, source, bytes);
+}
+
+/// The order of combination depends on the count, the team's size and its division into nodes. It
+/// does not depend on where the buffers or the CPUs are, so that results can be reproduced.
+inline void reduce(Team& team, const Operands& operands) {
+    const Reducer& reducer = Reducer::find(operands.element, operands.op);
+    if (team.spans_nodes()) [[unlikely]] {
+        return cluster::reduce(team, operands, reducer);
+    }
+    node::reduce(team.board(), operands, reducer);
+}
+
+void gather(Team& team, void* dest, const void* source, std::size_t bytes, int root);
+void scatter(Team& team, void* dest, const void* source, std::size_t bytes, int root);
+void collect(Team& team, void* dest, const void* source, std::size_t bytes);
+
+/// Each block is `blocks.count` elements of `blocks.size`; the strides are positive.
+void alltoall_strided(Team& team, void* dest, const void* source, const Blocks& blocks);
+
+/// A count and an offset for each member, in elements. Without offsets the blocks are packed.
+struct Layout {
+    const std::size_t* counts;
+    const std::size_t* offsets;
+};
+
+void alltoall_counts(Team& team, void* dest, Layout dest_layout, const void* source,
+                     Layout source_layout, std::size_t element_size);
+
+/// The source has `count` elements for each member.
+void reduce_scatter(Team& team, const Operands& operands);
+void scan(Team& team, const Operands& operands, Scan kind);
+
+/// The least of the members' values.
+std::int64_t least(Team& team, std::int64_t own);
+
+void send(Team& team, const void* source, std::size_t bytes, int member);
+void receive(Team& team, void* dest, std::size_t bytes, int member);
+
+}  // namespace isomem::collective

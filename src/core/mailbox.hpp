@@ -1,0 +1,135 @@
+// Ordered messages of any size between two PEs, over whichever transport joins them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/wait.hpp"
+#include "core/routes.hpp"
+
+namespace isomem {
+
+/// Messages are in order, and are matched, within a channel.
+using Channel = std::uint64_t;
+
+/// A short message travels at once and waits at the receiver. Of a long one only an offer does,
+/// and the data goes straight from buffer to buffer in one of three ways: across a network the
+/// receiver lends its buffer and the sender puts; on a node the receiver reads a source that is
+/// symmetric, and asks for any other in chunks.
+class Mailbox {
+public:
+    /// The most that tell() takes, and that exchange() sends without waiting for the receiver.
+    static constexpr std::size_t short_limit = Transport::max_message - 64;
+
+    struct Outgoing {
+        int pe;
+        std::span<const std::byte> data;
+    };
+    struct Incoming {
+        int pe;
+        std::span<std::byte> data;
+    };
+
+    Mailbox(Routes& routes, Waiter& waiter, Doorbell& own_bell);
+
+    // For the program, on any thread. Credits bound how many short messages may be unreceived.
+
+    void send(Channel channel, Outgoing message);
+    void receive(Channel channel, Incoming message);
+
+    // For collectives, whose own steps keep a sender from running ahead.
+
+    /// Carries out all at once. Each list names a PE once at most, and not this one.
+    void exchange(Channel channel, std::span<const Outgoing> sends,
+                  std::span<const Incoming> receives, const char* activity);
+
+    /// A short message whose size the receiver need not know.
+    void tell(Channel channel, Outgoing message);
+    std::vector<std::byte> listen(Channel channel, int pe, const char* activity);
+
+    /// Forgets a channel, and what was sent on it and never received.
+    void discard(Channel channel);
+
+    /// Frees what an idle channel holds. A peer may be using it again already.
+    void tidy(Channel channel);
+
+    struct Counters {
+        std::uint64_t messages = 0;  ///< received from other nodes
+        std::uint64_t bytes = 0;
+    };
+    [[nodiscard]] Counters counters();
+
+private:
+    enum class Kind : std::uint32_t {
+        // From a sender.
+        whole,
+        offer,
+        symmetric_offer,
+        chunk,
+        filled,
+        // From a receiver.
+        lent,
+        go,
+        done,
+        credit,
+    };
+
+    struct Header {
+        Channel channel;
+        Kind kind;
+        RegionId region = 0;  // of a symmetric source, or a lent buffer
+        std::uint64_t offset = 0;
+        std::uint64_t size = 0;
+    };
+
+    struct Arrival {
+        Header header;
+        std::vector<std::byte> body;
+    };
+
+    /// Both directions between this PE and one other, on one channel.
+    struct Link {
+        Link(Channel on, int to) : channel(on), pe(to) {}
+
+        Channel channel;
+        int pe;
+        std::mutex sending;  // one of the program's threads at a time in each direction
+        std::mutex receiving;
+        std::size_t uncredited = 0;
+        // Under the mailbox's mutex:
+        std::size_t unreceived = 0;
+        std::optional<Header> reply;
+        std::list<Arrival> arrivals;
+        std::span<std::byte> unfilled;
+    };
+
+    class Sending;
+    class Receiving;
+
+    void transfer(Channel channel, std::span<const Outgoing> sends,
+                  std::span<const Incoming> receives, std::size_t most_at_once,
+                  const char* activity);
+    Link& link_to(Channel channel, int pe);
+    void deliver(int sender, std::span<const std::byte> message);
+    void post(int pe, const Header& header, std::span<const std::byte> body = {});
+    Arrival take(Link& link, const char* activity);
+
+    /// Without an activity, the wait does not depend on the peer's program.
+    template <typename Ready>
+    void await(int pe, const char* activity, Ready ready);
+
+    Routes& routes_;
+    Waiter& waiter_;
+    Doorbell& own_bell_;
+    std::mutex mutex_;
+    std::map<std::pair<Channel, int>, Link> links_;
+    Counters counters_;
+};
+
+}  // namespace isomem

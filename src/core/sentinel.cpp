@@ -1,0 +1,140 @@
+#include "core/sentinel.hpp"
+
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include "base/helper_thread.hpp"
+#include "core/butterfly.hpp"
+
+namespace isomem {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A peer that exits with its job looks lost until the news of that arrives.
+constexpr Clock::duration doubt_about_loss = 1s;
+constexpr Clock::duration patience_with_neighbours = 1s;
+
+/// For helpers, which must not use the program's waits.
+template <typename Ready>
+void nap_until(Clock::time_point deadline, Ready ready) {
+    while (!ready() && Clock::now() < deadline) std::this_thread::sleep_for(1ms);
+}
+
+}  // namespace
+
+Sentinel::Sentinel(Bootstrap& bootstrap, const Nodes& nodes, Routes& routes, Health& health,
+                   Presence& own, Report report)
+    : bootstrap_(bootstrap),
+      nodes_(nodes),
+      routes_(routes),
+      health_(health),
+      own_(own),
+      report_(std::move(report)) {
+    routes.set_handler(Handler::notice, [this](int /*sender*/, auto message) { hear(message); });
+    if (!nodes.are_several() || nodes.local_pes().front() != bootstrap.rank()) return;
+    const Spread spread(nodes, {0, 1, bootstrap.size()}, bootstrap.rank());
+    for (const int node : Butterfly(spread.nodes(), spread.own_node()).neighbours()) {
+        neighbours_.push_back(spread.leader_of(node));
+    }
+}
+
+void Sentinel::start() {
+    if (nodes_.are_several() || !bootstrap_.carries_stops()) {
+        thread_ = start_helper("sentinel", [this] { watch(); });
+    }
+}
+
+void Sentinel::stop() noexcept {
+    closing_ = true;
+    own_.sentinel.ring_surely();
+    if (thread_.joinable()) thread_.join();
+}
+
+void Sentinel::stop_job(int status) {
+    if (!bootstrap_.carries_stops()) {
+        own_.mark_stopping(status);
+        mark_node_stopping(status);
+        pass_on_stop();
+    }
+    bootstrap_.stop_job(status);
+}
+
+void Sentinel::note_loss(const std::string& sentence) {
+    std::call_once(first_loss_, [&] { loss_ = sentence; });
+    has_loss_ = true;
+    own_.sentinel.ring_surely();
+}
+
+void Sentinel::hear(std::span<const std::byte> message) {
+    Notice notice{};
+    if (message.size() < sizeof notice) fail(Fault::broken, "a notice is too short");
+    std::memcpy(&notice, message.data(), sizeof notice);
+    const auto cause = message.subspan(sizeof notice);
+    if (notice.news == News::stop) {
+        own_.mark_stopping(notice.status);
+        ++stops_heard_;
+    } else {
+        own_.mark_broken({reinterpret_cast<const char*>(cause.data()), cause.size()});
+    }
+}
+
+void Sentinel::mark_node_stopping(int status) const {
+    for (const int pe : nodes_.local_pes()) routes_.control_of(pe).presence.mark_stopping(status);
+}
+
+void Sentinel::watch() {
+    bool has_told_of_break = false;
+    bool has_reported_loss = false;
+    while (!closing_) {
+        const std::uint32_t armed = own_.sentinel.arm();
+        if (const auto status = own_.stop_status()) {
+            std::fflush(stdout);  // the launcher may kill us as soon as one PE has exited
+            mark_node_stopping(*status);
+            pass_on_stop();
+            if (!bootstrap_.is_stopping()) bootstrap_.note_stop(*status);
+            return bootstrap_.end_unless_leaving();
+        }
+        if (own_.is_broken() && !std::exchange(has_told_of_break, true)) {
+            health_.break_world(own_.cause.data());
+            tell_neighbours({News::broken, 0}, own_.cause.data(),
+                            Clock::now() + patience_with_neighbours);
+        } else if (has_loss_ && !std::exchange(has_reported_loss, true)) {
+            const auto is_explained = [&] {
+                return closing_ || bootstrap_.is_stopping() || own_.stop_status() ||
+                       own_.is_broken();
+            };
+            nap_until(Clock::now() + doubt_about_loss, is_explained);
+            if (!is_explained()) report_(loss_);
+        } else if (!closing_) {
+            own_.sentinel.sleep(armed, 1h);
+        }
+    }
+}
+
+/// A neighbour's own notice shows that ours is no longer needed, so that we may exit.
+void Sentinel::pass_on_stop() {
+    std::call_once(stop_passed_on_, [&] {
+        const Clock::time_point deadline = Clock::now() + patience_with_neighbours;
+        tell_neighbours({News::stop, own_.stop_status().value_or(0)}, "", deadline);
+        nap_until(deadline, [&] { return stops_heard_ >= neighbours_.size(); });
+    });
+}
+
+void Sentinel::tell_neighbours(Notice notice, std::string_view cause, Clock::time_point deadline) {
+    for (const int pe : neighbours_) {
+        try {
+            nap_until(deadline, [&] {
+                return routes_.transport_to(pe).try_send(pe, Handler::notice,
+                                                         std::as_bytes(std::span(&notice, 1)),
+                                                         std::as_bytes(std::span(cause)));
+            });
+            routes_.flush();
+        } catch (const Error& error) {
+            note_loss(error.what());
+        }
+    }
+}
+
+}  // namespace isomem

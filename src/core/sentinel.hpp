@@ -1,0 +1,69 @@
+// Ends or breaks the job on this PE when it has elsewhere, even while the program computes.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "bootstrap/bootstrap.hpp"
+#include "core/health.hpp"
+#include "core/nodes.hpp"
+#include "core/routes.hpp"
+
+namespace isomem {
+
+/// News is written straight into the presence of each PE on the node. A node's leader, on first
+/// seeing it there, sends it to the leaders that it meets in a barrier, and so it floods the job.
+/// The sentinel is a sleeping thread, which a job of one node under oshrun does without.
+class Sentinel {
+public:
+    /// Takes the sentence about a lost peer to the error handler.
+    using Report = std::function<void(const std::string&)>;
+
+    Sentinel(Bootstrap& bootstrap, const Nodes& nodes, Routes& routes, Health& health,
+             Presence& own, Report report);
+
+    /// Needs the routes to be connected.
+    void start();
+    void stop() noexcept;
+
+    /// Makes every other PE exit with the status. The caller goes on to Bootstrap::leave().
+    void stop_job(int status);
+
+    /// For a transport, on any thread.
+    void note_loss(const std::string& sentence);
+
+private:
+    enum class News : std::int32_t { stop, broken };
+    struct Notice {
+        News news;
+        std::int32_t status;
+    };
+
+    void watch();
+    void hear(std::span<const std::byte> message);
+    void mark_node_stopping(int status) const;
+    void pass_on_stop();
+    void tell_neighbours(Notice notice, std::string_view cause, Clock::time_point deadline);
+
+    Bootstrap& bootstrap_;
+    const Nodes& nodes_;
+    Routes& routes_;
+    Health& health_;
+    Presence& own_;
+    Report report_;
+    std::vector<int> neighbours_;  // none unless this PE leads its node
+    std::once_flag stop_passed_on_;
+    std::atomic<std::size_t> stops_heard_{0};
+    std::atomic<bool> closing_{false};
+    std::once_flag first_loss_;
+    std::string loss_;
+    std::atomic<bool> has_loss_{false};
+    std::thread thread_;
+};
+
+}  // namespace isomem
