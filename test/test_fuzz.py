@@ -15,7 +15,10 @@ from jobs import ROOT, output_of
 
 SOURCES = [
     "test/fuzz/frames.cpp",
-    *(f"src/transport/tcp/{name}.cpp" for name in ("executor", "exposure", "requester", "send_queue")),
+    *(
+        f"src/transport/tcp/{name}.cpp"
+        for name in ("executor", "exposure", "requester", "send_queue")
+    ),
 ]
 SANITIZERS = "-fsanitize=fuzzer,address,undefined"
 LONG = 2 * 16384 + 8
