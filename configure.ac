@@ -56,6 +56,20 @@ AS_CASE([$with_hwloc:$have_hwloc],
   [*:yes], [AC_DEFINE([HAVE_HWLOC], [1], [Defined if hwloc is built in.])],
   [yes:no], [AC_MSG_ERROR([hwloc 2 was not found; install libhwloc-dev or leave out --with-hwloc])])
 
+dnl Only the header is needed: libpmix is loaded when a launcher speaks it.
+AC_ARG_WITH([pmix],
+  [AS_HELP_STRING([--with-pmix], [start under PMIx launchers @<:@default: if it is found@:>@])],
+  [], [with_pmix=check])
+AS_CASE([$with_pmix], [yes|no|check], [],
+  [AC_MSG_ERROR([--with-pmix takes no folder; add $with_pmix/lib/pkgconfig to PKG_CONFIG_PATH])])
+have_pmix=no
+AS_IF([test "$with_pmix" != no], [PKG_CHECK_MODULES([PMIX], [pmix >= 3.0], [have_pmix=yes], [:])])
+AS_CASE([$with_pmix:$have_pmix],
+  [*:yes], [AC_DEFINE([HAVE_PMIX], [1], [Defined if PMIx is built in.])
+    AC_DEFINE_UNQUOTED([PMIX_LIBRARY_FOLDER], ["`$PKG_CONFIG --variable=libdir pmix`"],
+      [Where libpmix is sought if the loader does not find it.])],
+  [yes:no], [AC_MSG_ERROR([PMIx was not found; install libpmix-dev or leave out --with-pmix])])
+
 AC_ARG_ENABLE([tests],
   [AS_HELP_STRING([--enable-tests], [require CMocka and pytest @<:@default: use if found@:>@])],
   [], [enable_tests=check])
@@ -85,6 +99,7 @@ AC_OUTPUT
 
 AS_IF([test -z "$why_no_tests"], [have_tests=yes], [have_tests="no ($why_no_tests)"])
 AS_IF([test "$have_hwloc" = no], [have_hwloc="no (oshrun will not bind PEs to CPUs)"])
+AS_IF([test "$have_pmix" = no], [have_pmix="no (PEs will refuse Open MPI's mpirun and srun --mpi=pmix)"])
 AC_MSG_NOTICE([summary
 
   $PACKAGE_STRING
@@ -93,5 +108,6 @@ AC_MSG_NOTICE([summary
   C++ compiler        $CXX $CXXFLAGS
   warnings as errors  $enable_werror
   hwloc               $have_hwloc
+  PMIx                $have_pmix
   tests               $have_tests
 ])

@@ -12,7 +12,13 @@
 namespace isomem {
 namespace {
 
-[[noreturn]] void flush_and_end(int status) {
+[[noreturn]] void await_the_end() {
+    for (;;) pause();
+}
+
+}  // namespace
+
+void Bootstrap::flush_streams() {
     std::fflush(stdout);
     std::fflush(stderr);
     if (ftrylockfile(stdin) == 0) {
@@ -20,14 +26,7 @@ namespace {
     } else {
         fcloseall();  // flushes as exit does; fflush would wait for the thread that reads stdin
     }
-    _exit(status);
 }
-
-[[noreturn]] void await_the_end() {
-    for (;;) pause();
-}
-
-}  // namespace
 
 void Bootstrap::fetch(unsigned round, std::span<const int> pes, std::span<std::byte> values) {
     const std::string bytes = fetch_bytes(round, pes);
@@ -48,7 +47,8 @@ bool Bootstrap::claim_exit() {
 void Bootstrap::abort(std::string_view sentence) {
     if (!claim_exit()) await_the_end();
     announce_abort(sentence);
-    flush_and_end(1);
+    flush_streams();
+    _exit(1);
 }
 
 void Bootstrap::announce_abort(std::string_view sentence) {
@@ -70,7 +70,10 @@ void Bootstrap::note_stop(int status, bool failed) {
 
 void Bootstrap::leave() {
     if (!claim_exit()) await_the_end();
-    if (failed_) flush_and_end(status_);
+    if (failed_) {
+        flush_streams();
+        _exit(status_);
+    }
     // An exit handler that calls the library comes here again; glibc then runs the other handlers.
     std::exit(status_);
 }
@@ -78,7 +81,10 @@ void Bootstrap::leave() {
 void Bootstrap::end_unless_leaving() {
     // A PE that is about to print why the job ends should get the chance.
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    if (claim_exit()) flush_and_end(status_);
+    if (!claim_exit()) return;
+    flush_streams();
+    if (!failed_) announce_exit();
+    _exit(status_);
 }
 
 }  // namespace isomem

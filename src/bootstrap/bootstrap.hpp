@@ -95,6 +95,10 @@ protected:
     virtual std::string fetch_bytes(unsigned round, std::span<const int> pes) = 0;
     virtual void announce_abort(std::string_view sentence);
     virtual void announce_stop(int /*status*/) {}
+    /// The process is about to end in order, but without its exit handlers.
+    virtual void announce_exit() {}
+
+    static void flush_streams();
 
 private:
     bool claim_exit();

@@ -25,14 +25,6 @@ bool has_child(idtype_t kind, pid_t process) {
     return waitid(kind, static_cast<id_t>(process), &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-/// 0 if it has none or is gone.
-pid_t parent_of(pid_t process) {
-    constexpr std::string_view label = "\nPPid:\t";
-    const std::string status = read_file(text("/proc/", process, "/status")).value_or("");
-    const std::size_t at = status.find(label);
-    return at == std::string::npos ? 0 : leading_number(status.substr(at + label.size()));
-}
-
 struct CloseDirectory {
     void operator()(DIR* directory) const { closedir(directory); }
 };
@@ -49,6 +41,13 @@ std::vector<pid_t> own_children() {
         if (process > 0 && has_child(P_PID, process)) children.push_back(process);
     }
     return children;
+}
+
+pid_t parent_of(pid_t process) {
+    constexpr std::string_view label = "\nPPid:\t";
+    const std::string status = read_file(text("/proc/", process, "/status")).value_or("");
+    const std::size_t at = status.find(label);
+    return at == std::string::npos ? 0 : leading_number(status.substr(at + label.size()));
 }
 
 bool descends_from(pid_t process, pid_t ancestor) {

@@ -25,13 +25,23 @@ constexpr const char* binding = "hwloc";
 constexpr const char* binding = "none (built without hwloc)";
 #endif
 
+#ifdef HAVE_PMIX
+constexpr const char* pmix = "PMIx (Open MPI's mpirun, prterun, srun --mpi=pmix)";
+#else
+constexpr const char* pmix = "no PMIx (built without it)";
+#endif
+
 std::string report() {
     const MemoryLimit memory = memory_limit();
     return text(version_line,
                 "\n\nBuilt in:"
                 "\n  transports:  shared memory"
                 "\n  launchers:   oshrun, for up to ",
-                launch::max_pes, " PEs on one machine", "\n  binding:     ", binding,
+                launch::max_pes,
+                " PEs on one machine"
+                "\n               PMI-1 (MPICH's mpiexec, srun --mpi=pmi2)"
+                "\n               ",
+                pmix, "\n  binding:     ", binding,
                 "\n  compiler:    " __VERSION__
                 "\n\nThis machine:"
                 "\n  topology:    ",

@@ -7,7 +7,6 @@
 #include "base/log.hpp"
 #include "base/version.hpp"
 #include "bootstrap/detect.hpp"
-#include "bootstrap/oshrun_client.hpp"
 #include "collective/collectives.hpp"
 #include "world/current.hpp"
 
@@ -28,8 +27,8 @@ Process& Process::get() {
 }
 
 void Process::load(bool by_dlopen) noexcept {
-    // oshrun's pipe would make stdout fully buffered, so that a crash lost the last lines.
-    if (!by_dlopen && started_by_oshrun()) std::setvbuf(stdout, nullptr, _IOLBF, 0);
+    // A launcher's pipe would make stdout fully buffered, so that a crash lost the last lines.
+    if (!by_dlopen && announced_rank()) std::setvbuf(stdout, nullptr, _IOLBF, 0);
 
     try {
         may_share_static_data_ = !by_dlopen && Settings::from_environment().share_static_data;
@@ -153,8 +152,7 @@ void Process::refuse_call() const {
 
 std::string Process::name_of_pe() const {
     if (World* const world = current_world()) return text("PE ", world->bootstrap().rank());
-    const auto number = setting::isomem_pe.find();
-    return text("PE ", number && started_by_oshrun() ? number->value : "0");
+    return text("PE ", announced_rank().value_or("0"));
 }
 
 void Process::abort(const std::string& sentence) {

@@ -1,0 +1,157 @@
+#include "bootstrap/cluster_client.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <future>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/helper_thread.hpp"
+
+namespace isomem {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// For a launcher that cannot be asked: every PE reads every other's host name.
+HostMap compare_host_names(Launcher& launcher) {
+    utsname own{};
+    uname(&own);
+    launcher.publish("isomem-host", own.nodename);
+    std::map<std::string, int> numbers;
+    std::vector<int> hosts(static_cast<std::size_t>(launcher.size()));
+    for (int pe = 0; pe < launcher.size(); ++pe) {
+        hosts[pe] = numbers.emplace(launcher.look_up("isomem-host", pe), pe).first->second;
+    }
+    return HostMap(std::move(hosts));
+}
+
+/// A launcher that is told to abort may drop the output that it has not yet read.
+void let_output_drain() {
+    const auto deadline = std::chrono::steady_clock::now() + 1s;
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+        struct stat kind {};
+        int unread = 0;
+        while (fstat(stream, &kind) == 0 && S_ISFIFO(kind.st_mode) &&
+               ioctl(stream, FIONREAD, &unread) == 0 && unread > 0 &&
+               std::chrono::steady_clock::now() < deadline) {
+            std::this_thread::sleep_for(1ms);
+        }
+    }
+}
+
+/// What lasts from the first shmem_init until the process exits. It is never destroyed.
+struct Membership {
+    std::unique_ptr<Launcher> launcher;
+    HostMap hosts = {};
+    pid_t process = getpid();
+    unsigned starts = 0;
+    std::atomic<const Bootstrap*> unfinished = nullptr;
+    std::atomic<bool> has_ended = false;
+
+    void part() noexcept {
+        end([this] { launcher->part(); });
+    }
+
+    void abort(int status) noexcept {
+        let_output_drain();
+        end([this, status] { launcher->abort(status); });
+    }
+
+    /// A launcher that is stuck or gone must not keep the process from exiting.
+    template <typename LastWord>
+    void end(LastWord last_word) noexcept {
+        if (has_ended.exchange(true)) return;
+        try {
+            const auto task = std::make_shared<std::packaged_task<void()>>(last_word);
+            const std::future<void> said = task->get_future();
+            start_helper("parting", [task] { (*task)(); }).detach();
+            said.wait_for(3s);
+        } catch (const std::exception&) {
+            return;  // the launcher will take the exit for a failure
+        }
+    }
+};
+
+std::atomic<Membership*> membership = nullptr;
+
+class ClusterClient final : public Bootstrap {
+public:
+    explicit ClusterClient(Membership& member)
+        : Bootstrap(member.launcher->rank(), member.launcher->size()),
+          member_(member),
+          start_(member.starts++) {
+        member_.unfinished = this;
+    }
+    ~ClusterClient() override { member_.unfinished = nullptr; }
+
+    using Bootstrap::flush_streams;
+
+    [[nodiscard]] int host_of(int pe) const override { return member_.hosts.host_of(pe); }
+    [[nodiscard]] int host_count() const override { return member_.hosts.host_count(); }
+    [[nodiscard]] bool carries_stops() const override { return size() == 1; }
+    void finish() override { member_.unfinished = nullptr; }
+    void abandon() noexcept override { member_.launcher->abandon(); }
+
+private:
+    [[nodiscard]] std::string key(unsigned round) const {
+        return text("isomem-", start_, "-", round);
+    }
+
+    void share_bytes(unsigned round, std::string_view own) override {
+        member_.launcher->publish(key(round), own);
+    }
+
+    std::string fetch_bytes(unsigned round, std::span<const int> pes) override {
+        std::string values;
+        for (const int pe : pes) values += member_.launcher->look_up(key(round), pe);
+        return values;
+    }
+
+    void announce_abort(std::string_view sentence) override {
+        Bootstrap::announce_abort(sentence);
+        flush_streams();  // the launcher may kill us before it answers
+        member_.abort(1);
+    }
+
+    void announce_exit() override { member_.part(); }
+
+    Membership& member_;
+    unsigned start_;
+};
+
+void end_membership(int status, void* /*unused*/) {
+    Membership* const member = membership;
+    if (member == nullptr || member->process != getpid()) return;
+    const Bootstrap* const job = member->unfinished;
+    if ((status & 0xff) == 0 || job == nullptr || job->is_stopping()) return member->part();
+    // The other PEs would wait for this one, and not every launcher ends them by itself.
+    ClusterClient::flush_streams();
+    member->abort(status & 0xff);
+}
+
+/// Registered before the handler that finalizes the library, so that it runs after it.
+[[gnu::constructor(101)]] void on_load() { on_exit(end_membership, nullptr); }
+
+}  // namespace
+
+std::unique_ptr<Bootstrap> join_cluster(std::unique_ptr<Launcher> launcher) {
+    auto* const member = new Membership{std::move(launcher)};
+    membership = member;
+    auto hosts = member->launcher->hosts();
+    member->hosts = hosts ? std::move(*hosts) : compare_host_names(*member->launcher);
+    return rejoin_cluster();
+}
+
+std::unique_ptr<Bootstrap> rejoin_cluster() {
+    Membership* const member = membership;
+    if (member == nullptr) return nullptr;
+    if (member->process != getpid()) return std::make_unique<Alone>();
+    return std::make_unique<ClusterClient>(*member);
+}
+
+}  // namespace isomem

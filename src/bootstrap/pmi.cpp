@@ -1,0 +1,117 @@
+#include "bootstrap/pmi.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <charconv>
+
+#include "base/error.hpp"
+#include "bootstrap/pmi_relay.hpp"
+#include "bootstrap/pmi_socket.hpp"
+
+namespace isomem {
+namespace {
+
+std::string to_hex(std::string_view bytes) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string hex;
+    for (const char byte : bytes) {
+        hex += digits[static_cast<unsigned char>(byte) / 16U];
+        hex += digits[static_cast<unsigned char>(byte) % 16U];
+    }
+    return hex;
+}
+
+std::string from_hex(std::string_view hex) {
+    std::string bytes;
+    for (; hex.size() >= 2; hex.remove_prefix(2)) {
+        unsigned char byte = 0;
+        std::from_chars(hex.data(), hex.data() + 2, byte, 16);
+        bytes += static_cast<char>(byte);
+    }
+    return bytes;
+}
+
+bool reports_success(std::string_view answer) {
+    const std::string_view code = pmi_field(answer, "rc");
+    return code.empty() || code == "0";
+}
+
+class Pmi final : public Launcher {
+public:
+    Pmi(int number, int rank, int size)
+        : socket_(std::make_shared<PmiSocket>(
+              Descriptor::checked(fcntl(number, F_DUPFD_CLOEXEC, 0), "copy PMI_FD"))),
+          rank_(rank),
+          size_(size) {
+        const bool is_open = mpi_stage() == MpiStage::running;
+        const auto answer = socket_->ask_first(is_open ? "cmd=get_maxes"
+                                                       : "cmd=init pmi_version=1 pmi_subversion=1");
+        if (!answer || !reports_success(*answer)) {
+            fail(Fault::broken, "the launcher does not answer in PMI-1 on PMI_FD=", number,
+                 is_open ? "; if this MPI speaks PMI-2, start the job through PMIx"
+                         : "; it serves only one program on each rank, so launch each by itself");
+        }
+        store_ = pmi_field(demand("cmd=get_my_kvsname"), "kvsname");
+        relay_for_mpi(number, socket_);
+    }
+
+    [[nodiscard]] int rank() const override { return rank_; }
+    [[nodiscard]] int size() const override { return size_; }
+
+    std::optional<HostMap> hosts() override {
+        const std::string answer = socket_->ask(request("get", "PMI_process_mapping"));
+        return HostMap::parse(pmi_field(answer, "value"), size_);
+    }
+
+    void publish(const std::string& key, std::string_view value) override {
+        demand(text(request("put", text(key, "-", rank_)), " value=", to_hex(value)));
+        demand("cmd=barrier_in");
+    }
+
+    std::string look_up(const std::string& key, int pe) override {
+        return from_hex(pmi_field(demand(request("get", text(key, "-", pe))), "value"));
+    }
+
+    void abort(int status) override { socket_->tell(text("cmd=abort exitcode=", status)); }
+    void part() override { socket_->finalize(); }
+    void abandon() noexcept override { socket_->abandon(); }
+
+private:
+    [[nodiscard]] std::string request(const char* command, std::string_view key) const {
+        return text("cmd=", command, " kvsname=", store_, " key=", key);
+    }
+
+    std::string demand(std::string_view request) {
+        std::string answer = socket_->ask(request);
+        if (!reports_success(answer)) {
+            fail(Fault::broken, "the launcher answered ", Quoted{answer}, " to the PMI request ",
+                 pmi_field(request, "cmd"), "; see whether another PE has failed");
+        }
+        return answer;
+    }
+
+    std::shared_ptr<PmiSocket> socket_;
+    int rank_;
+    int size_;
+    std::string store_;
+};
+
+}  // namespace
+
+bool is_pmi_socket(int number) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    const int flags = fcntl(number, F_GETFD);
+    // One that closes on exec was not inherited, but opened by this program under a freed number.
+    return flags >= 0 && (flags & FD_CLOEXEC) == 0 &&
+           getsockopt(number, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           peer.uid != static_cast<uid_t>(-1) && peer.pid != getpid();
+}
+
+std::unique_ptr<Launcher> connect_pmi(int number, int rank, int size) {
+    return std::make_unique<Pmi>(number, rank, size);
+}
+
+}  // namespace isomem
