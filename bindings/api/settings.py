@@ -68,6 +68,12 @@ SETTINGS = (
         "How long a peer's machine may stay silent before the job ends. A peer that only"
         " computes is not silent.",
     ),
+    Setting(
+        "ISOMEM_LAUNCH_WITH",
+        "srun, mpirun, prterun or mpiexec with any options, or options alone",
+        "srun in a Slurm allocation, or else the first of the others on PATH",
+        "The launcher to which oshrun hands a job of several hosts.",
+    ),
     Setting("SHMEM_CC", "a command", "the compiler that built Isomem", "What oshcc runs."),
     Setting("SHMEM_CXX", "a command", "the compiler that built Isomem", "What oshc++ runs."),
     Setting("ISOMEM_PE", "a number", "set by oshrun", "The PE's number, for wrapper scripts."),

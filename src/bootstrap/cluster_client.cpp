@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
+#include "base/log.hpp"
 
 namespace isomem {
 namespace {
@@ -131,6 +132,7 @@ void end_membership(int status, void* /*unused*/) {
     if ((status & 0xff) == 0 || job == nullptr || job->is_stopping()) return member->part();
     // The other PEs would wait for this one, and not every launcher ends them by itself.
     ClusterClient::flush_streams();
+    print_line(text("PE ", job->rank(), " exited with status ", status & 0xff));
     member->abort(status & 0xff);
 }
 

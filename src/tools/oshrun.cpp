@@ -1,4 +1,4 @@
-// oshrun: runs a program as a job of PEs on this machine.
+// oshrun: runs a program as a job of PEs on this machine, or has a launcher run it on several.
 #include <unistd.h>
 
 #include <cstdlib>
@@ -7,6 +7,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "launch/job.hpp"
+#include "tools/hand_over.hpp"
 #include "tools/oshrun_options.hpp"
 
 namespace isomem::tools {
@@ -34,9 +35,14 @@ int run(const OshrunOptions& options) {
     if (options.action == OshrunOptions::Action::version) {
         return print("oshrun (Isomem) " PACKAGE_VERSION "\n");
     }
+    for (const auto& [name, value] : options.variables) {
+        if (value) setenv(name.c_str(), value->c_str(), 1);
+    }
+    if (needs_other_hosts(options)) hand_over(options);
+
+    check_fits_one_machine(options.pes);
     const std::vector<CpuList> binding = launch::plan_binding(options.binding, options.pes);
     if (options.report_bindings) report_bindings(binding);
-    for (const auto& [name, value] : options.variables) setenv(name.c_str(), value.c_str(), 1);
 
     launch::Job job(options.pes, options.command);
     job.start(binding);

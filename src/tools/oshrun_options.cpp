@@ -25,19 +25,23 @@ Option split_option(std::string_view word) {
     const bool is_short = !word.starts_with("--");
     word.remove_prefix(is_short ? 1 : 2);
     const std::size_t end = word.find_first_of("=0123456789");
-    if (is_short && word.size() > 1 && word[0] == 'x' && end != 1) return {"x", word.substr(1)};
+    if (is_short && word.size() > 1 && (word[0] == 'x' || word[0] == 'H') && word[1] != '=') {
+        return {word.substr(0, 1), word.substr(1)};
+    }
     if (end == std::string_view::npos) return {word, std::nullopt};
     return {word.substr(0, end), word.substr(word[end] == '=' ? end + 1 : end)};
+}
+
+[[noreturn]] void refuse_pes(std::string_view written) {
+    fail(Fault::setting, "cannot start ", Quoted{written},
+         " PEs; give -n a whole number from 1 to ", launch::max_pes, ", or more on several hosts");
 }
 
 int parse_pes(std::string_view written) {
     int pes = 0;
     const char* const end = written.data() + written.size();
     const auto [rest, problem] = std::from_chars(written.data(), end, pes);
-    if (problem != std::errc{} || rest != end || pes < 1 || pes > launch::max_pes) {
-        fail(Fault::setting, "cannot start ", Quoted{written},
-             " PEs; give -n a whole number from 1 to ", launch::max_pes);
-    }
+    if (problem != std::errc{} || rest != end || pes < 1) refuse_pes(written);
     return pes;
 }
 
@@ -71,9 +75,14 @@ void add_variable(OshrunOptions& options, std::string_view written) {
     if (written.empty() || equals == 0 || written.starts_with('-')) {
         fail(Fault::setting, "cannot export ", Quoted{written}, "; give -x NAME or -x NAME=VALUE");
     }
-    if (equals == std::string_view::npos) return;  // the PEs inherit every variable anyway
-    options.variables.push_back(
-        {std::string(written.substr(0, equals)), std::string(written.substr(equals + 1))});
+    options.variables.push_back({std::string(written.substr(0, equals)), std::nullopt});
+    if (equals != std::string_view::npos) {
+        options.variables.back().value = written.substr(equals + 1);
+    }
+}
+
+void add_hosts(OshrunOptions& options, const std::vector<launch::Host>& hosts) {
+    options.hosts.insert(options.hosts.end(), hosts.begin(), hosts.end());
 }
 
 /// Reads the first option, and its value if it has one. Returns the words that are left.
@@ -96,13 +105,21 @@ std::span<char* const> read_option(OshrunOptions& options, std::span<char* const
         add_variable(options, value());
     } else if (option.name == "bind-to") {
         options.binding = parse_binding(value());
+    } else if (option.name == "H" || option.name == "host" || option.name == "hosts") {
+        add_hosts(options, launch::parse_host_list(value()));
+    } else if (option.name == "f" || option.name == "hostfile" || option.name == "machinefile") {
+        add_hosts(options, launch::read_host_file(std::string(value())));
+    } else if (is_flag("oversubscribe")) {
+        options.oversubscribes = true;
+    } else if (is_flag("allow-run-as-root")) {
+        options.allows_root = true;
     } else if (is_flag("report-bindings")) {
         options.report_bindings = true;
     } else if (is_flag("h") || is_flag("help")) {
         options.action = OshrunOptions::Action::help;
     } else if (is_flag("V") || is_flag("version")) {
         options.action = OshrunOptions::Action::version;
-    } else if (!is_flag("oversubscribe") && !is_flag("allow-run-as-root")) {
+    } else {
         fail(Fault::setting, "unknown option ", Quoted{word}, "; see oshrun --help");
     }
     return words;
@@ -128,22 +145,30 @@ OshrunOptions OshrunOptions::parse(std::span<char* const> words) {
         fail(Fault::setting, "the number of PEs is missing; put it before the program, as in ",
              "oshrun -n 4 ", Quoted{options.command.front()});
     }
+    options.hosts = launch::place(options.hosts, options.pes);
     return options;
+}
+
+void check_fits_one_machine(int pes) {
+    if (pes > launch::max_pes) refuse_pes(text(pes));
 }
 
 std::string_view oshrun_help() {
     return R"(Usage: oshrun -n PES [OPTION]... PROGRAM [ARGUMENT]...
-Run an OpenSHMEM program as a job of PES processes on this machine.
+Run an OpenSHMEM program as a job of PES processes. A job on other hosts, or in
+a Slurm allocation of several nodes, is handed to srun, mpirun or mpiexec.
 
   -n, -np PES          the number of PEs
-  -x NAME[=VALUE]      set a variable for the PEs, which inherit all others
+  -H, --host LIST      the hosts, as in node1,node2 or node1:4,node2:4
+  -f, --hostfile FILE  a file of hosts, as Open MPI, MPICH or Slurm write it
+  -x NAME[=VALUE]      pass a variable to the PEs; on this machine they get all
   --bind-to LEVEL      share: an equal share of the CPUs for each PE (default)
                        none: leave the PEs unbound
                        hwthread, core, l1cache, l2cache, l3cache, numa,
                        package: one of these for each PE
   --report-bindings    print the CPUs of each PE on standard error
   --oversubscribe, --allow-run-as-root
-                       accepted, and never needed
+                       passed to a cluster's launcher, and else not needed
   --                   the next word is the program
   -h, --help           print this help
   -V, --version        print the version

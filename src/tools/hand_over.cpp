@@ -1,0 +1,212 @@
+#include "tools/hand_over.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <set>
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/settings.hpp"
+#include "tools/installed_launcher.hpp"
+
+namespace isomem::tools {
+namespace {
+
+using Kind = InstalledLauncher::Kind;
+using Words = std::vector<std::string>;
+using launch::Binding;
+using launch::Host;
+
+void append(Words& words, const Words& more) {
+    words.insert(words.end(), more.begin(), more.end());
+}
+
+std::string_view variable(const char* name) {
+    const char* const value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+/// -1 if it is unset or no int, as the number of salloc's own step is not.
+int number_in(const char* name) {
+    const std::string_view written = variable(name);
+    int number = -1;
+    std::from_chars(written.data(), written.data() + written.size(), number);
+    return number;
+}
+
+int allocated_nodes() { return number_in("SLURM_JOB_NUM_NODES"); }
+
+bool is_in_step() { return number_in("SLURM_STEP_ID") >= 0; }
+
+/// A task or a PE has been given its place already. A shell from `srun --pty` has not.
+bool is_placed() {
+    return setting::isomem_npes.is_set() || (is_in_step() && variable("SLURM_PTY_PORT").empty());
+}
+
+/// What each launcher calls a level of binding.
+struct Level {
+    const char* mpi;
+    const char* slurm;
+};
+
+Level level_of(CpuGroup group, Kind kind) {
+    switch (group) {
+        case CpuGroup::hardware_thread: return {"hwthread", "threads"};
+        case CpuGroup::core: return {"core", "cores"};
+        case CpuGroup::l1_cache: return {"l1cache", "cores"};
+        case CpuGroup::l2_cache: return {"l2cache", "cores"};
+        case CpuGroup::l3_cache: return {"l3cache", "sockets"};
+        case CpuGroup::numa_node: return {"numa", "ldoms"};
+        default: return {kind == Kind::prrte ? "package" : "socket", "sockets"};
+    }
+}
+
+std::string with_slots(const std::vector<Host>& hosts) {
+    std::string list;
+    for (const Host& host : hosts)
+        list += text(list.empty() ? "" : ",", host.name, ":", host.slots);
+    return list;
+}
+
+/// Open MPI passes on only the variables that it is told to.
+std::set<std::string> exported_names(const OshrunOptions& options) {
+    std::set<std::string> names;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        const std::string name(split(*entry, '=').front());
+        if (name.starts_with("SHMEM_") || name.starts_with("SMA_") || name.starts_with("ISOMEM_") ||
+            name == "PATH" || name == "LD_LIBRARY_PATH" ||
+            std::ranges::count(options.variables, name, &OshrunOptions::Variable::name) != 0) {
+            names.insert(name);
+        }
+    }
+    return names;
+}
+
+Words for_open_mpi(const OshrunOptions& options, Kind kind) {
+    Words words;
+    if (options.allows_root) words.emplace_back("--allow-run-as-root");
+    if (!options.hosts.empty()) append(words, {"--host", with_slots(options.hosts)});
+    const bool binds = options.binding.kind == Binding::Kind::one_group;
+    const char* const level = level_of(options.binding.group, kind).mpi;
+    const bool by_threads = binds && options.binding.group == CpuGroup::hardware_thread;
+    if (by_threads && kind == Kind::open_mpi_4) words.emplace_back("--use-hwthread-cpus");
+    append(words, {"--map-by",
+                   text(binds ? level : "slot", by_threads && kind == Kind::prrte ? ":hwtcpus" : "",
+                        options.oversubscribes ? ":oversubscribe" : ""),
+                   "--bind-to", binds ? text(level, ":overload-allowed") : "none"});
+    append(words, {"--rank-by", "slot"});
+    if (options.report_bindings) {
+        append(words,
+               kind == Kind::prrte ? Words{"--display", "bind"} : Words{"--report-bindings"});
+    }
+    for (const std::string& name : exported_names(options)) append(words, {"-x", name});
+    return words;
+}
+
+Words for_hydra(const OshrunOptions& options) {
+    Words words{"-genvall"};
+    if (!options.hosts.empty()) append(words, {"-hosts", with_slots(options.hosts)});
+    if (options.binding.kind == Binding::Kind::one_group) {
+        append(words, {"-bind-to", level_of(options.binding.group, Kind::hydra).mpi});
+    }
+    if (options.report_bindings) setenv("HYDRA_TOPO_DEBUG", "1", 1);
+    return words;
+}
+
+Words for_slurm(const OshrunOptions& options, const InstalledLauncher& srun) {
+    Words words{"--export=ALL", "--input=0"};
+    const auto names_protocol = [](const std::string& word) { return word.starts_with("--mpi"); };
+    if (!variable("SLURM_MPI_TYPE").starts_with("pmi") &&
+        std::ranges::none_of(srun.options, names_protocol)) {
+        words.push_back("--mpi=" + srun.best_slurm_protocol());
+    }
+    if (!options.hosts.empty()) {
+        std::string list;
+        for (const Host& host : options.hosts) {
+            for (int pe = 0; pe < host.slots; ++pe)
+                list += text(list.empty() ? "" : ",", host.name);
+        }
+        append(words, {"--distribution=arbitrary", "--nodelist=" + list});
+    }
+    const int nodes = options.hosts.empty() ? std::min(options.pes, allocated_nodes())
+                                            : static_cast<int>(options.hosts.size());
+    words.push_back(text("--nodes=", nodes));
+    if (is_in_step()) words.emplace_back("--overlap");
+    if (options.oversubscribes) words.emplace_back("--overcommit");
+
+    std::string binding = options.report_bindings ? "verbose," : "";
+    if (options.binding.kind == Binding::Kind::none) binding += "none,";
+    if (options.binding.kind == Binding::Kind::one_group) {
+        binding += text(level_of(options.binding.group, Kind::slurm).slurm, ",");
+    }
+    if (!binding.empty()) words.push_back("--cpu-bind=" + binding.substr(0, binding.size() - 1));
+    return words;
+}
+
+/// The launchers take words such as ":" and "--mca" for their own, even after the program. So a
+/// shell gets each word in quotes, and becomes the program. The # keeps them from stripping the
+/// last quote of its script.
+Words guarded_command(const Words& command, Kind kind) {
+    const char* const rank = kind == Kind::slurm   ? "SLURM_PROCID"
+                             : kind == Kind::hydra ? "PMI_RANK"
+                                                   : "PMIX_RANK";
+    Words words{"/bin/sh", "-c", text("export ISOMEM_PE=$", rank, " && eval exec \"$@\" #"),
+                "oshrun"};
+    const std::size_t first = words.size();
+    for (const std::string& word : command) words.push_back(shell_quoted(word));
+
+    const std::string& program = command.front();
+    const auto holds_it = [&](std::string_view folder) {
+        return access(text(folder, "/", program).c_str(), X_OK) == 0;
+    };
+    if (program.find('/') == std::string::npos && holds_it(".") &&
+        std::ranges::none_of(split(variable("PATH"), ':'), holds_it)) {
+        words[first] = shell_quoted("./" + program);
+    }
+    return words;
+}
+
+}  // namespace
+
+bool needs_other_hosts(const OshrunOptions& options) {
+    if (options.hosts.empty()) return allocated_nodes() > 1 && !is_placed();
+    return !std::ranges::all_of(options.hosts, launch::is_this_machine, &Host::name);
+}
+
+void hand_over(const OshrunOptions& options) {
+    for (const Host& host : options.hosts) {
+        if (host.name.find(':') == std::string::npos) continue;
+        fail(Fault::setting, "the launchers take no IPv6 address such as ", Quoted{host.name},
+             "; give the host's name");
+    }
+    const InstalledLauncher launcher = InstalledLauncher::find(allocated_nodes() > 0);
+    // Those of an outer oshrun would mislead the PEs.
+    for (const Setting* outer :
+         {&setting::isomem_launcher, &setting::isomem_pe, &setting::isomem_job_cpus}) {
+        unsetenv(outer->names[0]);
+    }
+    setenv(setting::isomem_npes.names[0], text(options.pes).c_str(), 1);
+
+    Words words{launcher.program, "-n", text(options.pes)};
+    append(words, launcher.kind == Kind::slurm   ? for_slurm(options, launcher)
+                  : launcher.kind == Kind::hydra ? for_hydra(options)
+                                                 : for_open_mpi(options, launcher.kind));
+    append(words, launcher.options);
+    append(words, guarded_command(options.command, launcher.kind));
+
+    std::string shown = "oshrun: running";
+    std::vector<char*> pointers;
+    for (std::string& word : words) {
+        shown += " " + word;
+        pointers.push_back(word.data());
+    }
+    pointers.push_back(nullptr);
+    if (setting::shmem_debug.is_set()) write_all(STDERR_FILENO, shown + "\n");
+    execvp(pointers.front(), pointers.data());
+    fail_with_errno("cannot run ", Quoted{launcher.program});
+}
+
+}  // namespace isomem::tools
