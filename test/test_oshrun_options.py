@@ -45,7 +45,7 @@ def test_spellings_of_options(isomem, options):
         ("-n 2 --bind-to moon true", '"moon"; give share, none, hwthread, core'),
         ("-n 2 -x =1 true", "give -x NAME or -x NAME=VALUE"),
         ("-x -n 2 true", 'cannot export "-n"'),
-        ("-n 2 --host a true", 'unknown option "--host"; see oshrun --help'),
+        ("-n 2 --hoist a true", 'unknown option "--hoist"; see oshrun --help'),
         ("-n 2 --oversubscribe=no true", "unknown option"),
         ("-n 2 - true", "unknown option"),
         ("-n 2 '--two\nlines' true", r'"--two\x0alines"'),
