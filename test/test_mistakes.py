@@ -259,9 +259,23 @@ def test_pes_that_disagree(isomem, together, pes, odd):
         assert re.match(rf"isomem: PE \d+: ({routines}): ", line)
 
 
-@pytest.mark.parametrize(("sent", "expected"), [(3, 2), (2, 3), (100000, 2), (2, 100000)])
-def test_a_message_of_another_size(isomem, together, sent, expected):
-    done = isomem.run(2, together, "message_sizes", 0, sent, expected)
+# Of three nodes, the second meets the others only through the first. The odd PE leads that one,
+# the last one, or none.
+@pytest.mark.parametrize(("pes", "per_node", "odd"), [(3, 1, 1), (5, 2, 4), (4, 2, 3)])
+def test_pes_on_several_nodes_that_disagree(isomem, together, pes, per_node, odd):
+    env = {"ISOMEM_PES_PER_NODE": str(per_node)}
+    jobs = overlapped(lambda name: isomem.run(pes, together, name, odd, env=env), DISAGREEMENTS)
+    for scenario, (_, *values) in DISAGREEMENTS.items():
+        refusal(jobs[scenario], f"PE {odd}", *values)
+
+
+@pytest.mark.parametrize("transport", ["shm", "tcp"])
+@pytest.mark.parametrize(
+    ("sent", "expected"), [(3, 2), (2, 3), (100000, 2), (2, 100000), (100001, 100000)]
+)
+def test_a_message_of_another_size(isomem, together, sent, expected, transport):
+    env = {"ISOMEM_TRANSPORTS": transport}
+    done = isomem.run(2, together, "message_sizes", 0, sent, expected, env=env)
     refusal(done, "PE 1: shmemx_long_recv", "PE 0", 8 * sent, 8 * expected)
 
 
@@ -311,13 +325,15 @@ def test_a_deadlock(isomem, together, mode):
         ("long_collect_over_its_source", 3),
     ],
 )
-def test_a_valid_program_is_let_through(isomem, valid, scenario, pes):
-    assert success(isomem.run(pes, valid, scenario)) == from_each(pes, "done")
+@pytest.mark.parametrize("env", [{}, {"ISOMEM_PES_PER_NODE": "2"}], ids=["one_node", "nodes"])
+def test_a_valid_program_is_let_through(isomem, valid, scenario, pes, env):
+    assert success(isomem.run(pes, valid, scenario, env=env)) == from_each(pes, "done")
 
 
-def test_between_different_executables_only_the_heap_is_symmetric(isomem, valid):
+@pytest.mark.parametrize("transport", ["shm", "tcp"])
+def test_between_different_executables_only_the_heap_is_symmetric(isomem, valid, transport):
     other = isomem.compile("test/programs/mistakes_none.c", "-DPADDING=4096")
     script = 'if [ "$ISOMEM_PE" = 0 ]; then exec "$1" "$3"; else exec "$2" "$3"; fi'
-    wrapper = ("sh", "-c", script, "sh", valid, other)
+    wrapper = ("env", f"ISOMEM_TRANSPORTS={transport}", "sh", "-c", script, "sh", valid, other)
     assert success(isomem.run(2, *wrapper, "heap_between_executables")) == from_each(2, "done")
     refusal(isomem.run(2, *wrapper, "put_to_global"), "PE 1: shmem_long_p", "another executable")

@@ -85,6 +85,9 @@ UNREADABLE = [
     ("SMA_SYMMETRIC_SIZE", "lots"),
     ("ISOMEM_WAIT", "fast"),
     ("ISOMEM_STATIC_DATA", "1"),
+    *(("ISOMEM_TRANSPORTS", value) for value in ("udp", "shm,tpc", ",")),
+    *(("ISOMEM_PES_PER_NODE", value) for value in ("0", "-2", "1.5", "two")),
+    *(("ISOMEM_PEER_TIMEOUT", value) for value in ("0", "1s", "25h", "soon", "5 days")),
 ]
 
 

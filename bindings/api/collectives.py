@@ -21,12 +21,13 @@ ON_ACTIVE_SET = "ActiveSet{PE_start, logPE_stride, PE_size, pSync}"
 
 
 def _mover(stem: str, summary: str, doc: str, extra: tuple[Param, ...], call: str) -> Routine:
+    function = stem if stem in ("broadcast", "alltoalls") else f"exchange<collective::{stem}>"
     return Routine(
         f"shmem_{stem}",
         summary,
         doc + ANY_MEMORY,
         (TEAM, COLLECTIVE_DEST, COLLECTIVE_SOURCE, *extra),
-        f"{stem}(ROUTINE, team, dest, source, {call})",
+        f"{function}(ROUTINE, team, dest, source, {call})",
         ZERO,
         forms={f"shmem_{{}}_{stem}": types.RMA, f"shmem_{stem}{{}}": types.BYTES},
         generic=True,

@@ -32,31 +32,13 @@ template <typename Members>
     });
 }
 
-template <typename Members>
-[[gnu::noinline, gnu::flatten]] int collect(Routine routine, Members members, void* dest,
-                                            const void* source, std::size_t count,
-                                            std::size_t size) noexcept {
-    return among(routine, members, [=](Team& team) {
-        collective::collect(team, dest, source, bytes_in(count, size));
-    });
-}
-
-template <typename Members>
-[[gnu::noinline, gnu::flatten]] int fcollect(Routine routine, Members members, void* dest,
+/// For collect, fcollect and alltoall.
+template <void (&algorithm)(Team&, void*, const void*, std::size_t), typename Members>
+[[gnu::noinline, gnu::flatten]] int exchange(Routine routine, Members members, void* dest,
                                              const void* source, std::size_t count,
                                              std::size_t size) noexcept {
-    return among(routine, members, [=](Team& team) {
-        collective::fcollect(team, dest, source, bytes_in(count, size));
-    });
-}
-
-template <typename Members>
-[[gnu::noinline, gnu::flatten]] int alltoall(Routine routine, Members members, void* dest,
-                                             const void* source, std::size_t count,
-                                             std::size_t size) noexcept {
-    return among(routine, members, [=](Team& team) {
-        collective::alltoall(team, dest, source, bytes_in(count, size));
-    });
+    return among(routine, members,
+                 [=](Team& team) { algorithm(team, dest, source, bytes_in(count, size)); });
 }
 
 template <typename Members>

@@ -1,5 +1,6 @@
 #include "core/mailbox.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -9,6 +10,7 @@ namespace {
 constexpr std::size_t short_limit_of_programs = 4 * kib;
 constexpr std::size_t window = 128;  // short messages that may be unreceived
 constexpr std::size_t credit_batch = 32;
+constexpr std::size_t closed_channels_remembered = 1024;
 constexpr std::size_t chunk_size = 7 * kib;  // several fit a transport's queue
 
 }  // namespace
@@ -141,8 +143,9 @@ private:
     bool wants_chunks_ = false;
 };
 
-Mailbox::Mailbox(Routes& routes, Waiter& waiter, Doorbell& own_bell)
-    : routes_(routes), waiter_(waiter), own_bell_(own_bell) {
+Mailbox::Mailbox(Routes& routes, Waiter& waiter, Doorbell& own_bell,
+                 std::function<void(int)> on_stray)
+    : routes_(routes), waiter_(waiter), own_bell_(own_bell), on_stray_(std::move(on_stray)) {
     static_assert(short_limit + sizeof(Header) <= Transport::max_message);
     routes.set_handler(Handler::mailbox,
                        [this](int sender, auto message) { deliver(sender, message); });
@@ -207,6 +210,19 @@ void Mailbox::discard(Channel channel) {
     links_.erase(links_.lower_bound({channel, 0}), links_.upper_bound({channel, INT32_MAX}));
 }
 
+void Mailbox::close(Channel channel) {
+    {
+        const std::lock_guard lock(mutex_);
+        if (closed_.size() == closed_channels_remembered) closed_.pop_front();
+        closed_.push_back(channel);
+        const auto end = links_.upper_bound({channel, INT32_MAX});
+        for (auto entry = links_.lower_bound({channel, 0}); entry != end; ++entry) {
+            if (!entry->second.arrivals.empty()) on_stray_(entry->second.pe);
+        }
+    }
+    discard(channel);
+}
+
 void Mailbox::tidy(Channel channel) {
     const std::lock_guard lock(mutex_);
     const auto end = links_.upper_bound({channel, INT32_MAX});
@@ -263,7 +279,10 @@ void Mailbox::deliver(int sender, std::span<const std::byte> message) {
     const auto body = message.subspan(sizeof header);
 
     const std::lock_guard lock(mutex_);
-    if (header.kind == Kind::credit && !links_.contains({header.channel, sender})) return;
+    if (!links_.contains({header.channel, sender})) {
+        if (header.kind == Kind::credit) return;
+        if (std::ranges::count(closed_, header.channel) != 0) return on_stray_(sender);
+    }
     Link& link = links_.try_emplace({header.channel, sender}, header.channel, sender).first->second;
     switch (header.kind) {
         case Kind::whole:

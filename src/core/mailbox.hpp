@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <mutex>
@@ -36,7 +38,9 @@ public:
         std::span<std::byte> data;
     };
 
-    Mailbox(Routes& routes, Waiter& waiter, Doorbell& own_bell);
+    /// `on_stray` is told, on any thread, of a PE that sends on a closed channel.
+    Mailbox(Routes& routes, Waiter& waiter, Doorbell& own_bell,
+            std::function<void(int pe)> on_stray);
 
     // For the program, on any thread. Credits bound how many short messages may be unreceived.
 
@@ -55,6 +59,9 @@ public:
 
     /// Forgets a channel, and what was sent on it and never received.
     void discard(Channel channel);
+
+    /// Likewise, for a channel on which nothing should be left, or come later.
+    void close(Channel channel);
 
     /// Frees what an idle channel holds. A peer may be using it again already.
     void tidy(Channel channel);
@@ -127,7 +134,9 @@ private:
     Routes& routes_;
     Waiter& waiter_;
     Doorbell& own_bell_;
+    std::function<void(int)> on_stray_;
     std::mutex mutex_;
+    std::deque<Channel> closed_;  // the latest
     std::map<std::pair<Channel, int>, Link> links_;
     Counters counters_;
 };

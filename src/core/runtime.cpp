@@ -16,7 +16,13 @@ Runtime::Runtime(Bootstrap& bootstrap, Parts parts)
               .has_neighbours = nodes.local_pes().size() > 1,
               .network_arrivals = nodes.are_several() ? &parts.control.presence.bell : nullptr}),
       areas(parts.control, parts.team_areas, waiter),
-      mailbox(routes, waiter, parts.control.presence.bell),
+      mailbox(
+          routes, waiter, parts.control.presence.bell,
+          [this](int pe) {
+              sentinel.note_failure(text("PE ", pe,
+                                         " is in a collective, but this PE has destroyed the team "
+                                         "or is finalizing; every member must make the call"));
+          }),
       sentinel(bootstrap, nodes, routes, health, parts.control.presence, std::move(parts.report)),
       localities_(std::move(parts.localities)) {
     try {

@@ -61,9 +61,9 @@ void Sentinel::stop_job(int status) {
     bootstrap_.stop_job(status);
 }
 
-void Sentinel::note_loss(const std::string& sentence) {
-    std::call_once(first_loss_, [&] { loss_ = sentence; });
-    has_loss_ = true;
+void Sentinel::note_failure(const std::string& sentence) {
+    std::call_once(first_failure_, [&] { failure_ = sentence; });
+    has_failure_ = true;
     own_.sentinel.ring_surely();
 }
 
@@ -86,7 +86,7 @@ void Sentinel::mark_node_stopping(int status) const {
 
 void Sentinel::watch() {
     bool has_told_of_break = false;
-    bool has_reported_loss = false;
+    bool has_reported = false;
     while (!closing_) {
         const std::uint32_t armed = own_.sentinel.arm();
         if (const auto status = own_.stop_status()) {
@@ -100,13 +100,13 @@ void Sentinel::watch() {
             health_.break_world(own_.cause.data());
             tell_neighbours({News::broken, 0}, own_.cause.data(),
                             Clock::now() + patience_with_neighbours);
-        } else if (has_loss_ && !std::exchange(has_reported_loss, true)) {
+        } else if (has_failure_ && !std::exchange(has_reported, true)) {
             const auto is_explained = [&] {
                 return closing_ || bootstrap_.is_stopping() || own_.stop_status() ||
                        own_.is_broken();
             };
             nap_until(Clock::now() + doubt_about_loss, is_explained);
-            if (!is_explained()) report_(loss_);
+            if (!is_explained()) report_(failure_);
         } else if (!closing_) {
             own_.sentinel.sleep(armed, 1h);
         }
@@ -132,7 +132,7 @@ void Sentinel::tell_neighbours(Notice notice, std::string_view cause, Clock::tim
             });
             routes_.flush();
         } catch (const Error& error) {
-            note_loss(error.what());
+            note_failure(error.what());
         }
     }
 }

@@ -21,7 +21,7 @@ namespace isomem {
 /// The sentinel is a sleeping thread, which a job of one node under oshrun does without.
 class Sentinel {
 public:
-    /// Takes the sentence about a lost peer to the error handler.
+    /// Takes the sentence about a failure to the error handler.
     using Report = std::function<void(const std::string&)>;
 
     Sentinel(Bootstrap& bootstrap, const Nodes& nodes, Routes& routes, Health& health,
@@ -34,8 +34,8 @@ public:
     /// Makes every other PE exit with the status. The caller goes on to Bootstrap::leave().
     void stop_job(int status);
 
-    /// For a transport, on any thread.
-    void note_loss(const std::string& sentence);
+    /// For a lost peer, or anything else that is found outside the program's calls. On any thread.
+    void note_failure(const std::string& sentence);
 
 private:
     enum class News : std::int32_t { stop, broken };
@@ -60,9 +60,9 @@ private:
     std::once_flag stop_passed_on_;
     std::atomic<std::size_t> stops_heard_{0};
     std::atomic<bool> closing_{false};
-    std::once_flag first_loss_;
-    std::string loss_;
-    std::atomic<bool> has_loss_{false};
+    std::once_flag first_failure_;
+    std::string failure_;
+    std::atomic<bool> has_failure_{false};
     std::thread thread_;
 };
 

@@ -42,7 +42,11 @@ Team::Team(Runtime& runtime, PeSet pes, TeamId id, std::span<const Seat> seats, 
 
 Team::~Team() {
     runtime_.mailbox.discard(program_channel());
-    runtime_.mailbox.tidy(collective_channel());
+    if (may_form_again_) {
+        runtime_.mailbox.tidy(collective_channel());
+    } else if (spans_nodes()) {
+        runtime_.mailbox.close(collective_channel());
+    }
     runtime_.areas.retire(seat_, board_.members());
 }
 

@@ -46,6 +46,9 @@ public:
     [[nodiscard]] Channel program_channel() const { return 2 * static_cast<Channel>(id_); }
     [[nodiscard]] Channel collective_channel() const { return program_channel() + 1; }
 
+    /// A later team may have this one's id, so a member that is ahead may be using that already.
+    void allow_forming_again() { may_form_again_ = true; }
+
     /// Every member must ask in each split.
     TeamId id_for_split() { return derive(id_, splits_++); }
 
@@ -54,6 +57,7 @@ private:
     PeSet pes_;
     int me_;
     int num_contexts_;
+    bool may_form_again_ = false;
     TeamId id_;
     std::uint64_t splits_ = 0;
     std::vector<int> local_members_;

@@ -54,6 +54,7 @@ ActiveSets::Lease ActiveSets::acquire(int start, int log_stride, int size, long*
         return {formed, nullptr};
     }
     --promised_;
+    team->allow_forming_again();
     return {formed, std::move(team)};
 }
 

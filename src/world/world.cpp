@@ -59,7 +59,7 @@ std::unique_ptr<Transport> World::make_network(Presence& own) {
     if (!plan_.nodes.are_several()) return nullptr;
     auto network = make_tcp_transport(
         {bootstrap_, options_.settings, plan_.key, own.bell,
-         [this](const std::string& loss) { runtime_.sentinel.note_loss(loss); }});
+         [this](const std::string& loss) { runtime_.sentinel.note_failure(loss); }});
     if (!plan_.reorders) return network;
     return make_reorder_transport(std::move(network),
                                   static_cast<std::uint64_t>(bootstrap_.rank()));

@@ -71,10 +71,16 @@ void meet_leaders(Team& team, const Call& call, Parcel& parcel, const Reducer* r
 
     if (butterfly.is_guest()) {
         tell(butterfly.companion());
+        hear(butterfly.companion());
         parcel = hear(butterfly.companion());
         return;
     }
-    if (butterfly.has_guest()) parcel.merge(hear(butterfly.companion()), reducer);
+    if (butterfly.has_guest()) {
+        // Only a message can show a guest that has left the team that it is being waited for.
+        mailbox.tell(team.collective_channel(),
+                     {spread.leader_of(butterfly.companion()), Parcel(call).whole()});
+        parcel.merge(hear(butterfly.companion()), reducer);
+    }
     for (int distance = 1; distance < butterfly.places(); distance *= 2) {
         const int partner = butterfly.partner(distance);
         tell(partner);
