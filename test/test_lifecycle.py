@@ -9,6 +9,8 @@ from outcomes import from_each, refusal, success
 
 pytestmark = pytest.mark.timeout(120)
 
+TWO_NODES = {"ISOMEM_PES_PER_NODE": "2"}
+
 
 @pytest.fixture(scope="module")
 def program(isomem):
@@ -44,10 +46,10 @@ def test_a_nonzero_exit_does_not_finalize(isomem, program):
     assert (done.returncode, done.stdout) == (5, "")
 
 
-@pytest.mark.parametrize("pes", [None, 3])
-def test_restarts_leave_nothing_behind(isomem, program, pes):
+@pytest.mark.parametrize(("pes", "env"), [(None, {}), (3, {}), (3, TWO_NODES)])
+def test_restarts_leave_nothing_behind(isomem, program, pes, env):
     cycles = 50
-    lines = success(isomem.run(pes, program, "restarts", cycles))
+    lines = success(isomem.run(pes, program, "restarts", cycles, env=env))
     assert len(lines) == (pes or 1)
     for line in lines:
         more_descriptors, more_mappings, threads = map(int, line.split())
@@ -58,9 +60,9 @@ def test_restarts_leave_nothing_behind(isomem, program, pes):
 
 @pytest.fixture
 def assert_exits_globally(isomem, program, tmp_path):
-    def check(pes, status, others="barrier", how="directly"):
+    def check(pes, status, others="barrier", how="directly", env=None):
         file = tmp_path / "written"
-        done = isomem.run(pes, program, "global_exit", status, others, how, file)
+        done = isomem.run(pes, program, "global_exit", status, others, how, file, env=env)
         assert (done.returncode, done.stderr) == (status, "")
         assert sorted(done.stdout.splitlines()) == from_each(pes or 1, "buffered")
         assert sorted(file.read_text().splitlines()) == from_each(pes or 1, "buffered")
@@ -74,6 +76,11 @@ def assert_exits_globally(isomem, program, tmp_path):
 )
 def test_a_global_exit_flushes_every_pe(assert_exits_globally, others, status):
     assert_exits_globally(3, status, others)
+
+
+@pytest.mark.parametrize("others", ["barrier", "finalize", "compute", "exit_too"])
+def test_a_global_exit_is_no_lost_peer(assert_exits_globally, others):
+    assert_exits_globally(3, 0, others, env=TWO_NODES)
 
 
 @pytest.mark.parametrize("status", [0, 42])
