@@ -141,19 +141,19 @@ def test_a_wrong_interface_lists_the_right_ones(isomem, program):
     refusal(done, "ISOMEM_NET_IFACE", "nowhere0", "lo")
 
 
-def test_ten_times_the_pes_cost_each_of_them_little_more(isomem, program):
+@pytest.mark.parametrize("pes", [32, 320])
+def test_a_pe_pays_only_for_the_peers_that_it_uses(isomem, program, pes):
     if isomem.sanitized:
-        pytest.skip("320 sanitized processes take too much memory")
-
-    def worst(pes):
-        done = isomem.run(pes, program, "footprint", env=TCP | {"SHMEM_DEBUG": "1"}, timeout=150)
-        assert done.returncode == 0, done
-        rows = [map(int, line.split()) for line in done.stdout.splitlines()]
-        fetched = re.findall(r"(\d+) bytes from the launcher", done.stderr)
-        assert len(rows) == len(fetched) == pes
-        figures = (*map(max, zip(*rows, strict=True)), max(map(int, fetched)))
-        print(pes, "PEs: connections, descriptors, KiB, bytes from the launcher:", figures)
-        return figures
-
-    for few, many in zip(worst(32), worst(320), strict=True):
-        assert many <= 2.5 * few
+        pytest.skip("so many sanitized processes take too much memory")
+    done = isomem.run(pes, program, "footprint", env=TCP | {"SHMEM_DEBUG": "1"}, timeout=150)
+    assert done.returncode == 0, done
+    rows = [map(int, line.split()) for line in done.stdout.splitlines()]
+    fetched = list(map(int, re.findall(r"(\d+) bytes from the launcher", done.stderr)))
+    assert len(rows) == len(fetched) == pes
+    connections, descriptors, kib = map(max, zip(*rows, strict=True))
+    print(f"{pes} PEs: {connections=} {descriptors=} {kib=} fetched={max(fetched)}")
+    peers = pes.bit_length() + 2  # in the barrier, and in the ring
+    assert connections <= 2 * peers  # calls may be crossing
+    assert descriptors <= 2 * peers + 24
+    assert max(fetched) <= 400 * peers
+    assert kib < 8 * 1024
