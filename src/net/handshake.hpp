@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "net/crypto.hpp"
 
@@ -50,7 +51,7 @@ public:
     [[nodiscard]] const Identity& peer() const { return theirs_.greeting.from; }
 
     /// What to send now.
-    std::string take_output() { return std::move(output_); }
+    std::string take_output() { return std::exchange(output_, {}); }
 
     /// Where the next bytes go. It never reaches past the handshake.
     std::span<std::byte> room();

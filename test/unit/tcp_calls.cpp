@@ -192,8 +192,7 @@ UNIT_TEST(a_call_that_nobody_answers_is_given_up) {
     Station caller(0, 1, 1s);
     caller.board.call(1, {silent[0].address});
     work_until({&caller}, [&] { return !caller.failure.empty(); });
-    const std::string expected = to_text(silent[0].address) + ": no answer";
-    assert_contains(caller.failure, expected.c_str());
+    assert_true(caller.failure.starts_with("at " + to_text(silent[0].address) + ": no answer"));
 }
 
 UNIT_TEST(strangers_and_replays_are_few_and_keep_no_peer_out) {
