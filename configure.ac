@@ -70,6 +70,17 @@ AS_CASE([$with_pmix:$have_pmix],
       [Where libpmix is sought if the loader does not find it.])],
   [yes:no], [AC_MSG_ERROR([PMIx was not found; install libpmix-dev or leave out --with-pmix])])
 
+dnl libcrypto is loaded when a job has several nodes, by the names in src/net/crypto.cpp.
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_CACHE_CHECK([for OpenSSL's libcrypto], [isomem_cv_libcrypto],
+  [AC_RUN_IFELSE(
+    [AC_LANG_PROGRAM([[#include <dlfcn.h>]],
+      [[return !dlopen("libcrypto.so.3", RTLD_LAZY) && !dlopen("libcrypto.so.1.1", RTLD_LAZY) &&
+               !dlopen("libcrypto.so", RTLD_LAZY);]])],
+    [isomem_cv_libcrypto=yes], [isomem_cv_libcrypto=no], [isomem_cv_libcrypto=assumed])])
+AS_IF([test "$isomem_cv_libcrypto" = no],
+  [AC_MSG_ERROR([libcrypto cannot be loaded; install libssl3 or add it to LD_LIBRARY_PATH])])
+
 AC_ARG_ENABLE([tests],
   [AS_HELP_STRING([--enable-tests], [require CMocka and pytest @<:@default: use if found@:>@])],
   [], [enable_tests=check])
