@@ -1,6 +1,5 @@
 """Jobs whose PEs talk over TCP on one machine."""
 
-import os
 import random
 import re
 import socket
@@ -39,7 +38,7 @@ def tcp_sockets(pid):
     held = set()
     for descriptor in Path(f"/proc/{pid}/fd").iterdir():
         with suppress(FileNotFoundError):
-            held.add(os.readlink(descriptor))
+            held.add(str(descriptor.readlink()))
     found = []
     for table in Path(f"/proc/{pid}/net").glob("tcp*"):
         for row in map(str.split, table.read_text().splitlines()[1:]):

@@ -72,7 +72,8 @@ def test_the_network_that_is_chosen(isomem, program, setup, interface, subnet):
 def test_pes_of_one_host_use_loopback(isomem, program):
     done = launch(isomem, "", "-n", 4, program, "peers", env={"ISOMEM_TRANSPORTS": "tcp"})
     assert done.returncode == 0, done
-    assert set(done.stdout.split()) == {"127.0.0.1", "10.78.0.1", "10.78.0.2"}
+    launcher = "10.78.0.254"  # whose socket the PEs inherit
+    assert set(done.stdout.split()) - {launcher} == {"127.0.0.1", "10.78.0.1", "10.78.0.2"}
 
 
 def test_hosts_that_cannot_reach_each_other_say_what_they_tried(isomem, program):
@@ -86,7 +87,17 @@ def test_hosts_that_cannot_reach_each_other_say_what_they_tried(isomem, program)
 def test_a_silent_partition_ends_the_job(isomem, program, state):
     # PE 1 would wait for an hour, so it is PE 0 that must notice.
     each = ("-n", 1, program, "partition", state, "ip -n node2 address flush dev eth1")
-    words = ("-env", "ISOMEM_PEER_TIMEOUT", 3, *each, ":", "-env", "ISOMEM_PEER_TIMEOUT", 3600, *each)
+    words = (
+        "-env",
+        "ISOMEM_PEER_TIMEOUT",
+        3,
+        *each,
+        ":",
+        "-env",
+        "ISOMEM_PEER_TIMEOUT",
+        3600,
+        *each,
+    )
     done = launch(isomem, CABLE4, *words, env={"ISOMEM_NET_IFACE": "eth1"}, timeout=40)
     assert done.returncode != 0
     assert_names(done.stderr, "PE 1 on host node2 has stopped answering", "ISOMEM_PEER_TIMEOUT")

@@ -147,7 +147,9 @@ void Switchboard::advance(Attempt& attempt) {
             call->second.addresses.push_back(attempt.address);
             return drop(attempt);
         }
-        return drop(attempt, "it hung up, as another job or another version of Isomem would");
+        return drop(attempt,
+                    "it hung up, as would a PE of another job or version, or one that "
+                    "has reached its `ulimit -n`");
     }
     handshake.received(static_cast<std::size_t>(count));
     if (handshake.stage() == Stage::refused) return drop(attempt, "something else answers there");

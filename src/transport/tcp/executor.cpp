@@ -70,7 +70,24 @@ void Executor::received(std::size_t bytes) {
     begin_ = 0;
 }
 
+/// Most frames of a stream are small puts, which this takes in a fifth of the instructions.
+void Executor::take_whole_puts() {
+    while (end_ - begin_ >= sizeof(Header)) {
+        const std::byte* const start = staging_.get() + begin_;
+        const auto header = read<Header>(start);
+        if (header.kind != Kind::put || header.size > end_ - begin_ - sizeof header) return;
+        std::byte* const dest = exposure_.find_writable({header.region, header.offset}, header.size,
+                                                        sender_.same_program);
+        if (dest == nullptr) return;
+        order_stores();
+        copy_bytes(dest, start + sizeof header, header.size);
+        begin_ += sizeof header + header.size;
+        ++executed_;
+    }
+}
+
 bool Executor::take_frame() {
+    take_whole_puts();
     if (end_ - begin_ < sizeof(Header)) return false;
     const std::byte* const start = staging_.get() + begin_;
     const auto header = read<Header>(start);

@@ -52,6 +52,7 @@ private:
         bool is_discarded = false;
     };
 
+    void take_whole_puts();
     bool take_frame();
     void execute(const Header& header, const std::byte* rest);
     void begin_put(const Header& header, Spacing spacing);

@@ -40,6 +40,15 @@ public:
     /// Fails unless every block lies in a region that allows the claim.
     [[nodiscard]] Strip resolve(const Claim& claim) const;
 
+    /// The short way for a plain put. Null if resolve() must decide.
+    [[nodiscard]] std::byte* find_writable(Place place, std::size_t size, bool same_program) const {
+        if (place.region >= region_limit || (is_static(place.region) && !same_program))
+            return nullptr;
+        const Region& region = regions_[place.region];
+        const bool fits = place.offset < region.size && size <= region.size - place.offset;
+        return fits && region.writable ? region.base + place.offset : nullptr;
+    }
+
     void set_handler(Handler id, MessageHandler handler) {
         handlers_.at(static_cast<std::size_t>(id)) = std::move(handler);
     }

@@ -24,6 +24,12 @@ void append_transfer(SendQueue& queue, Kind dense, Kind strided, Place place, co
 
 Receipt Requester::put(Place dest, const void* source, const Blocks& blocks,
                        const std::optional<Signal>& signal) {
+    if (blocks.count == 1 && blocks.size <= short_payload && !signal) [[likely]] {
+        queue_.append(Header{Kind::put, 0, 0, dest.region, dest.offset, blocks.size});
+        copy_bytes(queue_.extend(blocks.size), source, blocks.size);
+        ++issued_;
+        return receipt(nothing);
+    }
     append_transfer(queue_, Kind::put, Kind::strided_put, dest, blocks, blocks.dest_stride);
     issued_ += signal ? 2 : 1;
     const Awaits awaits = append_payload({source, blocks.size, blocks.count, blocks.source_stride});
