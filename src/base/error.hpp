@@ -17,6 +17,8 @@ enum class Fault {
     exhausted,  ///< a limit was reached
     system,     ///< the operating system refused
     broken,     ///< another PE failed or was lost
+    timeout,    ///< a deadline passed
+    denied,     ///< a key, certificate, password or id was not accepted
 };
 
 /// Its sentence gives the offending value and, where there is one, the cure.

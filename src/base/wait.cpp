@@ -6,6 +6,8 @@
 #include <thread>
 #include <utility>
 
+#include "base/text.hpp"
+
 namespace isomem {
 namespace {
 
@@ -78,6 +80,8 @@ Waiter::Paused Waiter::Backoff::pause() {
     if (waited >= (stalls_ + 1) * stall_interval) {
         ++stalls_;
         waiter_.hooks_.stalled(awaited_);
+        if (Deadline::has_passed())
+            Deadline::expire(awaited_.pe >= 0 ? text("PE ", awaited_.pe) : "another PE");
     }
 
     const bool polls =

@@ -7,12 +7,11 @@
 #include <optional>
 
 #include "base/cpu.hpp"
+#include "base/deadline.hpp"
 #include "base/doorbell.hpp"
 #include "base/settings.hpp"
 
 namespace isomem {
-
-using Clock = std::chrono::steady_clock;
 
 /// What a wait is for.
 struct Awaited {

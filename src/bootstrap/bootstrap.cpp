@@ -38,6 +38,24 @@ void Bootstrap::fetch(unsigned round, std::span<const int> pes, std::span<std::b
     fetched_ += values.size();
 }
 
+void Bootstrap::note_loss(const std::string& sentence) {
+    const std::lock_guard lock(loss_mutex_);
+    if (!loss_.empty()) return;
+    loss_ = sentence;
+    if (loss_observer_) loss_observer_(loss_);
+}
+
+void Bootstrap::observe_losses(LossObserver observer) {
+    const std::lock_guard lock(loss_mutex_);
+    loss_observer_ = std::move(observer);
+    if (loss_observer_ && !loss_.empty()) loss_observer_(loss_);
+}
+
+void Bootstrap::check() const {
+    const std::lock_guard lock(loss_mutex_);
+    if (!loss_.empty()) fail(Fault::broken, loss_);
+}
+
 bool Bootstrap::claim_exit() {
     std::thread::id leaver;
     return leaver_.compare_exchange_strong(leaver, std::this_thread::get_id()) ||

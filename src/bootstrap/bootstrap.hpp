@@ -2,7 +2,9 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +26,9 @@ public:
     /// The machine of a PE, as a number below host_count(). It costs no traffic.
     [[nodiscard]] virtual int host_of(int /*pe*/) const { return 0; }
     [[nodiscard]] virtual int host_count() const { return 1; }
+
+    /// Whether any two PEs of the world are threads of one process.
+    [[nodiscard]] virtual bool has_thread_pes() const { return false; }
 
     /// A value from each PE. They stay with the launcher until they are asked for, so that a PE
     /// pays only for the peers that it uses. Any thread may ask, until finish().
@@ -81,7 +86,19 @@ public:
     [[noreturn]] void leave();
 
     /// Whether this thread is running those handlers.
-    [[nodiscard]] bool is_leaving() const { return leaver_ == std::this_thread::get_id(); }
+    [[nodiscard]] static bool is_leaving() { return leaver_ == std::this_thread::get_id(); }
+
+    /// Whether a PE that dies or fails is reported here. If not, the launcher ends the job.
+    [[nodiscard]] virtual bool reports_losses() const { return false; }
+
+    /// Takes the sentence about the first such PE, on any thread, and returns at once.
+    using LossObserver = std::function<void(const std::string&)>;
+
+    /// Tells it at once of an earlier loss. The previous one is not called after this.
+    void observe_losses(LossObserver observer);
+
+    /// Fails if a PE has been lost.
+    void check() const;
 
     /// For a forked child, which is no PE: drops what it inherited, without a word to anyone.
     virtual void abandon() noexcept {}
@@ -98,10 +115,11 @@ protected:
     /// The process is about to end in order, but without its exit handlers.
     virtual void announce_exit() {}
 
+    void note_loss(const std::string& sentence);
     static void flush_streams();
 
 private:
-    bool claim_exit();
+    static bool claim_exit();
     void fetch(unsigned round, std::span<const int> pes, std::span<std::byte> values);
 
     int rank_;
@@ -111,7 +129,11 @@ private:
     std::atomic<bool> stopping_{false};
     std::atomic<int> status_{0};
     std::atomic<bool> failed_{false};
-    std::atomic<std::thread::id> leaver_{};
+    mutable std::mutex loss_mutex_;
+    std::string loss_;
+    LossObserver loss_observer_;
+    static inline std::atomic<std::thread::id>
+        leaver_{};  // a process exits once, whatever its worlds
 };
 
 /// A job of one PE.

@@ -112,7 +112,7 @@ void Process::greet(const Settings& settings) const {
 
 void Process::finalize() {
     if (Bootstrap* const job = stopping_job()) {
-        if (job->is_leaving()) return;  // an exit handler may have more to do
+        if (Bootstrap::is_leaving()) return;  // an exit handler may have more to do
         job->leave();
     }
     const std::lock_guard lock(mutex_);
