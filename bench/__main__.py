@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import contenders
 from .contenders import FLOOR, OURS, Contender, RunError, note
-from .measurements import JOBS, METRICS, OPERATIONS, cpus, time_operations
+from .measurements import BASELINES, JOBS, METRICS, cpus, time_operations
 from .report import table
 from .samples import Results, Sample
 
@@ -33,8 +33,7 @@ def _arguments() -> argparse.Namespace:
         parser.error(f"--only is not a regular expression: {error}")
     if not matching:
         parser.error(f"--only matches none of: {' '.join(METRICS)}")
-    # A metric on static data is judged against the same one on the heap.
-    matching |= {name.removeprefix("global_") for name in matching}
+    matching |= {BASELINES.get(name, name) for name in matching}
     arguments.metrics = [name for name in METRICS if name in matching]
     return arguments
 
@@ -58,9 +57,10 @@ def _build(field: list[Contender]) -> list[Contender]:
 
 
 def _measure(field: list[Contender], metrics: list[str], rounds: int, scale: float) -> Results:
-    operations = [name for name in metrics if name in OPERATIONS]
     runs: list[Callable[[Contender], dict[str, Sample]]]
-    runs = [partial(time_operations, metrics=operations, scale=scale)]
+    runs = [
+        partial(time_operations, metrics=metrics, scale=scale, tcp=tcp) for tcp in (False, True)
+    ]
     runs += [job.run for job in JOBS if set(job.metrics) & set(metrics)]
     turns = [(run, contender) for run in runs for contender in field]
     results = Results()

@@ -4,10 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 OURS = "Isomem"
 FLOOR = "floor"
@@ -22,10 +23,30 @@ _ENVIRONMENT = {
     "OSHMEM_CC": "gcc",
 }
 
-# The fastest settings that were found for each peer on shared memory.
-_OSHMEM_4 = "--mca memory ^patcher"
-_OSHMEM_5 = "--mca btl self,sm -x UCX_TLS=sysv,self"
-_MPI_5 = "--mca btl self,sm --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
+
+class Options(NamedTuple):
+    """A launcher's options for each way of communicating."""
+
+    shared_memory: str = ""
+    tcp: str = ""
+
+
+_NO_OPTIONS = Options()
+
+# The fastest settings that were found for each peer.
+_BTL_TCP = "--mca btl tcp,self --mca btl_tcp_if_include lo"
+_UCX_TCP = "-x UCX_TLS=tcp,self -x UCX_NET_DEVICES=lo"
+_OSHMEM_4 = Options(
+    "--mca memory ^patcher", f"--mca memory ^patcher {_UCX_TCP} {_BTL_TCP} --mca coll ^sm"
+)
+_MPI_4 = Options("", f"--mca pml ob1 {_BTL_TCP} --mca coll ^sm")
+_OSHMEM_5 = Options(
+    "--mca btl self,sm -x UCX_TLS=sysv,self", f"{_UCX_TCP} --mca pml ob1 {_BTL_TCP}"
+)
+_MPI_5 = Options(
+    "--mca btl self,sm --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any",
+    f"--mca pml ob1 {_BTL_TCP}",
+)
 # Open MPI has to be told that its PEs share CPUs.
 _OPEN_MPI_CROWDED = "--oversubscribe --bind-to none --mca mpi_yield_when_idle 1"
 
@@ -38,9 +59,13 @@ def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def execute(command: Sequence[str | Path], limit: float = _TIME_LIMIT, **settings: str) -> str:
+def execute(
+    command: Sequence[str | Path],
+    limit: float = _TIME_LIMIT,
+    settings: Mapping[str, str] | None = None,
+) -> str:
     """The output of a command that has to succeed."""
-    env = {**os.environ, **_ENVIRONMENT, **settings}
+    env = {**os.environ, **_ENVIRONMENT, **(settings or {})}
     pipe, shown = subprocess.PIPE, " ".join(map(str, command))
     try:
         process = subprocess.Popen(
@@ -70,7 +95,7 @@ class Contender:
     compiler: tuple[str | Path, ...]
     operations: str = "shmem_bench"
     launcher: Path | None = None
-    options: str = ""
+    options: Options = _NO_OPTIONS
     crowded_options: str = ""
 
     @property
@@ -82,10 +107,11 @@ class Contender:
         for program in [self.operations] + ["job_bench"] * self.is_openshmem:
             execute([*self.compiler, _SOURCES / f"{program}.c", "-o", self.folder / program])
 
-    def command(self, program: str, pes: int, cpus: int) -> list[str | Path]:
+    def command(self, program: str, pes: int, cpus: int, tcp: bool = False) -> list[str | Path]:
         if self.launcher is None:
             return [self.folder / program]
-        options = f"-n {pes} {self.options} {self.crowded_options if pes > cpus else ''}"
+        transport = self.options.tcp if tcp else self.options.shared_memory
+        options = f"-n {pes} {transport} {self.crowded_options if pes > cpus else ''}"
         return [self.launcher, *options.split(), self.folder / program]
 
 
@@ -106,7 +132,9 @@ def _open_mpi(prefix: Path, work: Path, suffix: str = "") -> Iterator[Contender]
     except RunError as error:
         note(f"Leaving out the Open MPI in {prefix}: {error}")
         return
-    shmem_options, mpi_options = (_OSHMEM_4, "") if version.startswith("4") else (_OSHMEM_5, _MPI_5)
+    shmem_options, mpi_options = (
+        (_OSHMEM_4, _MPI_4) if version.startswith("4") else (_OSHMEM_5, _MPI_5)
+    )
     for api, compiler, program, launcher, options in (
         ("OSHMEM", "oshcc", "shmem_bench", tools / "oshrun", shmem_options),
         ("MPI", f"mpicc{suffix}", "mpi_bench", mpirun, mpi_options),

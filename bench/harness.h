@@ -1,6 +1,7 @@
 // What the benchmarks share: the command line, the clock, the placement probe and the output.
 //
-// usage: PROGRAM [SCALE [PATTERN]]
+// usage: PROGRAM [tcp] [SCALE [PATTERN]]
+//   tcp      runs the metrics named tcp_*; choosing the library's transport is left to the caller
 //   SCALE    multiplies every iteration count (default 1)
 //   PATTERN  an extended regular expression; only the metrics that match it are run
 // Rank 0 prints a line for each metric: its name, its value, and the probe before and after it.
@@ -13,6 +14,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -24,15 +26,19 @@
 enum { REPEATS = 7, SPREAD_WORDS = 1 << 17 };
 
 typedef struct {
+    bool tcp;
     double scale;
     regex_t pattern;
 } Options;
 
 static inline void read_options(Options* options, int argc, char** argv) {
-    options->scale = argc > 1 ? strtod(argv[1], NULL) : 1;
-    const char* pattern = argc > 2 ? argv[2] : ".";
+    options->tcp = argc > 1 && strcmp(argv[1], "tcp") == 0;
+    const int first = 1 + options->tcp;
+    options->scale = argc > first ? strtod(argv[first], NULL) : 1;
+    const char* pattern = argc > first + 1 ? argv[first + 1] : ".";
     if (!(options->scale > 0) || regcomp(&options->pattern, pattern, REG_EXTENDED | REG_NOSUB)) {
-        fprintf(stderr, "usage: %s [SCALE [PATTERN]], a positive number and a regex\n", argv[0]);
+        fprintf(stderr, "usage: %s [tcp] [SCALE [PATTERN]], a positive number and a regex\n",
+                argv[0]);
         exit(2);
     }
 }

@@ -32,19 +32,59 @@ COMPARED = [
 OPERATIONS = list(dict.fromkeys(COMPARED + ON_STATIC_DATA))
 
 
+def over_tcp(*names: str) -> list[str]:
+    return [f"tcp_{name}" for name in names]
+
+
+TCP_PUTS = over_tcp(*(f"put_{size}" for size in ("8B", "4KiB", "8KiB", "64KiB", "1MiB", "16MiB")))
+TCP_GETS = over_tcp(*(name for name in POINT_TO_POINT if name.startswith("get_")))
+TCP_BUSY = over_tcp("busy_get", "busy_fetch_add")
+TCP_COLLECTIVES = over_tcp(
+    "barrier_all", *SMALL_COLLECTIVES, "sum_1024_doubles", "alltoall_256KiB", "fcollect_256KiB"
+)
+TCP_LONG_COLLECTIVES = over_tcp("sum_1M_floats", "broadcast_1MiB")
+TCP_OPERATIONS = [
+    *over_tcp("p_pingpong_half", "put_signal_pingpong_half"),
+    *TCP_PUTS,
+    *TCP_GETS,
+    "tcp_fetch_add",
+    *TCP_BUSY,
+    *over_tcp("p_stream", "iput_1024x8B", "lock_unlock", "malloc_free"),
+    *TCP_COLLECTIVES,
+    *TCP_LONG_COLLECTIVES,
+]
+
+# Open MPI serves nothing while a target computes, and sends a strided put word by word.
+_OURS_ALONE = {*OPERATIONS, *TCP_BUSY, "tcp_iput_1024x8B"} - set(COMPARED)
+
+# The metric of Isomem's own that each of these is judged against.
+BASELINES = {
+    **dict(zip(ON_STATIC_DATA, POINT_TO_POINT, strict=True)),
+    **{name: name.replace("get", "put") for name in TCP_GETS},
+    "tcp_fetch_add": "tcp_put_8B",
+    "tcp_iput_1024x8B": "tcp_put_8KiB",
+}
+
+
 def cpus() -> list[int]:
     return sorted(os.sched_getaffinity(0))
 
 
-def time_operations(contender: Contender, metrics: list[str], scale: float) -> dict[str, Sample]:
-    wanted = [name for name in metrics if name in COMPARED or contender.name == OURS]
+def time_operations(
+    contender: Contender, metrics: list[str], scale: float, tcp: bool
+) -> dict[str, Sample]:
+    wanted = [name for name in metrics if name in (TCP_OPERATIONS if tcp else OPERATIONS)]
+    if contender.name != OURS:
+        wanted = [name for name in wanted if name not in _OURS_ALONE]
     if not wanted:
         return {}
-    command = contender.command(contender.operations, 2, len(cpus()))
+    command = contender.command(contender.operations, 2, len(cpus()), tcp) + ["tcp"] * tcp
+    settings = {"ISOMEM_TRANSPORTS": "tcp"} if tcp else {}
     with tempfile.NamedTemporaryFile() as probe:
         probe.truncate(4096)
         pattern = f"^({'|'.join(wanted)})$"
-        return parse(execute([*command, str(scale), pattern], BENCH_PROBE_FILE=probe.name))
+        settings["BENCH_PROBE_FILE"] = probe.name
+        return parse(execute([*command, str(scale), pattern], settings=settings))
 
 
 @contextmanager
@@ -96,4 +136,4 @@ JOBS = (
     Job("wait_until", "wait_until", ("cpu", "delay")),
     Job("wait_in_barrier", "wait_in_barrier", ("cpu", "delay")),
 )
-METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics]
+METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics] + TCP_OPERATIONS

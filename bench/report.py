@@ -5,7 +5,18 @@ from collections.abc import Callable, Iterator
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from .measurements import COMPARED, ON_STATIC_DATA, SMALL_COLLECTIVES, TRANSFERS
+from .measurements import (
+    BASELINES,
+    COMPARED,
+    ON_STATIC_DATA,
+    SMALL_COLLECTIVES,
+    TCP_BUSY,
+    TCP_COLLECTIVES,
+    TCP_GETS,
+    TCP_LONG_COLLECTIVES,
+    TCP_PUTS,
+    TRANSFERS,
+)
 from .samples import Results
 
 
@@ -15,13 +26,17 @@ class Target(NamedTuple):
     limit: float
 
 
+def _against_own(results: Results, metric: str) -> float | None:
+    return results.against_own(metric, BASELINES[metric]) if metric in BASELINES else None
+
+
 _TARGETS = (
     Target(["p_pingpong_half"], Results.against_floor, 1.15),
     Target(["put_8B", "fetch_add"], Results.against_floor, 1.4),
     Target(["get_8B"], Results.against_floor, 2),
     Target(["p_stream"], Results.against_floor, 4),
     Target(TRANSFERS, Results.against_floor, 1.1),
-    Target(ON_STATIC_DATA, Results.against_heap, 1.15),
+    Target(ON_STATIC_DATA, _against_own, 1.15),
     Target(["barrier_all"], Results.against_floor, 1.3),
     Target(SMALL_COLLECTIVES, Results.against_floor, 1.4),
     Target(["sum_1024_doubles"], Results.against_peer, 0.9),
@@ -32,15 +47,22 @@ _TARGETS = (
     Target(["crowded_busy_barrier"], Results.value, 200e3),
     Target(["wait_until_cpu", "wait_in_barrier_cpu"], Results.value, 0.05),
     Target(["wait_until_delay", "wait_in_barrier_delay"], Results.value, 1e6),
+    Target(["tcp_p_pingpong_half", *TCP_PUTS], Results.against_floor, 1.3),
+    Target([*TCP_GETS, "tcp_fetch_add"], _against_own, 1.2),
+    Target(TCP_BUSY, Results.value, 100e3),
+    Target(["tcp_p_stream"], Results.against_peer, 0.02),
+    Target(["tcp_iput_1024x8B"], _against_own, 2),
+    Target(TCP_COLLECTIVES, Results.against_peer, 1.1),
+    Target(TCP_LONG_COLLECTIVES, Results.against_peer, 1.25),
 )
 _TARGET_OF = {metric: target for target in _TARGETS for metric in target.metrics}
 _MEAN_LIMIT = 0.35
 _BASES: dict[object, str] = {
     Results.against_floor: "floor",
-    Results.against_heap: "heap",
+    _against_own: "own",
     Results.against_peer: "peer",
 }
-_ROW = "{:<26}{:>10}{:>8}{:>7}{:>7}  {:<15}{:<14}{}"
+_ROW = "{:<30}{:>10}{:>8}{:>7}{:>7}  {:<15}{:<14}{}"
 
 
 def _quantity(metric: str, value: float | None) -> str:
@@ -55,7 +77,7 @@ def _quantity(metric: str, value: float | None) -> str:
 
 
 def _ratio(value: float | None) -> str:
-    return "-" if value is None else f"{value:.2f}"
+    return "-" if value is None else f"{value:.{3 if value < 0.1 else 2}f}"
 
 
 def _verdict(figure: float | None, limit: float) -> str:
@@ -71,8 +93,9 @@ def _row(results: Results, metric: str) -> tuple[str, ...]:
         goal = f"{target.limit:g} x {base}" if base else _quantity(metric, target.limit)
         verdict = _verdict(target.figure(results, metric), target.limit)
     against_peer, peer = results.best_peer(metric)
-    against_heap = results.against_heap(metric) if metric in ON_STATIC_DATA else None
-    ratios = map(_ratio, (results.against_floor(metric), against_heap, against_peer))
+    ratios = map(
+        _ratio, (results.against_floor(metric), _against_own(results, metric), against_peer)
+    )
     return metric, _quantity(metric, results.value(metric)), *ratios, peer, goal, verdict
 
 
@@ -87,7 +110,7 @@ def table(results: Results, metrics: list[str]) -> Iterator[str]:
     rows = [_row(results, metric) for metric in metrics]
     if set(COMPARED) <= set(metrics):
         rows.append(_mean_row(results))
-    heading = ("metric", "median", "/floor", "/heap", "/peer", "best peer", "at most", "")
+    heading = ("metric", "median", "/floor", "/own", "/peer", "best peer", "at most", "")
     yield from (_ROW.format(*row).rstrip() for row in (heading, *rows))
     verdicts = Counter(row[-1] for row in rows)
     met, missed, unknown = (verdicts[word] for word in ("met", "MISSED", "not measured"))

@@ -50,9 +50,8 @@ class Results:
     def against_floor(self, metric: str) -> float | None:
         return _ratio(self._samples[metric][OURS], self._samples[metric][FLOOR])
 
-    def against_heap(self, metric: str) -> float | None:
-        on_heap = metric.removeprefix("global_")
-        return _ratio(self._samples[metric][OURS], self._samples[on_heap][OURS])
+    def against_own(self, metric: str, baseline: str) -> float | None:
+        return _ratio(self._samples[metric][OURS], self._samples[baseline][OURS])
 
     def best_peer(self, metric: str) -> tuple[float | None, str]:
         by_name = self._samples[metric]

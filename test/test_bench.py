@@ -3,7 +3,7 @@
 import pytest
 
 from bench.contenders import FLOOR, OURS
-from bench.measurements import JOBS, METRICS, OPERATIONS
+from bench.measurements import JOBS, METRICS, OPERATIONS, TCP_OPERATIONS
 from bench.report import table
 from bench.samples import Results, Sample, parse
 
@@ -13,6 +13,13 @@ def row(metric, **samples):
     for name, sample in samples.items():
         results.add({"ours": OURS, "floor": FLOOR}.get(name, name), {metric: sample})
     return " ".join(list(table(results, [metric]))[1].split())
+
+
+def test_the_tcp_operations_check_out_and_match_the_reports_list(isomem):
+    program = isomem.compile("bench/shmem_bench.c")
+    job = isomem.run(2, program, "tcp", 0.0001, env={"ISOMEM_TRANSPORTS": "tcp"}, timeout=200)
+    assert (job.returncode, job.stderr) == (0, "")
+    assert sorted(parse(job.stdout)) == sorted(TCP_OPERATIONS)
 
 
 def test_the_operations_check_out_and_match_the_reports_list(isomem):
@@ -36,6 +43,22 @@ def test_a_target_is_met_up_to_its_limit():
     floor = Sample(100, 70)
     assert row("get_8B", ours=Sample(200, 70), floor=floor).endswith("2.00 - - 2 x floor met")
     assert row("get_8B", ours=Sample(201, 70), floor=floor).endswith("2.01 - - 2 x floor MISSED")
+
+
+@pytest.mark.parametrize(
+    ("metric", "baseline"),
+    [
+        ("global_put_8B", "put_8B"),
+        ("tcp_get_1MiB", "tcp_put_1MiB"),
+        ("tcp_fetch_add", "tcp_put_8B"),
+        ("tcp_iput_1024x8B", "tcp_put_8KiB"),
+    ],
+)
+def test_a_metric_is_judged_against_our_own_like_one(metric, baseline):
+    results = Results()
+    results.add(OURS, {metric: Sample(300), baseline: Sample(100)})
+    judged = list(table(results, [metric]))[1].split()
+    assert (judged[4], judged[-2:]) == ("3.00", ["own", "MISSED"])
 
 
 def test_samples_at_different_distances_are_not_compared():
