@@ -15,6 +15,17 @@ ROOT = Path(__file__).resolve().parents[1]
 Word = str | int | Path
 Environment = Mapping[str, str | None]
 
+# The ways to spread a job over pretend nodes, and the settings that give them.
+LAYOUTS: dict[str, Environment] = {
+    "one_node": {},
+    "tcp": {"ISOMEM_TRANSPORTS": "tcp"},
+    "pairs": {"ISOMEM_PES_PER_NODE": "2"},
+    "triples": {"ISOMEM_PES_PER_NODE": "3"},
+    "nines": {"ISOMEM_PES_PER_NODE": "9"},
+    "reordered": {"ISOMEM_TRANSPORTS": "tcp,reorder"},
+    "reordered_pairs": {"ISOMEM_TRANSPORTS": "shm,tcp,reorder", "ISOMEM_PES_PER_NODE": "2"},
+}
+
 
 def output_of(*command: Word, **options: Any) -> str:
     """The output of a tool that has to succeed. A failure shows all that it printed."""

@@ -1,13 +1,14 @@
 """Runs the CMocka suite in test/api, and checks that it leaves no exported function out.
 
-A failure names its seed. To repeat or vary it: oshrun -n PES test/bin/api GROUP SEED [ROUNDS].
+A failure names its seed. To repeat or vary it: oshrun -n PES test/bin/api GROUP SEED [ROUNDS],
+with the settings of its layout in jobs.py.
 """
 
 import re
 
 import pytest
 
-from jobs import ROOT, output_of
+from jobs import LAYOUTS, ROOT, output_of
 
 GROUPS = sorted(
     group
@@ -17,8 +18,14 @@ GROUPS = sorted(
 ENDS_THE_PROCESS = {"shmem_global_exit"}
 
 
-def run_group(isomem, pes, group, *arguments):
-    done = isomem.run(pes, isomem.built("api"), group, *arguments)
+def plain_only(*case):
+    """A case that takes no path which the others leave out, but only other numbers along it."""
+    return pytest.param(*case, marks=pytest.mark.plain_only)
+
+
+def run_group(isomem, layout, pes, group, *arguments):
+    program = isomem.built("api")
+    done = isomem.run(pes, program, group, *arguments, env=LAYOUTS[layout], timeout=240)
     assert done.returncode == 0, done.stdout + done.stderr
     planned = re.search(r"^1\.\.(\d+)$", done.stdout, re.MULTILINE)
     assert planned, done.stdout
@@ -32,20 +39,47 @@ def symbols(binary, *options):
     return {words[-1].partition("@")[0] for words in map(str.split, lines) if words[-2] != "A"}
 
 
-@pytest.mark.parametrize("pes", range(1, 8))
+@pytest.mark.parametrize(
+    ("layout", "pes"),
+    [
+        *(("one_node", pes) for pes in (1, 2, 5)),
+        *(plain_only("one_node", pes) for pes in (3, 4, 6, 7)),
+        plain_only("tcp", 2),
+        ("tcp", 3),
+        plain_only("triples", 7),
+        plain_only("reordered", 4),
+        ("reordered_pairs", 5),
+    ],
+)
 @pytest.mark.parametrize("group", GROUPS)
-def test_group(isomem, group, pes):
-    run_group(isomem, pes, group)
+def test_group(isomem, group, layout, pes):
+    run_group(isomem, layout, pes, group)
 
 
-@pytest.mark.parametrize(("pes", "rounds"), [(9, 20), (20, 8), (70, 2)])
-def test_properties_on_teams_that_use_trees(isomem, pes, rounds):
-    run_group(isomem, pes, "properties", pes, rounds)
+# Above 8 PEs a node uses trees. Between nodes, powers of two differ from the numbers beside them.
+@pytest.mark.parametrize(
+    ("layout", "pes", "rounds"),
+    [
+        ("one_node", 9, 20),
+        ("one_node", 20, 8),
+        plain_only("one_node", 70, 2),
+        plain_only("tcp", 8, 10),
+        ("tcp", 9, 10),
+        plain_only("pairs", 11, 8),
+        ("triples", 20, 4),
+        ("nines", 20, 4),
+        plain_only("reordered", 7, 10),
+        plain_only("reordered_pairs", 9, 8),
+    ],
+)
+def test_properties_on_larger_teams(isomem, layout, pes, rounds):
+    run_group(isomem, layout, pes, "properties", pes, rounds)
 
 
+@pytest.mark.parametrize(("layout", "pes"), [("one_node", 9), plain_only("tcp", 6)])
 @pytest.mark.parametrize("group", ["active_sets", "floats", "lengths"])
-def test_group_on_the_smallest_tree(isomem, group):
-    run_group(isomem, 9, group)
+def test_group_on_a_team_of_several_levels(isomem, group, layout, pes):
+    run_group(isomem, layout, pes, group)
 
 
 def test_the_program_has_every_group(isomem):

@@ -1,13 +1,14 @@
-"""The examples give the right answers on any number of PEs."""
+"""The examples give the right answers on any number of PEs, and over a network."""
 
 import random
 from collections import Counter
 
 import pytest
 
-from jobs import ROOT
+from jobs import LAYOUTS, ROOT
 
-PE_COUNTS = (1, 2, 3, 4, 7)
+NETWORKS = [("tcp", 3), ("triples", 7), ("reordered", 4), ("reordered_pairs", 5)]
+JOBS = [("one_node", pes) for pes in (1, 2, 3, 4, 7)] + NETWORKS
 AGREES = "Every count agrees with sort | uniq -c.\n"
 
 TEXTS = {
@@ -42,10 +43,13 @@ def check_with_uniq(isomem, program, *files, **how):
     return isomem.run(None, script, isomem.bin("oshrun"), 3, program, *files, **how)
 
 
-@pytest.mark.parametrize("pes", (1, 2, 7))
-@pytest.mark.parametrize("kind", TEXTS)
-def test_word_count_matches_a_serial_count(isomem, word_count, tmp_path, kind, pes):
-    job = isomem.run(pes, word_count, *write_files(tmp_path, TEXTS[kind]))
+@pytest.mark.parametrize(
+    ("kind", "layout", "pes"),
+    [(kind, "one_node", pes) for kind in TEXTS for pes in (1, 2, 7)]
+    + [(kind, *job) for kind in ("prefixes of each other", "long words", "any bytes") for job in NETWORKS],
+)
+def test_word_count_matches_a_serial_count(isomem, word_count, tmp_path, kind, layout, pes):
+    job = isomem.run(pes, word_count, *write_files(tmp_path, TEXTS[kind]), env=LAYOUTS[layout])
     assert (job.returncode, job.stderr) == (0, "")
     counts = Counter(word for text in TEXTS[kind] for word in text.split())
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
@@ -81,16 +85,16 @@ def test_word_count_names_a_file_that_it_cannot_read(isomem, word_count, tmp_pat
     assert job.stderr.splitlines()[0] == f"word_count: {tmp_path / name}: {reason}"
 
 
-@pytest.mark.parametrize("pes", PE_COUNTS)
-def test_stencil_matches_a_serial_run(isomem, pes):
-    job = isomem.run(pes, isomem.compile("examples/stencil.c"))
+@pytest.mark.parametrize(("layout", "pes"), JOBS)
+def test_stencil_matches_a_serial_run(isomem, layout, pes):
+    job = isomem.run(pes, isomem.compile("examples/stencil.c"), env=LAYOUTS[layout])
     assert (job.returncode, job.stderr) == (0, "")
     assert job.stdout.endswith(f" {pes} PEs: 0 cells differ from a serial run\n")
 
 
-@pytest.mark.parametrize("pes", PE_COUNTS)
-def test_sample_sort_matches_a_serial_sort(isomem, pes):
-    job = isomem.run(pes, isomem.compile("examples/sample_sort.cpp"))
+@pytest.mark.parametrize(("layout", "pes"), JOBS)
+def test_sample_sort_matches_a_serial_sort(isomem, layout, pes):
+    job = isomem.run(pes, isomem.compile("examples/sample_sort.cpp"), env=LAYOUTS[layout])
     assert (job.returncode, job.stderr) == (0, "")
     assert job.stdout.startswith(f"{50_000 * pes} keys on {pes} PEs")
     assert job.stdout.endswith(": 0 PEs differ from a serial sort\n")
