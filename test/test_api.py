@@ -19,7 +19,7 @@ ENDS_THE_PROCESS = {"shmem_global_exit"}
 
 
 def plain_only(*case):
-    """A case that takes no path which the others leave out, but only other numbers along it."""
+    """A case that is close enough to another for a sanitizer to need only that one."""
     return pytest.param(*case, marks=pytest.mark.plain_only)
 
 

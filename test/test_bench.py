@@ -28,6 +28,7 @@ def test_the_operations_check_out_and_match_the_reports_list(isomem):
     assert sorted(parse(job.stdout)) == sorted(OPERATIONS)
 
 
+@pytest.mark.plain_only
 @pytest.mark.parametrize("kind", {job.mode: job for job in JOBS}.values(), ids=lambda job: job.mode)
 def test_each_whole_job_gives_its_metrics(isomem, kind):
     job = isomem.run(kind.pes, isomem.compile("bench/job_bench.c"), kind.mode)

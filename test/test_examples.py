@@ -46,7 +46,11 @@ def check_with_uniq(isomem, program, *files, **how):
 @pytest.mark.parametrize(
     ("kind", "layout", "pes"),
     [(kind, "one_node", pes) for kind in TEXTS for pes in (1, 2, 7)]
-    + [(kind, *job) for kind in ("prefixes of each other", "long words", "any bytes") for job in NETWORKS],
+    + [
+        (kind, *job)
+        for kind in ("prefixes of each other", "long words", "any bytes")
+        for job in NETWORKS
+    ],
 )
 def test_word_count_matches_a_serial_count(isomem, word_count, tmp_path, kind, layout, pes):
     job = isomem.run(pes, word_count, *write_files(tmp_path, TEXTS[kind]), env=LAYOUTS[layout])

@@ -11,6 +11,8 @@ import pytest
 from bindings.api import FAMILIES
 from jobs import ROOT, output_of
 
+pytestmark = pytest.mark.plain_only
+
 API = {function.name for family in FAMILIES for function in family.functions()}
 RING = ROOT / "test" / "programs" / "install_ring.c"
 RING_OUTPUT = ["0 got 101", "1 got 100"]

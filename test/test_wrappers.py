@@ -7,6 +7,8 @@ import pytest
 
 from jobs import ROOT, output_of
 
+pytestmark = pytest.mark.plain_only
+
 PROGRAMS = ROOT / "test/programs"
 CXX_NAMES = ["oshc++", "oshcxx", "oshCC"]
 
