@@ -33,20 +33,21 @@ def pair(first, second):
 
 
 def seeds():
-    """Valid streams that hold each kind of frame, short and long."""
+    """Valid streams with each kind of frame, of which many touch the edge of a region."""
     replies = frame(9, offset=1) + frame(10, offset=2, size=8, rest=bytes(8))
     replies += frame(10, offset=3, size=32, rest=bytes(32)) + frame(10, offset=4, size=LONG)
     return [
         frame(0, region=1, offset=56, size=8, rest=b"12345678") + frame(8) + frame(11),
         frame(0, size=LONG),
         frame(0, region=16, size=LONG),
-        frame(1, offset=64, size=4, rest=pair(3, -32) + bytes(12)),
+        frame(1, region=1, offset=48, size=16, rest=pair(2, -48) + bytes(32)),
+        frame(1, region=1, size=16, rest=pair(2, 48) + bytes(32)),
         frame(1, region=16, size=7, rest=pair(3000, 8)),
         frame(2, region=2, size=64) + frame(2, size=LONG),
-        frame(3, size=8, rest=pair(4, 16)) + frame(3, size=3, rest=pair(30000, 1)),
-        frame(4, 4, offset=8, size=8, rest=pair(1, 0)),
+        frame(3, region=2, size=16, rest=pair(3, 24)) + frame(3, size=3, rest=pair(30000, 1)),
+        frame(4, 4, region=1, offset=56, size=8, rest=pair(1, 0)),
         frame(5, 3, offset=4, size=4, rest=pair(1, 0)),
-        frame(6, 3, size=8, rest=bytes(8)) + frame(6, 12, size=LONG),
+        frame(6, 3, region=1, offset=56, size=8, rest=bytes(8)) + frame(6, 12, size=LONG),
         frame(7, size=5, rest=b"hello"),
         replies,
     ]
@@ -84,5 +85,5 @@ def test_no_stream_leaves_its_regions_or_depends_on_how_it_is_cut(fuzzer, tmp_pa
     for index, stream in enumerate(seeds()):
         (corpus / f"seed{index}").write_bytes(bytes([2 * index]) + stream)
     seconds = os.environ.get("FUZZ_SECONDS")
-    extent = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", "-runs=20000"]
+    extent = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", "-runs=40000"]
     output_of(fuzzer, *extent, "-max_len=512", corpus, cwd=tmp_path)
