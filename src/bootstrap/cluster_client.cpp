@@ -54,6 +54,11 @@ struct Membership {
     std::atomic<const Bootstrap*> unfinished = nullptr;
     std::atomic<bool> has_ended = false;
 
+    void set_unfinished(const Bootstrap* job) {
+        unfinished = job;
+        launcher->set_needed(job != nullptr);
+    }
+
     void part() noexcept {
         end([this] { launcher->part(); });
     }
@@ -68,6 +73,7 @@ struct Membership {
     void end(LastWord last_word) noexcept {
         if (has_ended.exchange(true)) return;
         try {
+            launcher->set_needed(false);
             const auto task = std::make_shared<std::packaged_task<void()>>(last_word);
             const std::future<void> said = task->get_future();
             start_helper("parting", [task] { (*task)(); }).detach();
@@ -86,16 +92,16 @@ public:
         : Bootstrap(member.launcher->rank(), member.launcher->size()),
           member_(member),
           start_(member.starts++) {
-        member_.unfinished = this;
+        member_.set_unfinished(this);
     }
-    ~ClusterClient() override { member_.unfinished = nullptr; }
+    ~ClusterClient() override { member_.set_unfinished(nullptr); }
 
     using Bootstrap::flush_streams;
 
     [[nodiscard]] int host_of(int pe) const override { return member_.hosts.host_of(pe); }
     [[nodiscard]] int host_count() const override { return member_.hosts.host_count(); }
     [[nodiscard]] bool carries_stops() const override { return size() == 1; }
-    void finish() override { member_.unfinished = nullptr; }
+    void finish() override { member_.set_unfinished(nullptr); }
     void abandon() noexcept override { member_.launcher->abandon(); }
 
 private:

@@ -3,8 +3,6 @@
 #include <sys/stat.h>
 
 #include <array>
-#include <charconv>
-#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/settings.hpp"
@@ -14,22 +12,13 @@
 #include "bootstrap/pmi_relay.hpp"
 #include "bootstrap/pmix.hpp"
 #include "bootstrap/rank_claim.hpp"
+#include "launch/environment.hpp"
 
 namespace isomem {
 namespace {
 
-std::string_view variable(const char* name) {
-    const char* const value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
-
-/// -1 if it is unset or no number.
-int number_in(const char* name) {
-    const std::string_view written = variable(name);
-    int number = -1;
-    std::from_chars(written.data(), written.data() + written.size(), number);
-    return number;
-}
+using launch::number_in;
+using launch::variable;
 
 /// A variable by which a launcher shows itself.
 struct Sign {

@@ -28,6 +28,9 @@ public:
     virtual void publish(const std::string& key, std::string_view value) = 0;
     virtual std::string look_up(const std::string& key, int pe) = 0;
 
+    /// Says whether other PEs depend on this process, so that its death must end the job.
+    virtual void set_needed(bool /*needed*/) {}
+
     /// Asks for the whole job to be killed.
     virtual void abort(int status) = 0;
 

@@ -9,9 +9,14 @@
 #include "base/error.hpp"
 #include "bootstrap/pmi_relay.hpp"
 #include "bootstrap/pmi_socket.hpp"
+#include "bootstrap/slurm_guard.hpp"
+#include "launch/environment.hpp"
 
 namespace isomem {
 namespace {
+
+using launch::number_in;
+using launch::variable;
 
 std::string to_hex(std::string_view bytes) {
     constexpr std::string_view digits = "0123456789abcdef";
@@ -32,6 +37,8 @@ std::string from_hex(std::string_view hex) {
     }
     return bytes;
 }
+
+bool is_slurm() { return !variable("PMI_JOBID").empty() && number_in("SLURM_STEP_ID") >= 0; }
 
 bool reports_success(std::string_view answer) {
     const std::string_view code = pmi_field(answer, "rc");
@@ -54,6 +61,7 @@ public:
                          : "; it serves only one program on each rank, so launch each by itself");
         }
         store_ = pmi_field(demand("cmd=get_my_kvsname"), "kvsname");
+        if (is_slurm()) guard_.emplace(number, rank);
         relay_for_mpi(number, socket_);
     }
 
@@ -62,7 +70,12 @@ public:
 
     std::optional<HostMap> hosts() override {
         const std::string answer = socket_->ask(request("get", "PMI_process_mapping"));
-        return HostMap::parse(pmi_field(answer, "value"), size_);
+        auto hosts = HostMap::parse(pmi_field(answer, "value"), size_);
+        // Of an arbitrary distribution, Slurm says that each task has a host to itself.
+        if (hosts && is_slurm() && hosts->host_count() != number_in("SLURM_STEP_NUM_NODES")) {
+            hosts.reset();
+        }
+        return hosts;
     }
 
     void publish(const std::string& key, std::string_view value) override {
@@ -76,7 +89,15 @@ public:
 
     void abort(int status) override { socket_->tell(text("cmd=abort exitcode=", status)); }
     void part() override { socket_->finalize(); }
-    void abandon() noexcept override { socket_->abandon(); }
+
+    void set_needed(bool needed) override {
+        if (guard_) guard_->arm(needed);
+    }
+
+    void abandon() noexcept override {
+        socket_->abandon();
+        if (guard_) guard_->abandon();
+    }
 
 private:
     [[nodiscard]] std::string request(const char* command, std::string_view key) const {
@@ -96,6 +117,7 @@ private:
     int rank_;
     int size_;
     std::string store_;
+    std::optional<SlurmGuard> guard_;
 };
 
 }  // namespace

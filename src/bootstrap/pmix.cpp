@@ -39,6 +39,8 @@ struct Library {
 
     void* handle = load_library();
     decltype(PMIx_Init)* init = find<decltype(PMIx_Init)>("PMIx_Init");
+    decltype(PMIx_Initialized)* is_initialized =
+        find<decltype(PMIx_Initialized)>("PMIx_Initialized");
     decltype(PMIx_Put)* put = find<decltype(PMIx_Put)>("PMIx_Put");
     decltype(PMIx_Commit)* commit = find<decltype(PMIx_Commit)>("PMIx_Commit");
     decltype(PMIx_Fence)* fence = find<decltype(PMIx_Fence)>("PMIx_Fence");
@@ -85,7 +87,11 @@ public:
                  "if no launcher started this process");
         }
         size_ = number(PMIX_JOB_SIZE, PMIX_RANK_WILDCARD).value_or(0);
-        if (size_ < 1) fail(Fault::broken, "the launcher's PMIx server gives no size for the job");
+        if (size_ < 1) {
+            fail(Fault::broken, "the launcher's PMIx server gives no size for the job; ",
+                 "in a program that uses MPI, call shmem_init before MPI_Finalize");
+        }
+        initialize_for_open_mpi_5();
     }
 
     [[nodiscard]] int rank() const override { return static_cast<int>(self_.rank); }
@@ -133,10 +139,29 @@ public:
 
     void part() override {
         parting_.lock();  // for good: a later look-up waits for the process to end
-        library_.finalize(nullptr, 0);
+        // An MPI that is still running has a count of its own.
+        while (library_.is_initialized() != 0 && library_.finalize(nullptr, 0) == PMIX_SUCCESS)
+            continue;
     }
 
 private:
+    /// Open MPI 5 leaves out its PMIx_Init if another has been made, and then fails for want of
+    /// its own name. So that call is made for it, if the name is where it is known to be, unset.
+    void initialize_for_open_mpi_5() const {
+        struct ProcessInfo {
+            std::uint32_t job, rank;
+            pmix_proc_t name;
+        };
+        void* const opal = dlopen("libopen-pal.so.80", RTLD_LAZY | RTLD_NOLOAD);
+        if (opal == nullptr) return;
+        auto* const info = static_cast<ProcessInfo*>(dlsym(opal, "opal_process_info"));
+        if (info != nullptr && info->name.nspace[0] == '\0' &&
+            info->name.rank == PMIX_RANK_INVALID) {
+            library_.init(&info->name, nullptr, 0);
+        }
+        dlclose(opal);
+    }
+
     [[nodiscard]] pmix_proc_t process(pmix_rank_t rank) const {
         pmix_proc_t named = self_;
         named.rank = rank;

@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 #include <set>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/settings.hpp"
+#include "launch/environment.hpp"
 #include "tools/installed_launcher.hpp"
 
 namespace isomem::tools {
@@ -19,26 +19,16 @@ using Kind = InstalledLauncher::Kind;
 using Words = std::vector<std::string>;
 using launch::Binding;
 using launch::Host;
+using launch::number_in;
+using launch::variable;
 
 void append(Words& words, const Words& more) {
     words.insert(words.end(), more.begin(), more.end());
 }
 
-std::string_view variable(const char* name) {
-    const char* const value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
-
-/// -1 if it is unset or no int, as the number of salloc's own step is not.
-int number_in(const char* name) {
-    const std::string_view written = variable(name);
-    int number = -1;
-    std::from_chars(written.data(), written.data() + written.size(), number);
-    return number;
-}
-
 int allocated_nodes() { return number_in("SLURM_JOB_NUM_NODES"); }
 
+/// The number of salloc's own step fits no int.
 bool is_in_step() { return number_in("SLURM_STEP_ID") >= 0; }
 
 /// A task or a PE has been given its place already. A shell from `srun --pty` has not.

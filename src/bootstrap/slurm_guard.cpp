@@ -1,0 +1,59 @@
+#include "bootstrap/slurm_guard.hpp"
+
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+
+#include "base/text.hpp"
+
+namespace isomem {
+namespace {
+
+/// A shell gives a background job /dev/null to read, so the job reads a copy of the input.
+constexpr const char* script = R"(exec 3<&0
+{
+    while read -r line <&3; do last=$line; done
+    if [ "$last" = armed ]; then
+        echo "isomem: PE $0 died, or left the job without finalizing" >&2
+        echo cmd=abort exitcode=1
+    fi
+} &)";
+
+Descriptor start_shell(int launcher_socket, int rank) {
+    std::array<int, 2> ends{-1, -1};
+    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+    const Descriptor theirs = Descriptor::checked(ends[0], "create a socket");
+    Descriptor ours = Descriptor::checked(ends[1], "create a socket");
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, launcher_socket, STDOUT_FILENO);
+    // It must not hold the program's pipes open.
+    std::error_code error;
+    for (std::filesystem::directory_iterator each("/proc/self/fd", error), end;
+         !error && each != end; each.increment(error)) {
+        const int number = std::stoi(each->path().filename());
+        if (number > STDERR_FILENO) posix_spawn_file_actions_addclose(&actions, number);
+    }
+    const std::string name = text(rank);
+    const std::array<const char*, 5> words{"sh", "-c", script, name.c_str(), nullptr};
+    const std::array<char*, 1> no_variables{nullptr};
+    pid_t shell = 0;
+    if (posix_spawn(&shell, "/bin/sh", &actions, nullptr, const_cast<char* const*>(words.data()),
+                    no_variables.data()) == 0) {
+        while (waitpid(shell, nullptr, 0) < 0 && errno == EINTR) continue;
+    }
+    posix_spawn_file_actions_destroy(&actions);
+    return ours;
+}
+
+}  // namespace
+
+SlurmGuard::SlurmGuard(int launcher_socket, int rank) : line_(start_shell(launcher_socket, rank)) {}
+
+}  // namespace isomem
