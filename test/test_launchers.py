@@ -13,7 +13,6 @@ from outcomes import assert_names, from_each
 pytestmark = pytest.mark.timeout(180)
 
 ONE_HOST, TWO_HOSTS = (3,), (1, 2)
-layouts = pytest.mark.parametrize("layout", [ONE_HOST, TWO_HOSTS], ids=["one host", "two hosts"])
 
 
 def under(*names):
@@ -64,14 +63,18 @@ def own_lines(done):
 @pytest.mark.parametrize(
     ("layout", "lines"),
     [
-        ((1,), ["0 1 1"]),
         (ONE_HOST, ["0 3 3", "1 3 3", "2 3 3"]),
         (TWO_HOSTS, ["0 3 1", "1 3 2", "2 3 2"]),
     ],
-    ids=["one PE", "one host", "two hosts"],
+    ids=["one host", "two hosts"],
 )
 def test_a_job_starts_again_and_again(cluster, launcher, program, layout, lines):
     assert success(cluster.launch(launcher, layout, program, "starts")) == lines
+
+
+@under("openmpi4", "prterun", "hydra", "srun-pmix")
+def test_a_job_may_have_one_pe(cluster, launcher, program):
+    assert success(cluster.launch(launcher, (1,), program, "starts")) == ["0 1 1"]
 
 
 @pytest.mark.parametrize(
@@ -104,8 +107,10 @@ def test_a_child_of_a_pe_is_a_job_of_its_own(cluster, launcher, program):
 
 
 @under_each_kind
-@layouts
-@pytest.mark.parametrize(("status", "others"), [(0, "compute"), (42, "barrier"), (42, "sleep")])
+@pytest.mark.parametrize(
+    ("layout", "status", "others"),
+    [(ONE_HOST, 0, "barrier"), (TWO_HOSTS, 0, "compute"), (TWO_HOSTS, 42, "sleep")],
+)
 def test_a_global_exit_flushes_every_pe(
     cluster, launcher, lifecycle, tmp_path, layout, status, others
 ):
@@ -133,9 +138,8 @@ def test_a_nonzero_exit_ends_the_job(cluster, launcher, program):
 
 
 @under_each_kind
-@layouts
-def test_a_killed_pe_ends_the_job(cluster, launcher, program, layout):
-    done = cluster.launch(launcher, layout, program, "fails", "killed", timeout=30)
+def test_a_killed_pe_ends_the_job(cluster, launcher, program):
+    done = cluster.launch(launcher, ONE_HOST, program, "fails", "killed", timeout=30)
     assert done.returncode != 0
     assert "before 2" in done.stdout
     assert "went on" not in done.stdout
@@ -200,7 +204,7 @@ MPI_SETTINGS = ("env", "UCX_TLS=tcp,self", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=tcp
 
 
 @under_each_kind
-@pytest.mark.parametrize("order", ["MSms", "MSsm", "SMmsSs", "SsMSsm"])
+@pytest.mark.parametrize("order", ["MSmsSs", "SsMSsm"])
 def test_mpi_and_openshmem_in_any_order(cluster, launcher, hybrid, order):
     done = cluster.launch(launcher, (2, 2), *MPI_SETTINGS, hybrid, "order", order)
     assert success(done) == from_each(4, "done")

@@ -101,7 +101,7 @@ void Bootstrap::end_unless_leaving() {
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     if (!claim_exit()) return;
     flush_streams();
-    if (!failed_) announce_exit();
+    if (!failed_) announce_exit(status_);
     _exit(status_);
 }
 

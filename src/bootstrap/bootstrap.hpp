@@ -113,7 +113,7 @@ protected:
     virtual void announce_abort(std::string_view sentence);
     virtual void announce_stop(int /*status*/) {}
     /// The process is about to end in order, but without its exit handlers.
-    virtual void announce_exit() {}
+    virtual void announce_exit(int /*status*/) {}
 
     void note_loss(const std::string& sentence);
     static void flush_streams();

@@ -63,6 +63,12 @@ struct Membership {
         end([this] { launcher->part(); });
     }
 
+    /// A launcher may kill the other PEs at the first nonzero status, so they get time to flush.
+    void part_after_stop(int status) noexcept {
+        part();
+        if ((status & 0xff) != 0 && launcher->size() > 1) std::this_thread::sleep_for(1s);
+    }
+
     void abort(int status) noexcept {
         let_output_drain();
         end([this, status] { launcher->abort(status); });
@@ -125,7 +131,7 @@ private:
         member_.abort(1);
     }
 
-    void announce_exit() override { member_.part(); }
+    void announce_exit(int status) override { member_.part_after_stop(status); }
 
     Membership& member_;
     unsigned start_;
@@ -135,9 +141,10 @@ void end_membership(int status, void* /*unused*/) {
     Membership* const member = membership;
     if (member == nullptr || member->process != getpid()) return;
     const Bootstrap* const job = member->unfinished;
-    if ((status & 0xff) == 0 || job == nullptr || job->is_stopping()) return member->part();
-    // The other PEs would wait for this one, and not every launcher ends them by itself.
+    if ((status & 0xff) == 0 || job == nullptr) return member->part();
     ClusterClient::flush_streams();
+    if (job->is_stopping()) return member->part_after_stop(status);
+    // The other PEs would wait for this one, and not every launcher ends them by itself.
     print_line(text("PE ", job->rank(), " exited with status ", status & 0xff));
     member->abort(status & 0xff);
 }

@@ -61,7 +61,7 @@ public:
                          : "; it serves only one program on each rank, so launch each by itself");
         }
         store_ = pmi_field(demand("cmd=get_my_kvsname"), "kvsname");
-        if (is_slurm()) guard_.emplace(number, rank);
+        if (is_slurm()) guard_.emplace(number);
         relay_for_mpi(number, socket_);
     }
 

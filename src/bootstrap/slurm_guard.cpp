@@ -8,22 +8,21 @@
 #include <array>
 #include <filesystem>
 
-#include "base/text.hpp"
-
 namespace isomem {
 namespace {
 
 /// A shell gives a background job /dev/null to read, so the job reads a copy of the input.
-constexpr const char* script = R"(exec 3<&0
+/// The pause lets srun name the task that died before it kills the others.
+constexpr const char* script = R"(exec 3<&0 2>&-
 {
     while read -r line <&3; do last=$line; done
     if [ "$last" = armed ]; then
-        echo "isomem: PE $0 died, or left the job without finalizing" >&2
+        sleep 1
         echo cmd=abort exitcode=1
     fi
 } &)";
 
-Descriptor start_shell(int launcher_socket, int rank) {
+Descriptor start_shell(int launcher_socket) {
     std::array<int, 2> ends{-1, -1};
     socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
     const Descriptor theirs = Descriptor::checked(ends[0], "create a socket");
@@ -40,8 +39,7 @@ Descriptor start_shell(int launcher_socket, int rank) {
         const int number = std::stoi(each->path().filename());
         if (number > STDERR_FILENO) posix_spawn_file_actions_addclose(&actions, number);
     }
-    const std::string name = text(rank);
-    const std::array<const char*, 5> words{"sh", "-c", script, name.c_str(), nullptr};
+    const std::array<const char*, 4> words{"sh", "-c", script, nullptr};
     const std::array<char*, 1> no_variables{nullptr};
     pid_t shell = 0;
     if (posix_spawn(&shell, "/bin/sh", &actions, nullptr, const_cast<char* const*>(words.data()),
@@ -54,6 +52,6 @@ Descriptor start_shell(int launcher_socket, int rank) {
 
 }  // namespace
 
-SlurmGuard::SlurmGuard(int launcher_socket, int rank) : line_(start_shell(launcher_socket, rank)) {}
+SlurmGuard::SlurmGuard(int launcher_socket) : line_(start_shell(launcher_socket)) {}
 
 }  // namespace isomem

@@ -11,7 +11,7 @@ namespace isomem {
 class SlurmGuard {
 public:
     /// Where there is no shell, it guards nothing.
-    SlurmGuard(int launcher_socket, int rank);
+    explicit SlurmGuard(int launcher_socket);
 
     void arm(bool armed) const { line_.send(armed ? "armed" : "at ease"); }
     void abandon() noexcept { line_.close(); }
