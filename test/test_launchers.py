@@ -19,8 +19,8 @@ def under(*names):
     return pytest.mark.parametrize("launcher", names, indirect=True)
 
 
-# Open MPI 5's mpirun is prterun under another name.
 under_all = under(*LAUNCHERS)
+# Open MPI 5's mpirun is prterun under another name.
 under_each_kind = under(*(name for name in LAUNCHERS if name != "prterun"))
 
 
@@ -102,7 +102,9 @@ def test_the_launcher_is_left_only_after_the_exit_handlers(cluster, launcher, li
 
 @under_each_kind
 def test_a_child_of_a_pe_is_a_job_of_its_own(cluster, launcher, program):
-    done = cluster.launch(launcher, (2,), program, "children", f"{shlex.quote(str(program))} starts")
+    done = cluster.launch(
+        launcher, (2,), program, "children", f"{shlex.quote(str(program))} starts"
+    )
     assert success(done) == ["0 1 1", "0 1 1", "done 0", "done 1"]
 
 
@@ -111,6 +113,7 @@ def test_a_child_of_a_pe_is_a_job_of_its_own(cluster, launcher, program):
     ("layout", "status", "others"),
     [(ONE_HOST, 0, "barrier"), (TWO_HOSTS, 0, "compute"), (TWO_HOSTS, 42, "sleep")],
 )
+@pytest.mark.plain_only
 def test_a_global_exit_flushes_every_pe(
     cluster, launcher, lifecycle, tmp_path, layout, status, others
 ):
@@ -138,6 +141,7 @@ def test_a_nonzero_exit_ends_the_job(cluster, launcher, program):
 
 
 @under_each_kind
+@pytest.mark.plain_only
 def test_a_killed_pe_ends_the_job(cluster, launcher, program):
     done = cluster.launch(launcher, ONE_HOST, program, "fails", "killed", timeout=30)
     assert done.returncode != 0
@@ -205,23 +209,27 @@ MPI_SETTINGS = ("env", "UCX_TLS=tcp,self", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=tcp
 
 @under_each_kind
 @pytest.mark.parametrize("order", ["MSmsSs", "SsMSsm"])
+@pytest.mark.plain_only
 def test_mpi_and_openshmem_in_any_order(cluster, launcher, hybrid, order):
     done = cluster.launch(launcher, (2, 2), *MPI_SETTINGS, hybrid, "order", order)
     assert success(done) == from_each(4, "done")
 
 
 @under("hydra", "srun-pmi2")
+@pytest.mark.plain_only
 def test_a_first_start_after_mpi_finalize_is_refused(cluster, launcher, hybrid):
     done = cluster.launch(launcher, (2,), *MPI_SETTINGS, hybrid, "order", "MmSs")
     assert own_lines(done)[0].endswith("call shmem_init before MPI_Finalize")
 
 
 @under("hydra")
+@pytest.mark.plain_only
 def test_mpi_abort_reaches_the_launcher(cluster, launcher, hybrid):
     assert cluster.launch(launcher, (2,), *MPI_SETTINGS, hybrid, "mpi_aborts").returncode == 7
 
 
 @under("openmpi4", "hydra", "srun-pmix")
+@pytest.mark.plain_only
 def test_the_examples_run_across_two_hosts(isomem, cluster, launcher):
     def run(example, *arguments):
         program = isomem.compile(f"examples/{example}")

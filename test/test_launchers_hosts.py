@@ -1,4 +1,4 @@
-"""Host lists, and oshrun's choice of a launcher. The launchers here are scripts that start nothing."""
+"""Host lists, and the choice of a launcher. The launchers here are scripts that start nothing."""
 
 import shlex
 import socket
@@ -127,7 +127,9 @@ def test_a_wrong_host_file_gets_one_line(oshrun, tmp_path, contents, named):
     refusal(oshrun("-n", 2, "-hostfile", "hosts", "program"), *named)
 
 
-@pytest.mark.parametrize("hosts", ["localhost:2", f"{socket.gethostname()},127.0.0.1", "::1", "localhost:2,a"])
+@pytest.mark.parametrize(
+    "hosts", ["localhost:2", f"{socket.gethostname()},127.0.0.1", "::1", "localhost:2,a"]
+)
 def test_a_job_on_this_machine_needs_no_launcher(oshrun, hosts):
     done = oshrun("-n", 2, "-H", hosts, "/bin/sh", "-c", "echo $ISOMEM_PE")
     assert success(done) == ["0", "1"]

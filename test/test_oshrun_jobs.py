@@ -180,3 +180,27 @@ def test_pes_that_speak_differently_get_one_line(isomem, version, verb, reason):
     [line] = done.stderr.splitlines()
     assert done.returncode == 1
     assert line.endswith(reason)
+
+
+# Asks for more than a socket holds, and does not read until oshrun has had to stop writing.
+LARGE_FETCH = """if True:
+    import os, socket, struct, time
+    me = int(os.environ["ISOMEM_PE"])
+    launcher = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    launcher.connect("\\0" + os.environ["ISOMEM_LAUNCHER"])
+    def ask(verb, number, body=b""):
+        launcher.send(struct.pack("IIi", 2, verb, number) + body)
+        time.sleep(0.1)
+        return launcher.recv(1 << 17)
+    ask(0, me)
+    ask(1, 0, bytes([me]) * 384)
+    parts = [ask(2, 0, struct.pack("ii", 1, 0) * 1000)]
+    while struct.unpack_from("IIi", parts[-1])[2] != 0:
+        parts.append(launcher.recv(1 << 17))
+    print(b"".join(part[12:] for part in parts) == (b"\\1" * 384 + bytes(384)) * 1000)
+    ask(3, 0)
+"""
+
+
+def test_a_pe_gets_a_large_batch_of_values_for_one_request(isomem):
+    assert outcome(isomem.run(2, sys.executable, "-c", LARGE_FETCH)) == (0, ["True", "True"], "")

@@ -37,7 +37,8 @@ UNIT_TEST(a_mapping_repeats_and_a_garbled_one_is_refused) {
     const HostMap map = HostMap::parse("(vector,(0,1,2),(1,2,1))", 7).value_or(HostMap());
     int pe = 0;
     for (const int host : {0, 0, 1, 2, 0, 0, 1}) assert_int_equal(map.host_of(pe++), host);
-    for (const char* garbled : {"", "(vector)", "(vector,(0,0,1))", "(vector,(0,1,1)", "(vector,(0,1"}) {
+    for (const char* garbled :
+         {"", "(vector)", "(vector,(0,0,1))", "(vector,(0,1,1)", "(vector,(0,1"}) {
         assert_false(HostMap::parse(garbled, 4).has_value());
     }
 }
