@@ -228,7 +228,7 @@ def test_mpi_abort_reaches_the_launcher(cluster, launcher, hybrid):
     assert cluster.launch(launcher, (2,), *MPI_SETTINGS, hybrid, "mpi_aborts").returncode == 7
 
 
-@under("openmpi4", "hydra", "srun-pmix")
+@under_each_kind
 @pytest.mark.plain_only
 def test_the_examples_run_across_two_hosts(isomem, cluster, launcher):
     def run(example, *arguments):
