@@ -33,7 +33,12 @@ def cluster(isomem):
 
 @pytest.fixture
 def launcher(request, cluster):
-    return cluster.launcher(request.param)
+    failures = request.session.testsfailed
+    launcher = cluster.launcher(request.param)
+    yield launcher
+    # A job that hung would keep the nodes from the next test.
+    if launcher.is_slurm and request.session.testsfailed > failures:
+        cluster.run("scancel", "--partition=all")
 
 
 @pytest.fixture(scope="module")
@@ -203,8 +208,8 @@ def hybrid(isomem, launcher):
     return isomem.compile("test/programs/launch_hybrid.c", *flags)
 
 
-# The hosts of the test bed share a kernel, which UCX would take for shared memory.
-MPI_SETTINGS = ("env", "UCX_TLS=tcp,self", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=tcp,self")
+# Over UCX's TCP, MPICH 4.0 by itself often hangs in MPI_Finalize. The hosts share System V memory.
+MPI_SETTINGS = ("env", "UCX_TLS=sysv,self", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=tcp,self")
 
 
 @under_each_kind
