@@ -81,6 +81,13 @@ AC_CACHE_CHECK([for OpenSSL's libcrypto], [isomem_cv_libcrypto],
 AS_IF([test "$isomem_cv_libcrypto" = no],
   [AC_MSG_ERROR([libcrypto cannot be loaded; install libssl3 or add it to LD_LIBRARY_PATH])])
 
+dnl libssl is loaded when a program asks for TLS, with the prototypes of this header.
+AC_CHECK_HEADER([openssl/ssl.h], [],
+  [AC_MSG_ERROR([OpenSSL's headers were not found; install libssl-dev])])
+AC_CHECK_DECL([TLS1_3_VERSION], [],
+  [AC_MSG_ERROR([OpenSSL's headers lack TLS 1.3; install those of release 1.1.1 or later])],
+  [[#include <openssl/ssl.h>]])
+
 AC_ARG_ENABLE([tests],
   [AS_HELP_STRING([--enable-tests], [require CMocka and pytest @<:@default: use if found@:>@])],
   [], [enable_tests=check])

@@ -145,3 +145,4 @@ class Setting:
     default: str
     doc: str
     aliases: tuple[str, ...] = ()
+    secret: bool = False

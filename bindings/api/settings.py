@@ -69,6 +69,20 @@ SETTINGS = (
         " computes is not silent.",
     ),
     Setting(
+        "ISOMEM_JOB_KEY",
+        "a long random text, the same on all PEs",
+        "the contents of ~/.isomem-key, which is made on first use",
+        "The secret by which PEs know each other when they meet at an address, or under torchrun"
+        " on several hosts. It is never printed.",
+        secret=True,
+    ),
+    Setting(
+        "ISOMEM_RENDEZVOUS_TIMEOUT",
+        "a time of 2 seconds to 24 hours, such as 90, 90s or 5m",
+        "120 seconds",
+        "How long shmem_init waits for all PEs under torchrun.",
+    ),
+    Setting(
         "ISOMEM_LAUNCH_WITH",
         "srun, mpirun, prterun or mpiexec with any options, or options alone",
         "srun in a Slurm allocation, or else the first of the others on PATH",

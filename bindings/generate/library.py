@@ -53,6 +53,7 @@ def _settings_table() -> str:
     for setting in SETTINGS:
         names = ", ".join(json.dumps(name) for name in (setting.name, *setting.aliases))
         texts = ", ".join(map(json.dumps, (setting.values, setting.default, setting.doc)))
+        texts += ", true" * setting.secret
         rows.append(f"inline constexpr Setting {setting.name.lower()}{{{{{names}}}, {texts}}};\n")
     addresses = ", ".join(f"&{setting.name.lower()}" for setting in SETTINGS)
     return f"// {_NOTICE}\n{''.join(rows)}inline constexpr std::array all{{{addresses}}};\n"

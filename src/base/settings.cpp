@@ -193,6 +193,7 @@ Settings Settings::from_environment() {
     if (const auto found = setting::isomem_net_iface.find()) {
         settings.net_interfaces = words_of(found->value);
     }
+    settings.rendezvous_timeout = read(setting::isomem_rendezvous_timeout, parse_timeout);
     settings.peer_timeout =
         read(setting::isomem_peer_timeout, parse_timeout).value_or(settings.peer_timeout);
     settings.share_static_data =
@@ -227,7 +228,7 @@ std::string describe_settings() {
     for (const Setting* each : setting::all) {
         const auto found = each->find();
         lines += text("  ", each->names[0]);
-        if (found) lines += text(" = ", Quoted{found->value});
+        if (found) lines += each->is_secret ? " is set" : text(" = ", Quoted{found->value});
         if (found && found->name != each->names[0]) lines += text(", from ", found->name);
         lines += "\n" + indented_paragraph(text(each->help, " Values: ", each->values,
                                                 ". Default: ", each->fallback, "."));

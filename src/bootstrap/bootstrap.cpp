@@ -76,8 +76,8 @@ void Bootstrap::announce_abort(std::string_view sentence) {
 
 void Bootstrap::stop_job(int status) {
     if (is_stopping()) return;
+    announce_stop(status);  // first, since another thread may exit as soon as it is noted
     note_stop(status);
-    announce_stop(status);
 }
 
 void Bootstrap::note_stop(int status, bool failed) {

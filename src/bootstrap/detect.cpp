@@ -12,6 +12,7 @@
 #include "bootstrap/pmi_relay.hpp"
 #include "bootstrap/pmix.hpp"
 #include "bootstrap/rank_claim.hpp"
+#include "bootstrap/torchrun.hpp"
 #include "launch/environment.hpp"
 
 namespace isomem {
@@ -67,15 +68,6 @@ std::string rank_in_job() {
     return all;
 }
 
-void claim(std::string_view link) {
-    static bool has_claimed = false;  // a start that failed may be tried again
-    has_claimed = has_claimed || claim_rank(rank_in_job(), link);
-    if (has_claimed) return;
-    fail(Fault::broken,
-         "another process is already this PE; run one program at a time on each PE, or run the "
-         "other with oshrun -n 1");
-}
-
 std::unique_ptr<Bootstrap> join_through_pmi(int socket) {
     const int rank = number_in("PMI_RANK");
     const int size = number_in("PMI_SIZE");
@@ -87,7 +79,7 @@ std::unique_ptr<Bootstrap> join_through_pmi(int socket) {
     if (size == 1) return std::make_unique<Alone>();
     struct stat link {};
     fstat(socket, &link);
-    claim(text(link.st_ino));
+    claim_rank(rank_in_job(), text(link.st_ino));
     return join_cluster(connect_pmi(socket, rank, size));
 }
 
@@ -111,6 +103,7 @@ std::unique_ptr<Bootstrap> join_job() {
     if (const int socket = number_in("PMI_FD"); is_pmi_socket(socket)) {
         return join_through_pmi(socket);
     }
+    if (started_by_torchrun()) return join_torchrun();  // which srun or mpirun may have started
     const bool speaks_pmix = !variable("PMIX_NAMESPACE").empty();
     const Sign* const sign = find_sign();
     const bool is_single =
@@ -123,7 +116,7 @@ std::unique_ptr<Bootstrap> join_job() {
     if (is_single && (sign == &signs.front() || variable("PMIX_NAMESPACE").starts_with("slurm."))) {
         return std::make_unique<Alone>();
     }
-    claim("pmix");
+    claim_rank(rank_in_job(), "pmix");
     return join_cluster(connect_pmix());
 }
 
@@ -131,6 +124,7 @@ std::optional<std::string_view> announced_rank() {
     if (started_by_oshrun())
         return setting::isomem_pe.find().value_or(Setting::Found{"", "0"}).value;
     if (is_pmi_socket(number_in("PMI_FD"))) return variable("PMI_RANK");
+    if (started_by_torchrun()) return variable("RANK");
     for (const char* name : {"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMI_ID"}) {
         if (!variable(name).empty()) return variable(name);
     }

@@ -9,10 +9,10 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <variant>
 
 #include "bootstrap/bootstrap.hpp"
+#include "net/tls.hpp"
 
 namespace isomem {
 
@@ -22,18 +22,7 @@ using UniqueId = std::array<std::byte, 256>;
 /// Listens until a meeting with the id has succeeded, in which this process must be PE 0.
 UniqueId make_unique_id(const std::vector<std::string>& interfaces);
 
-/// The views need to last only as long as the call that takes them.
-struct TlsSettings {
-    std::string_view authorities;  ///< files or folders, between commas
-    std::string_view certificate;  ///< a file, which may hold a chain
-    std::string_view revocations;  ///< files or folders, between commas; or none
-    std::string_view key_file;
-    std::span<const char> key;  ///< in place of the file
-    std::span<const char> password;
-    /// If set, the password is enciphered. Gives the length of the plain one, or nothing.
-    std::function<std::optional<std::size_t>(std::span<const char> password, std::span<char> plain)>
-        decipher;
-};
+using net::TlsSettings;
 
 struct Meeting {
     struct AtAddress {

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/descriptor.hpp"
+#include "base/error.hpp"
 #include "base/local_socket.hpp"
 #include "base/text.hpp"
 #include "launch/process_tree.hpp"
@@ -40,10 +41,16 @@ bool is_claimed_by_ancestor(std::string_view rank) {
     return false;
 }
 
-bool claim_rank(std::string_view rank, std::string_view link) {
-    if (!hold(address_of(rank, link))) return false;
+void claim_rank(std::string_view rank, std::string_view link) {
+    static bool has_claimed = false;  // a start that failed may be tried again
+    if (has_claimed) return;
+    if (!hold(address_of(rank, link))) {
+        fail(Fault::broken,
+             "another process is already this PE; run one program at a time on each PE, or run the "
+             "other with oshrun -n 1");
+    }
     hold(address_of(rank, text("process ", getpid())));
-    return true;
+    has_claimed = true;
 }
 
 }  // namespace isomem

@@ -12,7 +12,7 @@ namespace isomem {
 bool is_claimed_by_ancestor(std::string_view rank);
 
 /// Claims the rank until the process ends. `link` tells apart jobs for which that text is alike.
-/// False if another process has it.
-bool claim_rank(std::string_view rank, std::string_view link);
+/// Fails if another process has it.
+void claim_rank(std::string_view rank, std::string_view link);
 
 }  // namespace isomem

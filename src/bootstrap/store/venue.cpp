@@ -1,0 +1,89 @@
+#include "bootstrap/store/venue.hpp"
+
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace isomem::store {
+namespace {
+
+/// Equal in the threads of one process only, even across PID namespaces.
+std::uint64_t process_identity() {
+    std::array<std::uint64_t, 2> random{};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    std::memcpy(random.data(), reinterpret_cast<void*>(getauxval(AT_RANDOM)), sizeof random);
+    return random[0] * 0x9e3779b97f4a7c15 + random[1] + static_cast<std::uint64_t>(getpid());
+}
+
+/// Equal only in processes that can pass each other descriptors.
+std::uint64_t machine_identity() {
+    return std::hash<std::string>()(
+        text(net::network_identity(net::usable_interfaces()), " ", geteuid()));
+}
+
+}  // namespace
+
+Terms Terms::of(int rank, int size, std::uint64_t heap_size,
+                std::chrono::milliseconds peer_timeout) {
+    if (size < 1) fail(Fault::misuse, "a job cannot have ", size, " PEs; give at least 1");
+    if (size > most_pes) {
+        fail(Fault::exhausted, "at most ", most_pes, " PEs can meet without a launcher, not ", size,
+             "; start the job with mpirun or srun");
+    }
+    if (rank < 0 || rank >= size) {
+        fail(Fault::misuse, "rank ", rank, " is out of range in a job of ", size, "; give 0 to ",
+             size - 1);
+    }
+    Hello hello{rank,
+                size,
+                heap_size,
+                machine_identity(),
+                process_identity(),
+                static_cast<std::uint64_t>(gettid()),
+                {}};
+    net::host_name().copy(hello.host.data(), hello.host.size());
+    return {hello, peer_timeout, nullptr};
+}
+
+bool Listeners::add(Endpoint endpoint) {
+    Descriptor socket = open_socket(endpoint);
+    if (!socket || bind(socket.get(), endpoint.address.get(), endpoint.address.size) != 0 ||
+        listen(socket.get(), SOMAXCONN) != 0) {
+        return false;
+    }
+    add(std::move(socket));
+    return true;
+}
+
+void Listeners::clear() noexcept {
+    for (const Descriptor& socket : sockets_) shutdown(socket.get(), SHUT_RDWR);
+    sockets_.clear();
+}
+
+std::vector<int> Listeners::numbers() const {
+    std::vector<int> numbers;
+    numbers.reserve(sockets_.size());
+    for (const Descriptor& socket : sockets_) numbers.push_back(socket.get());
+    return numbers;
+}
+
+Descriptor open_socket(const Endpoint& endpoint) {
+    const int made =
+        socket(endpoint.address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (made < 0 && errno == EAFNOSUPPORT) return {};
+    Descriptor socket = Descriptor::checked(made, "open a socket");
+    // Neither an earlier meeting's connections nor a caller that happens to be given PE 0's port
+    // as its own may keep PE 0 from binding it.
+    const int on = 1;
+    setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    return socket;
+}
+
+std::uint64_t network_namespace() {
+    struct stat space {};
+    stat("/proc/self/ns/net", &space);
+    return std::hash<std::string>()(
+        text(read_file("/proc/sys/kernel/random/boot_id").value_or(""), space.st_ino));
+}
+
+}  // namespace isomem::store
