@@ -7,10 +7,13 @@ from . import (
     extended_collectives,
     memory,
     reductions,
+    reports,
     rma,
     setup,
+    small_words,
     teams,
     waits,
+    worlds,
 )
 from .settings import SETTINGS
 
@@ -25,6 +28,9 @@ FAMILIES = (
     collectives.FAMILY,
     reductions.FAMILY,
     extended_collectives.FAMILY,
+    small_words.FAMILY,
+    worlds.FAMILY,
+    reports.FAMILY,
 )
 
 __all__ = ["FAMILIES", "SETTINGS"]

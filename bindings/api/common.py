@@ -14,3 +14,4 @@ ANY_MEMORY = (
     " The buffers need not be symmetric, but large symmetric ones are read in place, which is"
     " faster."
 )
+CODE = Result("int", "Zero, or a SHMEMX_ERROR_ code, which shmemx_error_message explains.")

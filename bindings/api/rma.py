@@ -38,8 +38,8 @@ def _contiguous(verb: str, suffix: str, summary: str, doc: str) -> Routine:
     if suffix.startswith("_signal"):
         params = (*params, _SIG_ADDR, _SIGNAL, _SIG_OP)
         call = (
-            "put_signal(ROUTINE, CTX, dest, source, nelems, SIZE, {sig_addr, signal, sig_op}, pe,"
-            f" Returns::{completion})"
+            "put_signal(ROUTINE, CTX, dest, source, nelems, SIZE,"
+            f" SignalArguments(sig_addr, signal, sig_op), pe, Returns::{completion})"
         )
     return Routine(
         f"shmem_{verb}{suffix}",

@@ -88,6 +88,12 @@ SETTINGS = (
         "srun in a Slurm allocation, or else the first of the others on PATH",
         "The launcher to which oshrun hands a job of several hosts.",
     ),
+    Setting(
+        "ISOMEM_LOG",
+        "debug, info, warn, error or fatal",
+        "warn",
+        "The lowest level of message to log. It overrides shmemx_set_log_level.",
+    ),
     Setting("SHMEM_CC", "a command", "the compiler that built Isomem", "What oshcc runs."),
     Setting("SHMEM_CXX", "a command", "the compiler that built Isomem", "What oshc++ runs."),
     Setting("ISOMEM_PE", "a number", "set by oshrun", "The PE's number, for wrapper scripts."),

@@ -6,6 +6,10 @@ from bindings.api.model import Function, Param, Type
 
 
 def declare(c_type: str, name: str) -> str:
+    if "(*)" in c_type:
+        return c_type.replace("(*)", f"(*{name})")
+    if c_type.endswith("]"):
+        return c_type.replace("[", f" {name}[")
     return f"{c_type}{name}" if c_type.endswith("*") or not c_type else f"{c_type} {name}"
 
 

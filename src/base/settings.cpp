@@ -102,6 +102,14 @@ std::optional<std::chrono::milliseconds> parse_timeout(std::string_view written)
     return std::nullopt;
 }
 
+std::optional<LogLevel> parse_log_level(std::string_view written) {
+    constexpr std::array names{"debug", "info", "warn", "error", "fatal"};
+    for (std::size_t level = 0; level < names.size(); ++level) {
+        if (same_word(written, names[level]) || written == text(level)) return LogLevel(level);
+    }
+    return same_word(written, "warning") ? std::optional(LogLevel::warn) : std::nullopt;
+}
+
 /// Nothing if the setting has no value. Fails if `parse` gives nothing.
 template <typename Parse>
 auto read(const Setting& setting, Parse parse) -> decltype(parse("")) {
@@ -182,6 +190,12 @@ int read_number(const Setting& setting) {
     return *number;
 }
 
+std::optional<LogLevel> log_level_of_settings() {
+    if (setting::shmem_debug.is_set()) return LogLevel::debug;
+    const auto found = setting::isomem_log.find();
+    return found ? parse_log_level(found->value) : std::nullopt;
+}
+
 Settings Settings::from_environment() {
     Settings settings;
     settings.heap_cap = read(setting::shmem_symmetric_size, parse_size);
@@ -201,7 +215,7 @@ Settings Settings::from_environment() {
     settings.wait = WaitMode(read_choice(setting::isomem_wait, {"auto", "spin", "sleep"}));
     settings.print_version = setting::shmem_version.is_set();
     settings.print_info = setting::shmem_info.is_set();
-    settings.debug = setting::shmem_debug.is_set();
+    read(setting::isomem_log, parse_log_level);
     return settings;
 }
 

@@ -33,6 +33,11 @@ namespace setting {
 
 enum class WaitMode { automatic, spin, sleep };
 
+enum class LogLevel { debug, info, warn, error, fatal };
+
+/// Nothing if no setting names one that exists.
+std::optional<LogLevel> log_level_of_settings();
+
 struct Transports {
     bool shm = true;
     bool tcp = true;
@@ -51,7 +56,6 @@ struct Settings {
     std::chrono::milliseconds peer_timeout = std::chrono::seconds(60);
     bool print_version = false;
     bool print_info = false;
-    bool debug = false;
 
     /// Fails on an unreadable value.
     static Settings from_environment();

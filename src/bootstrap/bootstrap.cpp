@@ -71,7 +71,7 @@ void Bootstrap::abort(std::string_view sentence) {
 
 void Bootstrap::announce_abort(std::string_view sentence) {
     std::fflush(stdout);
-    print_line(sentence);
+    log(LogLevel::fatal, sentence);
 }
 
 void Bootstrap::stop_job(int status) {

@@ -145,7 +145,7 @@ void end_membership(int status, void* /*unused*/) {
     ClusterClient::flush_streams();
     if (job->is_stopping()) return member->part_after_stop(status);
     // The other PEs would wait for this one, and not every launcher ends them by itself.
-    print_line(text("PE ", job->rank(), " exited with status ", status & 0xff));
+    log(LogLevel::fatal, text("PE ", job->rank(), " exited with status ", status & 0xff));
     member->abort(status & 0xff);
 }
 

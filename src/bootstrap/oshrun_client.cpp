@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
 #include "base/local_socket.hpp"
+#include "base/log.hpp"
 #include "base/settings.hpp"
 #include "launch/protocol.hpp"
 
@@ -60,6 +61,8 @@ private:
     void announce_abort(std::string_view sentence) override {
         if (!launch::send_packet(socket_.get(), {Verb::abort, 1, std::string(sentence)})) {
             Bootstrap::announce_abort(sentence);
+        } else {
+            pass_to_logger(LogLevel::fatal, sentence);
         }
     }
 

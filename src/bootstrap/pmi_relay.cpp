@@ -96,7 +96,7 @@ void relay_for_mpi(int number, std::shared_ptr<PmiSocket> launcher) {
         try {
             serve(LineSocket(std::move(*ours)), *launcher);
         } catch (const std::exception& error) {
-            print_line(error.what());  // MPI now finds its socket closed, and fails
+            log(LogLevel::fatal, error.what());  // MPI now finds its socket closed, and fails
         }
     }).detach();
 }

@@ -1,39 +1,81 @@
 #include "capi/boundary.hpp"
 
+#include <pthread.h>
+
+#include <cstring>
 #include <new>
 
 #include "base/log.hpp"
+#include "bootstrap/detect.hpp"
 #include "world/process.hpp"
 
 namespace isomem::capi {
 namespace {
 
-std::string sentence_about(Routine routine, std::string_view reason) {
-    return text(Process::get().name_of_pe(), ": ", routine, ": ", reason);
+/// The message is kept by a key and not in a thread_local string, which would be destroyed before
+/// the exit handlers run.
+pthread_key_t message_key() {
+    static const pthread_key_t key = [] {
+        pthread_key_t created{};
+        pthread_key_create(&created, std::free);
+        return created;
+    }();
+    return key;
+}
+
+/// Also makes it the thread's error message.
+std::string sentence_about(Routine routine, std::string_view reason, std::optional<int> pe) {
+    const std::string number = pe ? text(*pe) : text(announced_rank().value_or("0"));
+    std::string sentence = text("PE ", number, ": ", routine, ": ", reason);
+    void* const earlier = pthread_getspecific(message_key());
+    pthread_setspecific(message_key(), strdup(sentence.c_str()));
+    std::free(earlier);
+    return sentence;
+}
+
+Error exception_being_handled() {
+    try {
+        throw;
+    } catch (const Error& error) {
+        return error;
+    } catch (const std::bad_alloc&) {
+        return {Fault::exhausted, "out of memory"};
+    } catch (const std::exception& error) {
+        return {Fault::system, error.what()};
+    }
+}
+
+std::optional<int> rank_in(World* world) {
+    return world != nullptr ? std::optional(world->runtime().rank) : std::nullopt;
 }
 
 }  // namespace
 
-void report_failure(Routine routine, Scope scope) noexcept {
-    std::string reason;
-    bool nothing_happened = false;
-    try {
-        throw;
-    } catch (const Error& error) {
-        reason = error.what();
-        nothing_happened = error.fault() == Fault::misuse && scope == Scope::local;
-    } catch (const std::bad_alloc&) {
-        reason = "out of memory";
-    } catch (const std::exception& error) {
-        reason = error.what();
+int report_failure(Routine routine, Scope scope, World* world) noexcept {
+    const Error error = exception_being_handled();
+    const std::string sentence = sentence_about(routine, error.what(), rank_in(world));
+    if (world == nullptr) {
+        Process::get().report(error.fault(), sentence);
+    } else {
+        const bool nothing_happened = error.fault() == Fault::misuse && scope == Scope::local;
+        world->report(error.fault(), sentence, !nothing_happened);
     }
-    World* const world = current_world();
-    if (world == nullptr) Process::get().abort(sentence_about(routine, reason));
-    world->report(sentence_about(routine, reason), !nothing_happened);
+    return code_of(error.fault());
 }
 
-void explain(Routine routine, std::string_view reason) {
-    print_line(sentence_about(routine, reason));
+void explain(Routine routine, std::string_view reason, std::optional<int> pe, LogLevel level) {
+    log(level, sentence_about(routine, reason, pe));
+}
+
+int explain_failure(Routine routine, std::optional<int> pe) noexcept {
+    const Error error = exception_being_handled();
+    explain(routine, error.what(), pe ? pe : rank_in(current_world()));
+    return code_of(error.fault());
+}
+
+const char* error_message() noexcept {
+    const void* const message = pthread_getspecific(message_key());
+    return message != nullptr ? static_cast<const char*>(message) : "";
 }
 
 void refuse_without_world() { Process::get().refuse_call(); }

@@ -5,6 +5,7 @@
 #include <pshmemx.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 
@@ -19,37 +20,57 @@ using Routine = const char*;
 /// Whether other PEs wait for this call, and so must learn if it fails.
 enum class Scope { local, collective };
 
-/// Sends the exception being handled to the error handler, which usually ends the job.
-[[gnu::cold]] void report_failure(Routine routine, Scope scope) noexcept;
+constexpr int code_of(Fault fault) { return static_cast<int>(fault) + 1; }
 
-/// Prints a line about a failure that the routine reports by value.
-void explain(Routine routine, std::string_view reason);
+/// Sends the exception being handled to the error handler, which usually ends the job. The world
+/// may be null. Gives the code.
+[[gnu::cold]] int report_failure(Routine routine, Scope scope, World* world) noexcept;
+
+/// Logs why a routine reports a failure by value, and keeps that for error_message().
+void explain(Routine routine, std::string_view reason, std::optional<int> pe,
+             LogLevel level = LogLevel::error);
+
+/// Likewise for the exception being handled. Gives the code.
+int explain_failure(Routine routine, std::optional<int> pe = std::nullopt) noexcept;
+
+const char* error_message() noexcept;
+
+/// For a routine that needs no world, and returns a code.
+template <typename Body>
+int by_value(Routine routine, Body body) noexcept {
+    try {
+        body();
+        return SHMEMX_SUCCESS;
+    } catch (...) {
+        return explain_failure(routine);
+    }
+}
 
 [[noreturn]] void refuse_without_world();
 
-[[gnu::always_inline]] inline World& require_world() {
-    World* const world = current_world();
-    if (world == nullptr) [[unlikely]] {
-        refuse_without_world();
-    }
-    return *world;
-}
-
-/// Runs `body` on the current world. If it fails and the handler returns, the result is zero.
+/// Runs `body` on the world. If it fails and the handler returns, the result is zero.
 template <Scope scope = Scope::local, typename Body>
-[[gnu::always_inline]] inline auto guarded(Routine routine, Body body) noexcept {
+[[gnu::always_inline]] inline auto guarded(Routine routine, World* world, Body body) noexcept {
     try {
-        return body(require_world());
+        if (world == nullptr) [[unlikely]] {
+            refuse_without_world();
+        }
+        return body(*world);
     } catch (...) {
-        report_failure(routine, scope);
+        report_failure(routine, scope, world);
     }
     return std::invoke_result_t<Body, World&>();
 }
 
+template <Scope scope = Scope::local, typename Body>
+[[gnu::always_inline]] inline auto guarded(Routine routine, Body body) noexcept {
+    return guarded<scope>(routine, current_world(), body);
+}
+
 /// Likewise for a routine that returns a status, which is then nonzero.
 template <Scope scope, typename Body>
-[[gnu::always_inline]] inline int status_of(Routine routine, Body body) noexcept {
-    return guarded<scope>(routine, [&](World& world) { return body(world), true; }) ? 0 : 1;
+[[gnu::always_inline]] inline int status_of(Routine routine, World* world, Body body) noexcept {
+    return guarded<scope>(routine, world, [&](World& live) { return body(live), true; }) ? 0 : 1;
 }
 
 template <typename... Arguments>
@@ -63,6 +84,17 @@ inline bool is_predefined(const void* handle) noexcept {
 
 inline ContextPlace& place_of(shmem_ctx_t ctx) { return *reinterpret_cast<ContextPlace*>(ctx); }
 inline TeamPlace& place_of(shmem_team_t team) { return *reinterpret_cast<TeamPlace*>(team); }
+
+inline World& owner_of(Runtime& runtime) { return *static_cast<World*>(runtime.owner); }
+
+/// A created team or context belongs to its own world, whichever is current.
+template <typename Handle>
+[[gnu::always_inline]] inline World* world_of(Handle handle) noexcept {
+    if (is_predefined(handle) || !place_of(handle)) [[likely]] {
+        return current_world();
+    }
+    return &owner_of(place_of(handle)->runtime());
+}
 
 /// Null for a handle that is invalid or was destroyed.
 [[gnu::always_inline]] inline Context* find_context(World& world, shmem_ctx_t ctx) noexcept {
@@ -94,14 +126,15 @@ Context& context_of(World& world, shmem_ctx_t ctx);
 template <bool aligned_word = false>
 [[gnu::always_inline]] inline std::byte* direct(shmem_ctx_t ctx, const void* address,
                                                 std::size_t bytes, int pe) noexcept {
+    if (ctx != SHMEM_CTX_DEFAULT) {
+        return !is_predefined(ctx) && place_of(ctx) ? place_of(ctx)->direct(address, bytes, pe)
+                                                    : nullptr;
+    }
     World* const world = current_world();
     if (world == nullptr) [[unlikely]] {
         return nullptr;
     }
-    if (ctx == SHMEM_CTX_DEFAULT)
-        return world->runtime().routes.direct<aligned_word>(address, bytes, pe);
-    const Context* const context = find_context(*world, ctx);
-    return context != nullptr ? context->direct(address, bytes, pe) : nullptr;
+    return world->runtime().routes.direct<aligned_word>(address, bytes, pe);
 }
 
 }  // namespace isomem::capi

@@ -10,13 +10,13 @@ namespace {
 template <typename Action>
 void unless_invalid(Routine routine, shmem_ctx_t ctx, Action action) noexcept {
     if (ctx == SHMEM_CTX_INVALID) return;
-    guarded(routine, [&](World& world) { action(context_of(world, ctx)); });
+    guarded(routine, world_of(ctx), [&](World& world) { action(context_of(world, ctx)); });
 }
 
 }  // namespace
 
 int ctx_create(Routine routine, shmem_team_t team, long /*options*/, shmem_ctx_t* ctx) noexcept {
-    const bool created = guarded(routine, [&](World& world) {
+    const bool created = guarded(routine, world_of(team), [&](World& world) {
         require_pointer(ctx, "the place for the new context");
         *ctx = SHMEM_CTX_INVALID;
         if (team == SHMEM_TEAM_INVALID) return false;
@@ -31,16 +31,16 @@ int ctx_create(Routine routine, shmem_team_t team, long /*options*/, shmem_ctx_t
 }
 
 void ctx_destroy(Routine routine, shmem_ctx_t ctx) noexcept {
-    unless_invalid(routine, ctx, [&](Context& /*context*/) {
+    unless_invalid(routine, ctx, [&](Context& context) {
         if (ctx == SHMEM_CTX_DEFAULT) {
             fail(Fault::misuse, "SHMEM_CTX_DEFAULT is predefined; destroy only created contexts");
         }
-        require_world().destroy_context(place_of(ctx));
+        owner_of(context.runtime()).destroy_context(place_of(ctx));
     });
 }
 
 int ctx_get_team(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexcept {
-    const bool found = guarded(routine, [&](World& world) {
+    const bool found = guarded(routine, world_of(ctx), [&](World& world) {
         require_pointer(team, "the place for the team");
         *team = ctx == SHMEM_CTX_INVALID ? SHMEM_TEAM_INVALID
                 : ctx == SHMEM_CTX_DEFAULT

@@ -17,7 +17,7 @@ void fence_in_general(Routine routine, shmem_ctx_t ctx) noexcept;
 void quiet_in_general(Routine routine, shmem_ctx_t ctx) noexcept;
 
 [[gnu::always_inline]] inline bool is_idle(shmem_ctx_t ctx) noexcept {
-    World* const world = current_world();
+    World* const world = world_of(ctx);
     const Context* const context = world != nullptr ? find_context(*world, ctx) : nullptr;
     return context != nullptr && !context->is_busy();
 }

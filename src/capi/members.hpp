@@ -15,12 +15,13 @@ struct ActiveSet {
 /// Runs `body` on the members' team, and gives the routine's status.
 template <typename Body>
 [[gnu::always_inline]] inline int among(Routine routine, shmem_team_t team, Body body) noexcept {
-    return status_of<Scope::collective>(routine, [&](World& world) { body(team_of(world, team)); });
+    return status_of<Scope::collective>(routine, world_of(team),
+                                        [&](World& world) { body(team_of(world, team)); });
 }
 
 template <typename Body>
 int among(Routine routine, ActiveSet set, Body body) noexcept {
-    return status_of<Scope::collective>(routine, [&](World& world) {
+    return status_of<Scope::collective>(routine, current_world(), [&](World& world) {
         body(*world.active_sets().acquire(set.start, set.log_stride, set.size, set.sync).team);
     });
 }

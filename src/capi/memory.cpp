@@ -10,9 +10,10 @@ template <typename Request>
 void* on_heap(Routine routine, bool has_work, Request request) noexcept {
     return guarded<Scope::collective>(routine, [&](World& world) -> void* {
         if (!has_work) return nullptr;
+        const Deadline deadline = world.control_deadline();
         world.default_context().drain();
         const Heap::Outcome outcome = request(world.heap());
-        if (!outcome.refusal.empty()) explain(routine, outcome.refusal);
+        if (!outcome.refusal.empty()) explain(routine, outcome.refusal, world.runtime().rank);
         return outcome.block;
     });
 }

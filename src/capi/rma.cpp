@@ -21,7 +21,7 @@ AtomicRequest update_for(const SignalArguments& signal) {
         fail(Fault::misuse, "sig_op ", signal.op,
              " is neither SHMEM_SIGNAL_SET nor SHMEM_SIGNAL_ADD");
     }
-    return {signal.op == SHMEM_SIGNAL_SET ? AtomicOp::set : AtomicOp::add, sizeof signal.value,
+    return {signal.op == SHMEM_SIGNAL_SET ? AtomicOp::set : AtomicOp::add, signal.width,
             signal.value};
 }
 
@@ -36,54 +36,47 @@ Blocks Shape::in_bytes() const {
 
 void put_in_general(Routine routine, shmem_ctx_t ctx, void* dest, const void* source,
                     std::size_t count, std::size_t size, int pe, Returns returns) noexcept {
-    guarded(routine, [&](World& world) {
+    guarded(routine, world_of(ctx), [&](World& world) {
         context_of(world, ctx).put(dest, source, {bytes_in(count, size)}, pe, returns);
     });
 }
 
 void get_in_general(Routine routine, shmem_ctx_t ctx, void* dest, const void* source,
                     std::size_t count, std::size_t size, int pe, Returns returns) noexcept {
-    guarded(routine, [&](World& world) {
+    guarded(routine, world_of(ctx), [&](World& world) {
         context_of(world, ctx).get(dest, source, {bytes_in(count, size)}, pe, returns);
     });
 }
 
 void put_strided(Routine routine, shmem_ctx_t ctx, void* dest, const void* source,
                  const Shape& shape, int pe) noexcept {
-    guarded(routine, [&](World& world) {
+    guarded(routine, world_of(ctx), [&](World& world) {
         context_of(world, ctx).put(dest, source, shape.in_bytes(), pe, Returns::blocking);
     });
 }
 
 void get_strided(Routine routine, shmem_ctx_t ctx, void* dest, const void* source,
                  const Shape& shape, int pe) noexcept {
-    guarded(routine, [&](World& world) {
+    guarded(routine, world_of(ctx), [&](World& world) {
         context_of(world, ctx).get(dest, source, shape.in_bytes(), pe, Returns::blocking);
     });
 }
 
 void put_signal(Routine routine, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
                 std::size_t size, const SignalArguments& signal, int pe, Returns returns) noexcept {
-    guarded(routine, [&](World& world) {
+    guarded(routine, world_of(ctx), [&](World& world) {
         const AtomicRequest update = update_for(signal);
         std::byte* const data = direct_range(ctx, dest, source, count, size, pe);
-        std::byte* const word = direct_word(ctx, signal.word, pe);
+        std::byte* const word = is_aligned(signal.word, signal.width)
+                                    ? direct<true>(ctx, signal.word, signal.width, pe)
+                                    : nullptr;
         if (data != nullptr && word != nullptr) [[likely]] {
             copy_bytes(data, source, count * size);
-            apply_atomic<std::uint64_t>(update.op, word, update.operand, 0);
-            return;
+            return apply_atomic(update, word, nullptr);
         }
         context_of(world, ctx)
             .put(dest, source, {bytes_in(count, size)}, pe, returns,
                  PutSignal{signal.word, update});
-    });
-}
-
-std::uint64_t signal_fetch(Routine routine, const std::uint64_t* word) noexcept {
-    return guarded(routine, [&](World& /*world*/) {
-        require_pointer(word, "sig_addr");
-        require_aligned(word, sizeof *word);
-        return __atomic_load_n(word, __ATOMIC_ACQUIRE);
     });
 }
 

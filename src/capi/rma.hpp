@@ -21,7 +21,12 @@ struct Shape {
 };
 
 struct SignalArguments {
-    std::uint64_t* word;
+    template <typename Word>
+    SignalArguments(Word* address, Word operand, int how)
+        : word(address), width(sizeof(Word)), value(operand), op(how) {}
+
+    void* word;
+    std::uint8_t width;
     std::uint64_t value;
     int op;
 };
@@ -38,7 +43,15 @@ void get_strided(Routine routine, shmem_ctx_t ctx, void* dest, const void* sourc
                  const Shape& shape, int pe) noexcept;
 void put_signal(Routine routine, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
                 std::size_t size, const SignalArguments& signal, int pe, Returns returns) noexcept;
-std::uint64_t signal_fetch(Routine routine, const std::uint64_t* word) noexcept;
+
+template <typename Word>
+Word signal_fetch(Routine routine, const Word* word) noexcept {
+    return guarded(routine, [&](World& /*world*/) {
+        require_pointer(word, "sig_addr");
+        require_aligned(word, sizeof *word);
+        return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+    });
+}
 
 /// Null also if the size overflows or the local buffer is missing.
 [[gnu::always_inline]] inline std::byte* direct_range(shmem_ctx_t ctx, const void* remote,

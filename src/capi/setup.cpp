@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "capi/attributes.hpp"
 #include "world/process.hpp"
 
 namespace isomem::capi {
@@ -20,11 +21,8 @@ bool is_being_loaded_by_dlopen() {
 
 void finalize_at_exit(int status, void* /*unused*/) {
     if ((status & 0xff) != 0) return;
-    try {
-        Process::get().finalize_at_exit();
-    } catch (...) {
-        report_failure("exit", Scope::collective);
-    }
+    Process::get().finalize_at_exit(
+        [](World& world) { report_failure("exit", Scope::collective, &world); });
 }
 
 [[gnu::constructor]] void on_load() {
@@ -38,7 +36,7 @@ void set_if_given(int* result, int value) {
 }
 
 std::optional<Remote> locate(shmem_team_t handle, const void* address, int pe) {
-    World* const world = current_world();
+    World* const world = world_of(handle);
     const Team* const team = world != nullptr ? find_team(*world, handle) : nullptr;
     if (team == nullptr || !team->pes().has_member(pe)) return std::nullopt;
     const auto place = team->runtime().routes.find(address, 1, Access::read);
@@ -51,39 +49,39 @@ void init(Routine routine) noexcept {
     try {
         Process::get().init();
     } catch (...) {
-        report_failure(routine, Scope::collective);
+        report_failure(routine, Scope::collective, nullptr);
     }
 }
 
 int init_thread(Routine routine, int requested, int* provided) noexcept {
     try {
-        if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE) {
-            fail(Fault::misuse, "level ", requested, " is none of the SHMEM_THREAD_ constants");
-        }
+        require_thread_level(requested);
         Process::get().init();
         query_thread(provided);
         return 0;
     } catch (const Error& error) {
-        if (error.fault() == Fault::exhausted || error.fault() == Fault::system) {
-            explain(routine, error.what());
+        if (error.fault() == Fault::exhausted || error.fault() == Fault::system ||
+            error.fault() == Fault::timeout || error.fault() == Fault::denied) {
+            explain_failure(routine);
         } else {
-            report_failure(routine, Scope::collective);
+            report_failure(routine, Scope::collective, nullptr);
         }
     } catch (...) {
-        report_failure(routine, Scope::collective);
+        report_failure(routine, Scope::collective, nullptr);
     }
     return 1;
 }
 
 void start_once(Routine routine, int /*ignored*/) noexcept {
-    if (current_world() == nullptr) init(routine);
+    if (!Process::get().is_initialized()) init(routine);
 }
 
 void finalize(Routine routine) noexcept {
     try {
-        Process::get().finalize();
+        Process::get().finalize(
+            [&](World& world) { report_failure(routine, Scope::collective, &world); });
     } catch (...) {
-        report_failure(routine, Scope::collective);
+        report_failure(routine, Scope::collective, nullptr);
     }
 }
 
@@ -122,7 +120,7 @@ int addr_accessible(Routine routine, const void* address, int pe) noexcept {
 
 void* team_ptr(shmem_team_t team, const void* address, int pe) noexcept {
     const auto remote = locate(team, address, pe);
-    return remote ? current_world()->runtime().routes.mapped(*remote) : nullptr;
+    return remote ? world_of(team)->runtime().routes.mapped(*remote) : nullptr;
 }
 
 void info_get_version(int* major, int* minor) noexcept {

@@ -38,7 +38,7 @@ template <typename T>
     return watching(routine, set, [&](Runtime& runtime) {
         T seen{};
         runtime.waiter.until([&seen, word, cmp, value] {
-            seen = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+            seen = load_word(word);
             return holds(seen, Comparison(cmp), value);
         });
         return seen;

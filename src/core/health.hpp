@@ -20,6 +20,8 @@ public:
     /// For this PE's waits that belong to no team.
     [[nodiscard]] Doorbell& bell() const { return own_.bell; }
 
+    [[nodiscard]] bool is_broken() const { return own_.is_broken(); }
+
     /// Begins every blocking call: exits if the job is stopping, and fails in a broken world.
     void check() const {
         if (bootstrap_.is_stopping() || own_.is_broken()) [[unlikely]] {

@@ -24,6 +24,7 @@ Runtime::Runtime(Bootstrap& bootstrap, Parts parts)
                                          "or is finalizing; every member must make the call"));
           }),
       sentinel(bootstrap, nodes, routes, health, parts.control.presence, std::move(parts.report)),
+      owner(parts.owner),
       localities_(std::move(parts.localities)) {
     try {
         // Only now, since messages may come at once, and their handlers belong to the members.

@@ -30,6 +30,7 @@ struct Runtime {
         WaitMode wait_mode;
         int pes_per_cpu;
         Sentinel::Report report;
+        void* owner;
     };
 
     /// Collective.
@@ -50,6 +51,7 @@ struct Runtime {
     Turns turns;
     Mailbox mailbox;
     Sentinel sentinel;
+    void* owner;  ///< the world, which is only remembered here
 
 private:
     void stop_threads() noexcept;

@@ -41,12 +41,14 @@ Sentinel::Sentinel(Bootstrap& bootstrap, const Nodes& nodes, Routes& routes, Hea
 }
 
 void Sentinel::start() {
-    if (nodes_.are_several() || !bootstrap_.carries_stops()) {
+    if (nodes_.are_several() || !bootstrap_.carries_stops() || bootstrap_.reports_losses()) {
+        bootstrap_.observe_losses([this](const std::string& loss) { note_failure(loss); });
         thread_ = start_helper("sentinel", [this] { watch(); });
     }
 }
 
 void Sentinel::stop() noexcept {
+    bootstrap_.observe_losses({});
     closing_ = true;
     own_.sentinel.ring_surely();
     if (thread_.joinable()) thread_.join();

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "base/arguments.hpp"
 
@@ -15,9 +16,19 @@ enum class Comparison { equal = 1, not_equal, greater, greater_equal, less, less
 
 template <typename Word>
 [[gnu::always_inline]] inline bool holds(Word word, Comparison comparison, Word value) {
+    if constexpr (std::is_floating_point_v<Word>) {
+        if (__builtin_isunordered(word, value)) return comparison == Comparison::not_equal;
+    }
     // A bit for each comparison that accepts the outcome; no branch depends on the comparison.
     const unsigned accepting = word < value ? 0b1100100U : word == value ? 0b1010010U : 0b0011100U;
     return (accepting >> static_cast<unsigned>(comparison) & 1) != 0;
+}
+
+template <typename Word>
+[[gnu::always_inline]] inline Word load_word(const Word* word) {
+    Word value;
+    __atomic_load(word, &value, __ATOMIC_ACQUIRE);
+    return value;
 }
 
 /// Where each search for any word of a set goes on, so that repeated searches take turns.
@@ -71,11 +82,8 @@ struct Watch {
     }
 
     [[nodiscard]] bool includes(std::size_t at) const { return !omitted || omitted[at] == 0; }
-    [[nodiscard]] Word read(std::size_t at) const {
-        return __atomic_load_n(&words[at], __ATOMIC_ACQUIRE);
-    }
     [[nodiscard]] bool is_met(std::size_t at) const {
-        return holds(read(at), comparison, values[at * value_stride]);
+        return holds(load_word(&words[at]), comparison, values[at * value_stride]);
     }
 
     [[nodiscard]] bool is_empty() const {
@@ -94,7 +102,7 @@ struct Watch {
         if (count == 0) return none;
         const std::uint64_t key = reinterpret_cast<std::uintptr_t>(words) * 31 +
                                   reinterpret_cast<std::uintptr_t>(omitted) * 17 + count * 8191 +
-                                  static_cast<std::uint64_t>(values[0]) * 7 +
+                                  std::hash<Word>()(values[0]) * 7 +
                                   static_cast<unsigned>(comparison);
         std::size_t at = turns.start(key, count);
         for (std::size_t left = count; left != 0; --left, at = at + 1 == count ? 0 : at + 1) {

@@ -20,10 +20,10 @@ bool punch(std::byte* base, std::size_t from, std::size_t to) {
 
 Arena::Arena(const char* label, std::size_t capacity, std::size_t alignment)
     : file_(create_memory_file(label, round_up(capacity, page_size()))),
-      mapping_(Mapping::share({file_.get(), 0, capacity}, alignment)) {}
+      mapping_(std::make_shared<Mapping>(Mapping::share({file_.get(), 0, capacity}, alignment))) {}
 
 void Arena::open(std::size_t bytes) {
-    mapping_.open(bytes);
+    mapping_->open(bytes);
     if (dumped_) madvise(base(), bytes, MADV_DODUMP);
     opened_ = bytes;
 }
@@ -59,7 +59,12 @@ void Arena::make_private() noexcept {
 }
 
 Region Arena::region(RegionId id) const {
-    return {.id = id, .base = base(), .capacity = capacity(), .size = opened_, .file = file_.get()};
+    return {.id = id,
+            .base = base(),
+            .capacity = capacity(),
+            .size = opened_,
+            .file = file_.get(),
+            .owner = mapping_};
 }
 
 }  // namespace isomem

@@ -32,13 +32,13 @@ public:
     void make_private() noexcept;
 
     [[nodiscard]] Region region(RegionId id) const;
-    [[nodiscard]] std::byte* base() const { return mapping_.data(); }
-    [[nodiscard]] std::size_t capacity() const { return mapping_.size(); }
+    [[nodiscard]] std::byte* base() const { return mapping_->data(); }
+    [[nodiscard]] std::size_t capacity() const { return mapping_->size(); }
     [[nodiscard]] std::size_t opened() const { return opened_; }
 
 private:
     Descriptor file_;
-    Mapping mapping_;
+    std::shared_ptr<const Mapping> mapping_;
     std::size_t opened_ = 0;
     bool dumped_ = false;
 };

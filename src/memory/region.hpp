@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 namespace isomem {
 
@@ -22,6 +23,7 @@ struct Region {
     bool writable = true;
     int file = -1;  ///< the memory file that holds it; none if every PE has the same contents
     std::size_t file_offset = 0;
+    std::shared_ptr<const void> owner = {};  ///< keeps it mapped; none if it always is
 };
 
 /// A symmetric address in a form that means the same on every PE.

@@ -89,7 +89,8 @@ void StaticData::share() {
         if (segment.kind == Segment::Kind::variables &&
             mmap(segment.start, segment.size, segment.protection, MAP_SHARED | MAP_FIXED,
                  file.get(), static_cast<off_t>(offset)) == MAP_FAILED) {
-            print_line("cannot map the program's static data; set ISOMEM_STATIC_DATA=private");
+            log(LogLevel::fatal,
+                "cannot map the program's static data; set ISOMEM_STATIC_DATA=private");
             _exit(1);  // the old mapping may be gone
         }
     }

@@ -64,11 +64,11 @@ int main(int argc, char** argv) try {
     } else {
         std::fputs(report().c_str(), stdout);
         std::fflush(stdout);
-        for (const std::string& warning : misspelt_settings()) print_line(warning);
+        for (const std::string& warning : misspelt_settings()) log(LogLevel::warn, warning);
         Settings::from_environment();  // fails on a value that a job would refuse
     }
     return 0;
 } catch (const std::exception& error) {
-    print_line(error.what());
+    log(LogLevel::fatal, error.what());
     return 1;
 }

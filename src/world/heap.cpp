@@ -20,6 +20,10 @@ Heap::Heap(Arena& arena, Team& world, const Plan& plan, std::optional<std::size_
     arena_.include_in_dumps();
 }
 
+Heap::Usage Heap::usage() const {
+    return {arena_.base(), std::min({capacity_, memory_.bytes, cap_.value_or(SIZE_MAX)}), used_};
+}
+
 Heap::Block Heap::find(const void* block) const {
     const std::size_t offset =
         reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(arena_.base());
@@ -36,7 +40,7 @@ void Heap::check_limits(std::size_t size, std::size_t replaced) const {
         fail(Fault::exhausted, "with ", ByteSize{others}, " in use, that is past ", name, " of ",
              ByteSize{limit}, cure);
     };
-    if (cap_) check(*cap_, "the SHMEM_SYMMETRIC_SIZE", "; raise it, or unset it");
+    if (cap_) check(*cap_, "the SHMEM_SYMMETRIC_SIZE or heap_size", "; raise it, or unset it");
     check(memory_.bytes, memory_.source, "");
 }
 
@@ -93,7 +97,10 @@ Heap::Outcome Heap::allocate(std::size_t size, std::size_t alignment, bool zeroe
         extend_to(*offset + size);
         if (zeroed) arena_.clear(*offset, size);
     });
-    if (!refusal) return {arena_.base() + offset.value_or(0)};
+    if (!refusal) {
+        used_ = allocator_.in_use();
+        return {arena_.base() + offset.value_or(0)};
+    }
     if (offset) allocator_.release(*offset);
     return *refusal;
 }
@@ -121,6 +128,7 @@ Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     } else if (size < old.size) {
         arena_.discard(offset + size, old.size - size);
     }
+    used_ = allocator_.in_use();
     return {arena_.base() + offset};
 }
 
@@ -128,6 +136,7 @@ void Heap::release(void* block) {
     const Block old = find(block);
     collective::step(world_, {0, static_cast<std::int64_t>(old.offset), Collective::release});
     allocator_.release(old.offset);
+    used_ = allocator_.in_use();
     arena_.discard(old.offset, old.size);
 }
 

@@ -21,6 +21,12 @@ public:
         std::string refusal = {};
     };
 
+    struct Usage {
+        void* base;
+        std::size_t limit;
+        std::size_t used;
+    };
+
     /// Collective.
     Heap(Arena& arena, Team& world, const Plan& plan, std::optional<std::size_t> cap);
 
@@ -28,6 +34,9 @@ public:
     Outcome allocate(std::size_t size, std::size_t alignment, bool zeroed);
     Outcome reallocate(void* block, std::size_t size);
     void release(void* block);
+
+    /// Any thread may ask at any time.
+    [[nodiscard]] Usage usage() const;
 
 private:
     struct Block {
@@ -51,6 +60,7 @@ private:
     std::optional<std::size_t> cap_;
     MemoryLimit memory_;
     std::size_t base_alignment_;
+    std::atomic<std::size_t> used_{0};
     std::size_t end_ = 0;  // of the highest block there has been
 };
 

@@ -13,10 +13,65 @@
 namespace isomem {
 namespace {
 
-/// Read without the mutex, which a thread that the stop has parked may hold for ever.
-Bootstrap* stopping_job() {
-    const World* const world = process_world;
-    return world != nullptr && world->bootstrap().is_stopping() ? &world->bootstrap() : nullptr;
+void greet(const Settings& settings) {
+    for (const std::string& warning : misspelt_settings()) log(LogLevel::warn, warning);
+    if (settings.print_version || settings.print_info) std::printf("%s\n", version_line);
+    if (settings.print_info) std::printf("Settings:\n%s", describe_settings().c_str());
+    std::fflush(stdout);
+}
+
+Settings settings_for(const StartRequest& request) {
+    Settings settings = Settings::from_environment();
+    if (request.heap_cap) settings.heap_cap = request.heap_cap;
+    if (!request.transports) return settings;
+    Transports both = settings.transports.value_or(Transports{});
+    both.shm = both.shm && request.transports->shm;
+    both.tcp = both.tcp && request.transports->tcp;
+    if (!both.shm && !both.tcp)
+        fail(Fault::setting,
+             "ISOMEM_TRANSPORTS allows none of the transports that the program does; unset it");
+    settings.transports = both;
+    return settings;
+}
+
+std::unique_ptr<Bootstrap> meet_as_asked(const StartRequest& request, const Settings& settings) {
+    Meeting meeting = request.meeting.value();
+    meeting.interfaces = settings.net_interfaces;
+    meeting.peer_timeout = settings.peer_timeout;
+    const Deadline deadline(request.rendezvous_timeout, "rendezvous_timeout");
+    return meet(meeting);
+}
+
+std::string name_of(const Bootstrap& bootstrap) {
+    return text("PE ", bootstrap.rank(), " of ", bootstrap.size());
+}
+
+std::string describe_start(const World& world, const StaticData* data) {
+    const Plan& plan = world.plan();
+    return text(name_of(world.bootstrap()), ": CPUs ", format_cpus(allowed_cpus()),
+                plan.pes_per_cpu > 1 ? " (crowded)" : "", "; ", plan.nodes.local_pes().size(),
+                " on its node; ", world.bootstrap().fetched_bytes(), " bytes from the launcher",
+                "; address space for ", ByteSize{plan.heap_capacity}, " of heap and ",
+                plan.team_areas - Plan::reserved_areas, " teams; static data is ",
+                data == nullptr     ? "private"
+                : data->is_shared() ? "shared"
+                                    : text("private because ", data->why_private()));
+}
+
+/// A job that is stopping cannot be finalized: the thread exits with it, unless it is running the
+/// exit handlers already, which may have more to do.
+bool is_stopping(Bootstrap& job) {
+    if (job.is_stopping() && !Bootstrap::is_leaving()) job.leave();
+    return job.is_stopping();
+}
+
+template <typename Action>
+void attempt(World& world, const Process::OnFailure& on_failure, Action action) {
+    try {
+        action();
+    } catch (...) {
+        on_failure(world);
+    }
 }
 
 }  // namespace
@@ -43,19 +98,21 @@ void Process::load(bool by_dlopen) noexcept {
     pthread_atfork(
         [] {
             get().forking_.lock();
+            get().worlds_.before_fork();
             get().static_data_.before_fork();
         },
         [] {
             get().static_data_.after_fork_in_parent();
+            get().worlds_.after_fork_in_parent();
             get().forking_.unlock();
         },
         [] { get().after_fork_in_child(); });
 }
 
 void Process::share_static_data() noexcept {
+    const std::lock_guard lock(forking_);
     if (!may_share_static_data_ || static_data_.is_shared()) return;
     try {
-        const std::lock_guard lock(forking_);
         static_data_.share();
     } catch (const std::exception& error) {
         static_data_.keep_private(text("sharing it failed (", error.what(), ")"));
@@ -66,82 +123,139 @@ void Process::after_fork_in_child() noexcept {
     static_data_.after_fork_in_child();
     forking_.unlock();
     new (&mutex_) std::recursive_mutex;  // its holder, if any, was not copied
-    if (!bootstrap_) return;
-    bootstrap_->abandon();
-    if (world_) world_->abandon();
-    abandoned_.emplace_back(bootstrap_.release(), world_.release());
-    process_world = nullptr;
-    starts_ = 0;
-    stage_ = Stage::forked;
+    unlock_log_after_fork();
+    unfinished_worlds_ = 0;
+    if (worlds_.after_fork_in_child() || launcher_) stage_ = Stage::forked;
+    if (!launcher_) return;
+    launcher_->abandon();
+    abandoned_launchers_.push_back(launcher_.release());
+}
+
+World* Process::counted_world() const {
+    return chosen_world != nullptr ? current_world() : worlds_.of_init();
 }
 
 void Process::init() {
+    if (chosen_world == finalized_choice()) worlds_.choose(0);
     const std::lock_guard lock(mutex_);
-    if (starts_ == 0) start();
-    ++starts_;
+    if (World* const world = counted_world()) {
+        ++world->starts();
+    } else {
+        start({}, Registry::Origin::init);
+    }
 }
 
-void Process::start() {
-    if (!bootstrap_) bootstrap_ = join_job();
-    const Settings settings = Settings::from_environment();
-    if (stage_ == Stage::fresh) greet(settings);
+void Process::init_with(const StartRequest& request) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || worlds_.of_init() != nullptr) {
+        fail(Fault::misuse, "the library is ",
+             lock ? "running already" : "being started or ended by another thread",
+             "; for a further world, or for threads as PEs, use shmemx_world_create");
+    }
+    start(request, Registry::Origin::init);
+    if (chosen_world == finalized_choice()) worlds_.choose(0);
+}
+
+WorldId Process::create(const StartRequest& request) {
+    if (!request.meeting) {
+        fail(Fault::misuse,
+             "a launcher starts only the world of shmem_init; give another of the "
+             "SHMEMX_INIT_WITH_ constants");
+    }
+    return start(request, Registry::Origin::created);
+}
+
+WorldId Process::start(const StartRequest& request, Registry::Origin origin) {
+    Membership made;
+    // The launcher comes first, so that it can be told about a setting that is wrong.
+    if (!request.meeting && !launcher_) launcher_ = join_job();
+    const Settings settings = settings_for(request);
+    if (request.meeting) made.bootstrap = meet_as_asked(request, settings);
+    // One that has no launcher behind it cannot serve a second attempt.
+    if (!request.meeting && launcher_->reports_losses()) made.bootstrap = std::move(launcher_);
+
+    Bootstrap& bootstrap = made.bootstrap ? *made.bootstrap : *launcher_;
+    if (bootstrap.rank() == 0 && !has_greeted_.exchange(true)) greet(settings);
+    made.world = make_world(bootstrap, settings, request);
+    if (!made.bootstrap) made.bootstrap = std::move(launcher_);
+    stage_ = Stage::started;
+    return worlds_.add(std::move(made), origin);
+}
+
+std::unique_ptr<World> Process::make_world(Bootstrap& bootstrap, const Settings& settings,
+                                           const StartRequest& request) {
     share_static_data();  // anew in a child that was forked before the library started
-    world_ = std::make_unique<World>(*bootstrap_, WorldOptions{settings, &static_data_});
-    process_world = world_.get();
-    stage_ = Stage::running;
-    if (settings.debug) {
-        const Plan& plan = world_->plan();
-        print_line(
-            text(name_of_pe(), " of ", bootstrap_->size(), ": CPUs ", format_cpus(allowed_cpus()),
-                 plan.pes_per_cpu > 1 ? " (crowded)" : "", "; ", plan.nodes.local_pes().size(),
-                 " on its node; ", bootstrap_->fetched_bytes(), " bytes from the launcher",
-                 "; address space for ", ByteSize{plan.heap_capacity}, " of heap and ",
-                 plan.team_areas - Plan::reserved_areas, " teams; static data is ",
-                 static_data_.is_shared() ? "shared"
-                                          : text("private because ", static_data_.why_private())));
-    }
+    const StaticData* const data = bootstrap.has_thread_pes() ? nullptr : &static_data_;
+    std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> counted(
+        nullptr, [](std::atomic<int>* count) { --*count; });
+    const auto on_heap_created = [&] {
+        ++unfinished_worlds_;
+        counted.reset(&unfinished_worlds_);
+        log(LogLevel::info, text(name_of(bootstrap), " has created its heap"));
+    };
+    const Deadline deadline(request.heap_timeout, "heap_timeout");
+    auto world =
+        std::make_unique<World>(bootstrap, WorldOptions{.settings = settings,
+                                                        .static_data = data,
+                                                        .error_handler = error_handler_.get(),
+                                                        .control_timeout = request.control_timeout,
+                                                        .on_heap_created = on_heap_created});
+    if (is_logged(LogLevel::debug)) log(LogLevel::debug, describe_start(*world, data));
+    return world;
 }
 
-void Process::greet(const Settings& settings) const {
-    if (bootstrap_->rank() != 0) return;
-    for (const std::string& warning : misspelt_settings()) print_line(warning);
-    if (settings.print_version || settings.print_info) std::printf("%s\n", version_line);
-    if (settings.print_info) std::printf("Settings:\n%s", describe_settings().c_str());
-    std::fflush(stdout);
-}
-
-void Process::finalize() {
-    if (Bootstrap* const job = stopping_job()) {
-        if (Bootstrap::is_leaving()) return;  // an exit handler may have more to do
-        job->leave();
-    }
-    const std::lock_guard lock(mutex_);
-    if (stage_ == Stage::fresh && !(bootstrap_ && bootstrap_->is_stopping())) refuse_call();
-    if (starts_ == 0) return;  // one call too many is harmless, as is a forked child's
-    if (starts_ > 1) {
-        world_->default_context().drain();
-        collective::step(world_->world_team(), {});
-        --starts_;
+void Process::finalize(const OnFailure& on_failure) {
+    // Before the mutex, which a thread that the stop has parked may hold for ever.
+    if (World* const world = counted_world(); world != nullptr && is_stopping(world->bootstrap()))
         return;
+    std::unique_lock lock(mutex_, std::defer_lock);
+    if (chosen_world == nullptr || chosen_world == worlds_.of_init()) lock.lock();
+
+    World* const world = counted_world();
+    if (world == nullptr) {
+        if (stage_ == Stage::fresh && !(launcher_ && launcher_->is_stopping())) refuse_call();
+        return;  // one call too many is harmless, as is a forked child's
     }
-    world_->finish();
-    starts_ = 0;
-    stage_ = Stage::finished;
-    process_world = nullptr;
-    world_.reset();
-    bootstrap_.reset();
+    if (world->starts() == 0) return;  // the exit has finalized it
+    if (--world->starts() == 0) return end(*world, on_failure);
+    attempt(*world, on_failure, [&] {
+        world->default_context().drain();
+        collective::step(world->world_team(), {});
+    });
 }
 
-void Process::finalize_at_exit() {
-    if (process_world == nullptr || stopping_job() != nullptr) return;
+void Process::end(World& world, const OnFailure& on_failure) {
+    if (is_stopping(world.bootstrap())) return;
+    attempt(world, on_failure, [&] { world.finish(); });
+    log(LogLevel::info, text(name_of(world.bootstrap()), " has finalized"));
+    worlds_.remove(world);
+}
+
+void Process::finalize_at_exit(const OnFailure& on_failure) {
+    World* const world = worlds_.of_init();
+    if (world == nullptr || world->bootstrap().is_stopping() || world->bootstrap().has_thread_pes())
+        return;
     std::fflush(stdout);
     const std::lock_guard lock(mutex_);
-    if (std::exchange(starts_, 0) != 0) world_->finish();
+    if (worlds_.of_init() != world || world->starts().exchange(0) == 0 ||
+        world->runtime().health.is_broken())
+        return;
+    attempt(*world, on_failure, [&] { world->finish(); });
 }
 
-void Process::refuse_call() const {
+void Process::refuse_call() {
+    if (chosen_world == finalized_choice()) {
+        fail(Fault::misuse,
+             "another thread has finalized this thread's world; choose a live one with "
+             "shmemx_world_set_current");
+    }
+    if (!worlds_.is_empty()) {
+        fail(Fault::misuse,
+             "this thread has not chosen a world, and it is not clear which is meant; call "
+             "shmemx_world_set_current");
+    }
     switch (stage_) {
-        case Stage::finished:
+        case Stage::started:
             fail(Fault::misuse, "called after shmem_finalize; call shmem_init again first");
         case Stage::forked:
             fail(Fault::misuse,
@@ -150,20 +264,17 @@ void Process::refuse_call() const {
     }
 }
 
-std::string Process::name_of_pe() const {
-    if (World* const world = current_world()) return text("PE ", world->bootstrap().rank());
-    return text("PE ", announced_rank().value_or("0"));
-}
-
-void Process::abort(const std::string& sentence) {
+void Process::report(Fault fault, const std::string& sentence) {
+    if (const ErrorHandler handler = error_handler_.get()) return handler(fault, sentence);
+    if (World* const world = worlds_.of_init()) world->bootstrap().abort(sentence);
     const std::lock_guard lock(mutex_);
     try {
         // Through the launcher, so that the job prints one line and not one for each PE.
-        if (!bootstrap_ && stage_ != Stage::forked) bootstrap_ = join_job();
+        if (!launcher_ && stage_ != Stage::forked) launcher_ = join_job();
     } catch (const Error&) {
-        bootstrap_.reset();
+        launcher_.reset();
     }
-    if (bootstrap_) bootstrap_->abort(sentence);
+    if (launcher_) launcher_->abort(sentence);
     Alone().abort(sentence);
 }
 

@@ -1,61 +1,97 @@
-// What exists once in a process: its static data, and the world of shmem_init.
+// What exists once in a process: its static data, its worlds and its handlers.
 #pragma once
 
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
+#include "bootstrap/meeting.hpp"
 #include "memory/static_data.hpp"
-#include "world/world.hpp"
+#include "world/registry.hpp"
 
 namespace isomem {
 
+/// What a program asks of a new world, beyond the settings.
+struct StartRequest {
+    std::optional<Meeting> meeting = {};  ///< none for the launcher's job
+    std::optional<std::size_t> heap_cap = {};
+    std::optional<Transports> transports = {};
+    // Zero is no limit.
+    Clock::duration rendezvous_timeout = {};
+    Clock::duration heap_timeout = {};
+    Clock::duration control_timeout = {};
+};
+
 class Process {
 public:
+    /// Called while an exception from the ending of a world is being handled.
+    using OnFailure = std::function<void(World&)>;
+
     /// Never destroyed, since programs call the library from their exit handlers.
     static Process& get();
 
     /// Runs when the library is loaded. `by_dlopen` means that the executable is not ours.
     void load(bool by_dlopen) noexcept;
 
-    /// Calls are counted; the first starts the world and the last finalize() ends it.
+    /// These are for the world that the thread has chosen, or else the one that init() starts.
+    /// Calls are counted, and the last finalize() ends the world.
     void init();
-    void finalize();
+    void finalize(const OnFailure& on_failure);
+    [[nodiscard]] bool is_initialized() const { return counted_world() != nullptr; }
 
-    /// Finalizes for a program that exits successfully without having done so. Other threads may
-    /// still be running, so nothing is released.
-    void finalize_at_exit();
+    /// In place of the first init().
+    void init_with(const StartRequest& request);
+
+    WorldId create(const StartRequest& request);
+
+    /// The world is released even if it is broken, or breaks now.
+    void end(World& world, const OnFailure& on_failure);
+
+    /// Finalizes the world of init() for a program that exits successfully without having done so.
+    /// Other threads may still be running, so nothing is released.
+    void finalize_at_exit(const OnFailure& on_failure);
+
+    [[nodiscard]] Registry& worlds() { return worlds_; }
+
+    /// Whether a start that is under way has made its heap.
+    [[nodiscard]] bool has_unfinished_world() const { return unfinished_worlds_ != 0; }
 
     /// Fails with the reason that there is no world.
-    [[noreturn]] void refuse_call() const;
+    [[noreturn]] void refuse_call();
 
-    /// Such as "PE 3", even when there is no world.
-    [[nodiscard]] std::string name_of_pe() const;
+    /// For failures outside any world, and the first handler of each later one.
+    SharedErrorHandler& error_handler() { return error_handler_; }
 
-    /// Ends the job from a process that has no world.
-    [[noreturn]] void abort(const std::string& sentence);
+    /// Hands a failure outside any world to the handler, or ends the job.
+    void report(Fault fault, const std::string& sentence);
 
 private:
-    enum class Stage { fresh, running, finished, forked };
+    enum class Stage { fresh, started, forked };
 
     Process() = default;
-    void start();
+    [[nodiscard]] World* counted_world() const;
+    WorldId start(const StartRequest& request, Registry::Origin origin);
+    std::unique_ptr<World> make_world(Bootstrap& bootstrap, const Settings& settings,
+                                      const StartRequest& request);
     void share_static_data() noexcept;
-    void greet(const Settings& settings) const;
     void after_fork_in_child() noexcept;
 
     StaticData static_data_;
     bool may_share_static_data_ = false;
     std::mutex forking_;
 
-    std::recursive_mutex mutex_;  // exit handlers may run inside a call that holds it
+    Registry worlds_;
+    SharedErrorHandler error_handler_;
     std::atomic<Stage> stage_{Stage::fresh};
-    std::size_t starts_ = 0;
-    std::unique_ptr<Bootstrap> bootstrap_;
-    std::unique_ptr<World> world_;
-    // What a forked child inherited: it must not be destroyed, nor look like a leak.
-    std::vector<std::pair<Bootstrap*, World*>> abandoned_;
+    std::atomic<bool> has_greeted_{false};
+    std::atomic<int> unfinished_worlds_{0};
+
+    // For the world of init(). Exit handlers may run inside a call that holds it.
+    std::recursive_mutex mutex_;
+    std::unique_ptr<Bootstrap> launcher_;  // joined, but with no world, so that it can be told why
+    std::vector<Bootstrap*> abandoned_launchers_;
 };
 
 }  // namespace isomem

@@ -20,6 +20,7 @@ PeSet pes_of_node(const Nodes& nodes) {
 World::World(Bootstrap& bootstrap, WorldOptions options)
     : bootstrap_(bootstrap),
       options_(std::move(options)),
+      error_handler_(options_.error_handler),
       plan_(Plan::agree(bootstrap, options_.settings, options_.locality, options_.heap_capacity)),
       heap_arena_("isomem-heap", plan_.heap_capacity, plan_.heap_alignment),
       control_arena_("isomem-control", Control::size_with(plan_.team_areas)),
@@ -30,9 +31,12 @@ World::World(Bootstrap& bootstrap, WorldOptions options)
                    first_seats()),
       heap_(heap_arena_, world_team_, plan_, options_.settings.heap_cap),
       splits_(runtime_, plan_.team_areas - Plan::reserved_areas),
-      active_sets_(default_context_) {}
+      active_sets_(default_context_) {
+    is_running_ = true;
+}
 
 Runtime::Parts World::parts() {
+    if (options_.on_heap_created) options_.on_heap_created();
     control_arena_.open(control_arena_.capacity());
     Control& control = *reinterpret_cast<Control*>(control_arena_.base());
     const StaticData* const data = options_.static_data;
@@ -50,9 +54,11 @@ Runtime::Parts World::parts() {
             .localities = plan_.localities,
             .wait_mode = options_.settings.wait,
             .pes_per_cpu = plan_.pes_per_cpu,
-            .report = [this](const std::string& loss) {
-                report(text("PE ", bootstrap_.rank(), ": ", loss), true);
-            }};
+            .report =
+                [this](const std::string& loss) {
+                    report(Fault::broken, text("PE ", bootstrap_.rank(), ": ", loss), true);
+                },
+            .owner = this};
 }
 
 std::unique_ptr<Transport> World::make_network(Presence& own) {
@@ -77,6 +83,8 @@ void World::abandon() noexcept {
 }
 
 void World::finish() {
+    const Deadline deadline = control_deadline();
+    runtime_.health.check();
     contexts_.destroy_if([](Context& context) {
         context.quiet();
         return true;
@@ -91,10 +99,12 @@ void World::finish() {
     bootstrap_.finish();
 }
 
-void World::report(const std::string& sentence, bool leaves_others_waiting) {
-    if (!options_.error_handler) bootstrap_.abort(sentence);
-    options_.error_handler(sentence);
+void World::report(Fault fault, const std::string& sentence, bool leaves_others_waiting) {
+    const ErrorHandler handler = error_handler_.get();
+    // While the world starts, breaking it makes the start fail, and its caller decides.
+    if (!handler && is_running_) bootstrap_.abort(sentence);
     if (leaves_others_waiting) runtime_.health.break_world(sentence);
+    if (handler && is_running_) handler(fault, sentence);
 }
 
 ContextPlace& World::create_context(const Team& team, void* name) {

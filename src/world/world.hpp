@@ -10,6 +10,7 @@
 #include "core/context.hpp"
 #include "memory/static_data.hpp"
 #include "world/active_sets.hpp"
+#include "world/error_handler.hpp"
 #include "world/heap.hpp"
 #include "world/plan.hpp"
 #include "world/splits.hpp"
@@ -24,8 +25,9 @@ struct WorldOptions {
 
     std::optional<Locality> locality = {};
     std::size_t heap_capacity = 0;  ///< address space to reserve; 0 for as much as can be used
-    /// Gets the sentence for each mistake or lost peer, and may return. By default the job ends.
-    std::function<void(const std::string&)> error_handler = {};
+    ErrorHandler error_handler = {};
+    Clock::duration control_timeout = {};  ///< zero is no limit
+    std::function<void()> on_heap_created = {};
 };
 
 class World {
@@ -38,10 +40,19 @@ public:
 
     /// Hands a failure to the error handler. If that returns, and other PEs may be left waiting
     /// for this one, the world is broken.
-    void report(const std::string& sentence, bool leaves_others_waiting);
+    void report(Fault fault, const std::string& sentence, bool leaves_others_waiting);
+    [[nodiscard]] SharedErrorHandler& error_handler() { return error_handler_; }
+
+    /// Bounds an allocation, a free, a split or the end.
+    [[nodiscard]] Deadline control_deadline() const {
+        return {options_.control_timeout, "control_timeout"};
+    }
+
+    /// How many more calls of shmem_init there have been than of shmem_finalize.
+    [[nodiscard]] std::atomic<std::size_t>& starts() { return starts_; }
 
     [[nodiscard]] Bootstrap& bootstrap() const { return bootstrap_; }
-    [[nodiscard]] const Settings& settings() const { return options_.settings; }
+
     [[nodiscard]] const Plan& plan() const { return plan_; }
     [[nodiscard]] Runtime& runtime() { return runtime_; }
     [[nodiscard]] Context& default_context() { return default_context_; }
@@ -66,6 +77,9 @@ private:
 
     Bootstrap& bootstrap_;
     WorldOptions options_;
+    SharedErrorHandler error_handler_;
+    std::atomic<bool> is_running_{false};
+    std::atomic<std::size_t> starts_{1};
     Plan plan_;
     Arena heap_arena_;
     Arena control_arena_;

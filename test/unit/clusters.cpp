@@ -205,12 +205,12 @@ UNIT_TEST(a_mismatch_between_nodes_breaks_the_world_on_all) {
                 collective::broadcast(world.world_team(), &value, &value, sizeof value, root,
                                       RootDest::written);
             });
-            world.report(sentence, true);
+            world.report(Fault::misuse, sentence, true);
             assert_contains(sentence, "a broadcast of 8 bytes with root 5");
         },
         [](int /*pe*/, WorldOptions& options) {
             options.settings.pes_per_node = 2;
-            options.error_handler = [](const std::string& /*sentence*/) {};
+            options.error_handler = [](Fault /*fault*/, const std::string& /*sentence*/) {};
         });
 }
 

@@ -7,14 +7,14 @@ namespace isomem::unit {
 namespace {
 
 void let_errors_return(int /*pe*/, WorldOptions& options) {
-    options.error_handler = [](const std::string& /*sentence*/) {};
+    options.error_handler = [](Fault /*fault*/, const std::string& /*sentence*/) {};
 }
 
 UNIT_TEST(a_failure_in_a_collective_breaks_the_world_on_every_pe) {
     run_job(
         4,
         [](World& world) {
-            if (world.runtime().rank == 2) world.report("the cause", true);
+            if (world.runtime().rank == 2) world.report(Fault::misuse, "the cause", true);
             const std::string blocked =
                 error_of([&] { world.runtime().waiter.until([] { return false; }); });
             assert_contains(blocked, "broken the job: the cause");
@@ -35,7 +35,7 @@ UNIT_TEST(a_failed_check_of_arguments_changes_nothing) {
                                             PutSignal{&on_the_stack, {AtomicOp::set, 8, 1}});
             });
             assert_contains(sentence, "is not symmetric");
-            world.report(sentence, false);
+            world.report(Fault::misuse, sentence, false);
             barrier(world);
             assert_int_equal(*data, 0);
         },

@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/deadline.hpp"
 #include "base/error.hpp"
 #include "base/local_socket.hpp"
 
@@ -35,8 +36,9 @@ struct Datagram {
 
 }  // namespace
 
-FileExchange::FileExchange()
-    : address_(random_word()),
+FileExchange::FileExchange(const Bootstrap& bootstrap)
+    : bootstrap_(bootstrap),
+      address_(random_word()),
       socket_(Descriptor::checked(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
                                   "create a socket")) {
     LocalAddress own(local_name(address_));
@@ -64,8 +66,10 @@ void FileExchange::run(std::span<const std::uint64_t> addresses, int rank,
         } else if (received < others && try_receive(addresses.size(), receiver)) {
             ++received;
         } else {
+            bootstrap_.check();
+            if (Deadline::has_passed()) Deadline::expire("the shared memory of the other PEs");
             pollfd readable{socket_.get(), POLLIN, 0};
-            poll(&readable, 1, may_send ? 1 : -1);
+            poll(&readable, 1, may_send ? 1 : 100);
         }
     }
 }
@@ -89,6 +93,7 @@ bool FileExchange::try_send(std::uint64_t address, int rank, std::span<const std
     if (errno == ECONNREFUSED) {
         // The peer has died, and the launcher is about to say how, which is the better message.
         std::this_thread::sleep_for(std::chrono::seconds(1));
+        bootstrap_.check();
         errno = ECONNREFUSED;
     }
     fail_with_errno("cannot pass shared memory to another PE");

@@ -1,8 +1,6 @@
 #include "transport/shm/shm_transport.hpp"
 
 #include <sched.h>
-#include <sys/auxv.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -10,10 +8,12 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/identity.hpp"
 #include "kernels/reduce.hpp"
 #include "memory/arena.hpp"
 #include "transport/shm/file_exchange.hpp"
 #include "transport/shm/ring.hpp"
+#include "transport/shm/shared_ownership.hpp"
 
 namespace isomem {
 namespace {
@@ -43,18 +43,11 @@ struct Exposed {
 
 struct Note {
     std::uint64_t process;
+    std::uint64_t ownership;
     std::uint64_t program;
     std::array<Exposed, inbox_region + 1> regions;
 };
 static_assert(sizeof(Note) <= FileExchange::max_note);
-
-/// Equal in the threads of one process only, even across PID namespaces.
-std::uint64_t process_identity() {
-    std::array<std::uint64_t, 2> random{};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    std::memcpy(random.data(), reinterpret_cast<void*>(getauxval(AT_RANDOM)), sizeof random);
-    return random[0] * 0x9e3779b97f4a7c15 + random[1] + static_cast<std::uint64_t>(getpid());
-}
 
 class ShmTransport final : public Transport {
 public:
@@ -68,9 +61,11 @@ public:
     }
 
     void expose(std::span<const Region> regions, std::uint64_t program) override {
-        Note own{process_identity(), program, {}};
+        Note own{process_identity(), 0, program, {}};
+        SharedOwnership::Owners owners;
         std::vector<int> files;
         const auto describe = [&](const Region& region) {
+            owners.push_back(region.owner);
             auto file = std::ranges::find(files, region.file);
             if (region.file >= 0 && file == files.end()) file = files.insert(file, region.file);
             own.regions.at(region.id) = {
@@ -83,10 +78,11 @@ public:
         };
         std::ranges::for_each(regions, describe);
         describe(inbox_.region(inbox_region));
+        own.ownership = ownership_.emplace(std::move(owners)).token();
         attach(own_, own, own, {});
         if (bootstrap_.size() == 1) return;
 
-        FileExchange exchange;
+        FileExchange exchange(bootstrap_);
         exchange.run(
             bootstrap_.share(exchange.address()).of(pes_), static_cast<int>(own_),
             std::as_bytes(std::span(&own, 1)), files,
@@ -201,6 +197,9 @@ private:
                 std::span<Descriptor> files) {
         Peer& peer = peers_[index];
         peer.program = theirs.program;
+        if (theirs.process == own.process && !ownership_->join(theirs.ownership)) {
+            fail(Fault::broken, "PE ", pes_[index], " has failed to start");
+        }
         for (RegionId id = 0; id <= inbox_region; ++id) {
             const Exposed& region = theirs.regions[id];
             const bool is_static = id >= variables_region && id < control_region;
@@ -226,6 +225,7 @@ private:
     std::vector<int> pes_;
     std::size_t own_;
     Arena inbox_;
+    std::optional<SharedOwnership> ownership_;
     std::vector<Peer> peers_;
     std::array<MessageHandler, static_cast<std::size_t>(Handler::count)> handlers_;
     std::mutex receiving_;

@@ -1,0 +1,128 @@
+#include "capi/attributes.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "base/arguments.hpp"
+
+namespace isomem::capi {
+namespace {
+
+/// A later release's structure may be longer, and is welcome while it asks for nothing new.
+template <typename Structure>
+void require_known_size(const Structure& given, const char* name, const char* initializer) {
+    constexpr std::size_t implausible = 4 * kib;
+    if (given.struct_size < sizeof given || given.struct_size >= implausible) {
+        fail(Fault::misuse, name, ".struct_size is ", given.struct_size, "; begin it as ",
+             initializer);
+    }
+    const auto* const bytes = reinterpret_cast<const char*>(&given);
+    if (std::any_of(bytes + sizeof given, bytes + given.struct_size,
+                    [](char byte) { return byte != 0; })) {
+        fail(Fault::misuse, name, " has fields from a later Isomem; link the program with that");
+    }
+}
+
+Clock::duration timeout_from(double seconds, const char* name) {
+    constexpr double for_ever = 1e9;
+    if (!(seconds >= 0))
+        fail(Fault::misuse, name, " is negative or NaN; give seconds, or 0 for no limit");
+    return std::chrono::ceil<Clock::duration>(
+        std::chrono::duration<double>(seconds < for_ever ? seconds : 0));
+}
+
+std::optional<Transports> transports_from(unsigned mask) {
+    if ((mask & ~unsigned{SHMEMX_TRANSPORT_SHM | SHMEMX_TRANSPORT_TCP}) != 0) {
+        fail(Fault::misuse, "transports is ", mask,
+             ", which is not made of SHMEMX_TRANSPORT_ bits");
+    }
+    if (mask == 0) return std::nullopt;
+    return Transports{(mask & SHMEMX_TRANSPORT_SHM) != 0, (mask & SHMEMX_TRANSPORT_TCP) != 0};
+}
+
+std::string_view or_empty(const char* words) { return words != nullptr ? words : ""; }
+
+TlsSettings tls_from(const shmemx_tls_t& tls) {
+    require_known_size(tls, "tls", "SHMEMX_TLS_INITIALIZER");
+    require_buffer(tls.key, tls.key_size, "tls.key");
+    require_buffer(tls.password, tls.password_size, "tls.password");
+    TlsSettings settings{
+        or_empty(tls.authorities),
+        or_empty(tls.certificate),
+        or_empty(tls.revocations),
+        or_empty(tls.key_file),
+        {static_cast<const char*>(tls.key), tls.key_size},
+        {tls.password, tls.password_size != 0 ? tls.password_size : or_empty(tls.password).size()},
+        {}};
+    if (tls.decipher == nullptr) return settings;
+    settings.decipher = [&tls](std::span<const char> password, std::span<char> plain) {
+        std::size_t size = plain.size();
+        const int status = tls.decipher(password.data(), password.size(), plain.data(), &size,
+                                        tls.decipher_context);
+        return status == 0 && size <= plain.size() ? std::optional(size) : std::nullopt;
+    };
+    return settings;
+}
+
+decltype(Meeting::way) way_from(unsigned flags, const shmemx_init_attr_t& attr) {
+    switch (flags) {
+        case SHMEMX_INIT_WITH_UNIQUEID: return std::bit_cast<UniqueId>(attr.uniqueid);
+        case SHMEMX_INIT_WITH_ADDRESS:
+            if (attr.address == nullptr)
+                fail(Fault::misuse, "address is NULL; give tcp://host:port");
+            return Meeting::AtAddress{attr.address, attr.socket};
+        case SHMEMX_INIT_WITH_ALLGATHER:
+            if (attr.allgather == nullptr)
+                fail(Fault::misuse, "allgather is NULL; give a function");
+            return [&attr](std::span<const std::byte> own, std::span<std::byte> all) {
+                const int status =
+                    attr.allgather(own.data(), all.data(), own.size(), attr.allgather_context);
+                if (status != 0) fail(Fault::system, "the allgather function returned ", status);
+            };
+        default:
+            fail(Fault::misuse, "flags is ", flags,
+                 "; give one of the SHMEMX_INIT_WITH_ constants");
+    }
+}
+
+}  // namespace
+
+void require_thread_level(int level) {
+    if (level < SHMEM_THREAD_SINGLE || level > SHMEM_THREAD_MULTIPLE) {
+        fail(Fault::misuse, "level ", level, " is none of the SHMEM_THREAD_ constants");
+    }
+}
+
+void require_initialized(const shmemx_init_attr_t* attr) {
+    if (attr == nullptr)
+        fail(Fault::misuse, "attr is NULL; give one begun as SHMEMX_INIT_ATTR_INITIALIZER");
+    require_known_size(*attr, "attr", "SHMEMX_INIT_ATTR_INITIALIZER");
+}
+
+StartRequest request_from(unsigned flags, const shmemx_init_attr_t* attr) {
+    if (flags == SHMEMX_INIT_WITH_LAUNCHER && attr == nullptr) return {};
+    require_initialized(attr);
+    require_thread_level(attr->thread_level);
+    StartRequest request{
+        .transports = transports_from(attr->transports),
+        .rendezvous_timeout = timeout_from(attr->rendezvous_timeout, "rendezvous_timeout"),
+        .heap_timeout = timeout_from(attr->heap_timeout, "heap_timeout"),
+        .control_timeout = timeout_from(attr->control_timeout, "control_timeout")};
+    if (attr->heap_size != 0) request.heap_cap = attr->heap_size;
+    if (flags == SHMEMX_INIT_WITH_LAUNCHER) {
+        if (attr->tls != nullptr)
+            fail(Fault::misuse,
+                 "a launcher's job cannot meet by TLS; choose another way, or leave tls NULL");
+        if (attr->size >= 0)
+            fail(Fault::misuse, "size is ", attr->size,
+                 ", but flags leaves that to the launcher; give the SHMEMX_INIT_WITH_ constant for "
+                 "how the PEs meet");
+        return request;
+    }
+    request.meeting = Meeting{way_from(flags, *attr), attr->rank, attr->size, attr->heap_size};
+    if (attr->tls != nullptr) request.meeting->tls = tls_from(*attr->tls);
+    return request;
+}
+
+}  // namespace isomem::capi

@@ -1,0 +1,46 @@
+#include "capi/reports.hpp"
+
+#include "base/log.hpp"
+#include "world/process.hpp"
+
+namespace isomem::capi {
+
+static_assert(code_of(Fault::misuse) == SHMEMX_ERROR_MISUSE &&
+              code_of(Fault::mismatch) == SHMEMX_ERROR_MISMATCH &&
+              code_of(Fault::setting) == SHMEMX_ERROR_SETTING &&
+              code_of(Fault::exhausted) == SHMEMX_ERROR_EXHAUSTED &&
+              code_of(Fault::system) == SHMEMX_ERROR_SYSTEM &&
+              code_of(Fault::broken) == SHMEMX_ERROR_BROKEN &&
+              code_of(Fault::timeout) == SHMEMX_ERROR_TIMEOUT &&
+              code_of(Fault::denied) == SHMEMX_ERROR_DENIED);
+static_assert(LogLevel(SHMEMX_LOG_DEBUG) == LogLevel::debug &&
+              LogLevel(SHMEMX_LOG_WARN) == LogLevel::warn &&
+              LogLevel(SHMEMX_LOG_FATAL) == LogLevel::fatal);
+
+void set_error_handler(shmemx_error_handler_t handler, void* context) noexcept {
+    World* const world = current_world();
+    SharedErrorHandler& place =
+        world != nullptr ? world->error_handler() : Process::get().error_handler();
+    if (handler == nullptr) return place.set({});
+    place.set([=](Fault fault, const std::string& sentence) {
+        handler(code_of(fault), sentence.c_str(), context);
+    });
+}
+
+int set_log_level(Routine routine, int level) noexcept {
+    return by_value(routine, [&] {
+        if (level < SHMEMX_LOG_DEBUG || level > SHMEMX_LOG_FATAL) {
+            fail(Fault::misuse, "level ", level, " is none of the SHMEMX_LOG_ constants");
+        }
+        isomem::set_log_level(LogLevel(level));
+    });
+}
+
+void set_logger(shmemx_logger_t logger, void* context) noexcept {
+    if (logger == nullptr) return isomem::set_logger({});
+    isomem::set_logger([=](LogLevel level, const std::string& sentence) {
+        logger(static_cast<int>(level), sentence.c_str(), context);
+    });
+}
+
+}  // namespace isomem::capi

@@ -1,0 +1,12 @@
+// The error handler and the log, as the program sets them.
+#pragma once
+
+#include "capi/boundary.hpp"
+
+namespace isomem::capi {
+
+void set_error_handler(shmemx_error_handler_t handler, void* context) noexcept;
+int set_log_level(Routine routine, int level) noexcept;
+void set_logger(shmemx_logger_t logger, void* context) noexcept;
+
+}  // namespace isomem::capi

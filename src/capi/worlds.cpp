@@ -1,0 +1,103 @@
+#include "capi/worlds.hpp"
+
+#include <bit>
+
+#include "base/arguments.hpp"
+#include "capi/attributes.hpp"
+
+namespace isomem::capi {
+namespace {
+
+shmemx_world_t handle_of(WorldId id) {
+    return reinterpret_cast<shmemx_world_t>(id);  // NOLINT(performance-no-int-to-ptr)
+}
+
+WorldId id_of(shmemx_world_t world) { return reinterpret_cast<WorldId>(world); }
+
+/// A start is reported under the rank that it asked for.
+template <typename Start>
+int start_by_value(Routine routine, unsigned flags, const shmemx_init_attr_t* attr,
+                   Start start) noexcept {
+    std::optional<int> rank;
+    try {
+        const StartRequest request = request_from(flags, attr);
+        if (request.meeting) rank = request.meeting->rank;
+        start(request);
+        return SHMEMX_SUCCESS;
+    } catch (...) {
+        return explain_failure(routine, rank);
+    }
+}
+
+}  // namespace
+
+int init_attr(Routine routine, unsigned flags, const shmemx_init_attr_t* attr) noexcept {
+    return start_by_value(routine, flags, attr,
+                          [](const StartRequest& request) { Process::get().init_with(request); });
+}
+
+int get_uniqueid(Routine routine, shmemx_uniqueid_t* id) noexcept {
+    return by_value(routine, [&] {
+        require_pointer(id, "the place for the id");
+        *id = std::bit_cast<shmemx_uniqueid_t>(
+            make_unique_id(Settings::from_environment().net_interfaces));
+    });
+}
+
+int set_uniqueid_arguments(Routine routine, int rank, int size, const shmemx_uniqueid_t* id,
+                           shmemx_init_attr_t* attr) noexcept {
+    return by_value(routine, [&] {
+        require_pointer(id, "the id");
+        require_initialized(attr);
+        attr->rank = rank;
+        attr->size = size;
+        attr->uniqueid = *id;
+    });
+}
+
+int init_status() noexcept {
+    if (World* const world = current_world()) {
+        return world->runtime().health.is_broken() ? SHMEMX_STATUS_BROKEN : SHMEMX_STATUS_READY;
+    }
+    return Process::get().has_unfinished_world() ? SHMEMX_STATUS_HEAP_CREATED
+                                                 : SHMEMX_STATUS_NOT_STARTED;
+}
+
+int world_create(Routine routine, unsigned flags, const shmemx_init_attr_t* attr,
+                 shmemx_world_t* world) noexcept {
+    if (world != nullptr) *world = SHMEMX_WORLD_NONE;
+    return start_by_value(routine, flags, attr, [&](const StartRequest& request) {
+        require_pointer(world, "the place for the new world");
+        *world = handle_of(Process::get().create(request));
+    });
+}
+
+int world_set_current(Routine routine, shmemx_world_t world) noexcept {
+    return by_value(routine, [&] { Process::get().worlds().choose(id_of(world)); });
+}
+
+shmemx_world_t world_get_current() noexcept {
+    return handle_of(Process::get().worlds().id_of(current_world()));
+}
+
+int world_finalize(Routine routine, shmemx_world_t world) noexcept {
+    int code = SHMEMX_SUCCESS;
+    const int refusal = by_value(routine, [&] {
+        Process& process = Process::get();
+        process.end(process.worlds().find(id_of(world)), [&](World& failed) {
+            code = report_failure(routine, Scope::collective, &failed);
+        });
+    });
+    return refusal != SHMEMX_SUCCESS ? refusal : code;
+}
+
+Heap::Usage heap_usage(Routine routine, int kind) noexcept {
+    return guarded(routine, [&](World& world) {
+        if (kind != SHMEMX_MEM_HOST && kind != SHMEMX_MEM_DEVICE) {
+            fail(Fault::misuse, "kind ", kind, " is none of the SHMEMX_MEM_ constants");
+        }
+        return kind == SHMEMX_MEM_HOST ? world.heap().usage() : Heap::Usage{};
+    });
+}
+
+}  // namespace isomem::capi
