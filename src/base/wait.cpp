@@ -68,7 +68,7 @@ void Waiter::yield(Clock::time_point now) {
 }
 
 Waiter::Backoff::Backoff(Waiter& waiter, const Awaited& awaited)
-    : waiter_(waiter), awaited_(awaited), start_(Clock::now()) {}
+    : waiter_(waiter), awaited_(awaited), start_(Clock::now()), quiet_since_(start_) {}
 
 Waiter::Backoff::~Backoff() {
     if (stalls_ != 0) waiter_.hooks_.resumed();
@@ -84,23 +84,33 @@ Waiter::Paused Waiter::Backoff::pause() {
             Deadline::expire(awaited_.pe >= 0 ? text("PE ", awaited_.pe) : "another PE");
     }
 
+    const Clock::duration quiet = now - quiet_since_;
     const bool polls =
-        waiter_.network_arrivals_ != nullptr && !waiter_.crowded_ && waited < polling_time;
+        waiter_.network_arrivals_ != nullptr && !waiter_.crowded_ && quiet < polling_time;
     if (waiter_.mode_ == WaitMode::spin || (polls && waiter_.mode_ != WaitMode::sleep)) {
-        waiter_.hooks_.poll(Pace::eager);
-    } else if (waiter_.mode_ == WaitMode::sleep || waited >= yielding_time ||
+        poll(Pace::eager);
+    } else if (waiter_.mode_ == WaitMode::sleep || quiet >= yielding_time ||
                now < waiter_.contended_until_.load(relaxed)) {
-        sleep(waited);
+        sleep(now);
         return Paused::for_a_sleep;
     } else if (std::exchange(has_polled_, !has_polled_)) {
         waiter_.yield(now);
     } else {
-        waiter_.hooks_.poll(Pace::eager);  // a turn of its own, since it may end the wait
+        poll(Pace::eager);  // a turn of its own, since it may end the wait
     }
     return Paused::briefly;
 }
 
-void Waiter::Backoff::sleep(Clock::duration waited) {
+// While peers keep this PE busy it stays awake, since it answers faster than a thread that sleeps.
+void Waiter::Backoff::poll(Pace pace) {
+    const std::uint64_t traffic = waiter_.hooks_.poll(pace);
+    if (std::exchange(traffic_, traffic).value_or(traffic) == traffic) return;
+    quiet_since_ = Clock::now();
+    armed_word_.reset();
+}
+
+void Waiter::Backoff::sleep(Clock::time_point now) {
+    const Clock::duration waited = now - start_;
     // A plain store wakes nobody, so without a bell of its own keep the delay in proportion.
     const Clock::duration most =
         awaited_.bell != nullptr ? waiter_.longest_sleep_
@@ -112,7 +122,7 @@ void Waiter::Backoff::sleep(Clock::duration waited) {
         return;
     }
     if (bell != nullptr) armed_word_ = bell->arm();  // the caller checks again before we sleep
-    waiter_.hooks_.poll(Pace::resting);
+    poll(Pace::resting);
     if (bell == nullptr) std::this_thread::sleep_for(most);
 }
 

@@ -26,8 +26,9 @@ enum class Pace { eager, resting };
 /// What a world does while one of its threads waits.
 class WaitHooks {
 public:
-    /// Moves communication on, and throws if the wait can no longer end.
-    virtual void poll(Pace pace) = 0;
+    /// Moves communication on, and throws if the wait can no longer end. The result changes
+    /// whenever the network has brought something.
+    virtual std::uint64_t poll(Pace pace) = 0;
     /// Called now and then during a long wait.
     virtual void stalled(const Awaited& awaited) = 0;
     /// Ends a wait for which stalled() was called.
@@ -92,11 +93,14 @@ private:
         Paused pause();
 
     private:
-        void sleep(Clock::duration waited);
+        void poll(Pace pace);
+        void sleep(Clock::time_point now);
 
         Waiter& waiter_;
         Awaited awaited_;
         Clock::time_point start_;
+        Clock::time_point quiet_since_;
+        std::optional<std::uint64_t> traffic_;
         std::optional<std::uint32_t> armed_word_;
         unsigned stalls_ = 0;
         bool has_polled_ = false;

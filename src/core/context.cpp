@@ -98,9 +98,16 @@ void Context::track(int pe, Receipt receipt, Returns returns) {
 
 void Context::await(Pending pending, Completion completion) {
     Transport& transport = runtime_.routes.transport_to(pending.pe);
-    transport.hurry(pending.pe, pending.ticket, completion);
-    runtime_.waiter.until(
-        [&] { return transport.is_done(pending.pe, pending.ticket, completion); });
+    try {
+        transport.hurry(pending.pe, pending.ticket, completion);
+        runtime_.waiter.until(
+            [&] { return transport.is_done(pending.pe, pending.ticket, completion); });
+    } catch (...) {
+        // The call is about to return, and the program may then free its buffers.
+        for (const Pending& each : pending_now())
+            runtime_.routes.transport_to(each.pe).cancel(each.pe);
+        throw;
+    }
 }
 
 /// Asks every peer before it waits for any, so that the round trips overlap.

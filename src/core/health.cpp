@@ -19,10 +19,11 @@ void Health::break_world(std::string_view cause) const {
     for (const int pe : nodes_.local_pes()) routes_.control_of(pe).presence.mark_broken(cause);
 }
 
-void Health::poll(Pace pace) {
+std::uint64_t Health::poll(Pace pace) {
     check();
     routes_.progress(pace);
     if (own_.stall.episode.load(std::memory_order_relaxed) % 2 != 0) ++own_.stall.polls;
+    return routes_.traffic();
 }
 
 // A late PE is never an error, but PEs that wait for each other in a cycle can never go on,

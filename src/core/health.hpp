@@ -32,7 +32,7 @@ public:
     /// Makes every blocking call of every PE fail from now on, those under way included.
     void break_world(std::string_view cause) const;
 
-    void poll(Pace pace) override;
+    std::uint64_t poll(Pace pace) override;
     void stalled(const Awaited& awaited) override;
     void resumed() noexcept override;
 

@@ -27,7 +27,7 @@ void Mailbox::await(int pe, const char* activity, Ready ready) {
         activity != nullptr ? Awaited{&own_bell_, pe, activity} : Awaited{&own_bell_});
 }
 
-/// The sender's side of one message, in three stages.
+/// The sender's side of one message, in three stages. However it ends, the buffer is then free.
 class Mailbox::Sending {
 public:
     Sending(Mailbox& mailbox, Link& link, std::span<const std::byte> data, bool is_short)
@@ -42,6 +42,13 @@ public:
                       data.size()};
         }
         mailbox.post(link.pe, header, is_short ? data : data.first(0));
+    }
+
+    Sending(const Sending&) = delete;
+    Sending& operator=(const Sending&) = delete;
+
+    ~Sending() {
+        if (!put_.is_locally_complete) mailbox_.routes_.transport_to(link_.pe).cancel(link_.pe);
     }
 
     void send_data(const char* activity) {
@@ -72,6 +79,7 @@ public:
         Transport& transport = mailbox_.routes_.transport_to(link_.pe);
         mailbox_.waiter_.until(
             [&] { return transport.is_done(link_.pe, put_.ticket, Completion::local); });
+        put_.is_locally_complete = true;
     }
 
 private:
@@ -82,7 +90,7 @@ private:
     Receipt put_;
 };
 
-/// The receiver's side, likewise. However it ends, nobody writes to the buffer afterwards.
+/// The receiver's side, likewise.
 class Mailbox::Receiving {
 public:
     Receiving(Mailbox& mailbox, Link& link, std::span<std::byte> data)

@@ -127,6 +127,9 @@ public:
 
     void progress(Pace pace) const;
     void progress_on_node() const { links_.node->progress(); }
+    [[nodiscard]] std::uint64_t traffic() const {
+        return links_.network ? links_.network->traffic() : 0;
+    }
     void flush() const {
         if (links_.network) links_.network->flush();
     }

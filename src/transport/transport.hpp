@@ -106,6 +106,13 @@ public:
     virtual void hurry(int /*pe*/, Ticket /*ticket*/, Completion /*completion*/) {}
     [[nodiscard]] virtual bool is_done(int pe, Ticket ticket, Completion completion) = 0;
 
+    /// For a wait that has failed: the buffers of operations to that peer are not touched again,
+    /// and nothing to it completes any more.
+    virtual void cancel(int /*pe*/) noexcept {}
+
+    /// Changes whenever anything has arrived.
+    [[nodiscard]] virtual std::uint64_t traffic() const { return 0; }
+
     /// Sends what has been held back.
     virtual void flush() {}
 

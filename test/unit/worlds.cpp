@@ -23,6 +23,34 @@ UNIT_TEST(a_failure_in_a_collective_breaks_the_world_on_every_pe) {
         let_errors_return);
 }
 
+UNIT_TEST(a_get_that_has_failed_writes_nothing_later) {
+    for (const bool reorder : {false, true}) {
+        run_job(
+            2,
+            [](World& world) {
+                constexpr std::size_t size = 8 * mib;
+                auto* const data = symmetric<char>(world, size);
+                std::fill_n(data, size, 1);
+                barrier(world);
+                world.bootstrap().finish();
+                if (world.runtime().rank != 0) return;
+
+                std::vector<char> dest(size);
+                Context& context = world.default_context();
+                context.get(dest.data(), data, {size}, 1, Returns::deferred);
+                world.report(Fault::misuse, "the cause", true);
+                if (error_of([&] { context.quiet(); }) == "no error") return;  // it was that fast
+                std::ranges::fill(dest, 0);
+                std::this_thread::sleep_for(std::chrono::milliseconds(200));
+                assert_int_equal(std::ranges::count(dest, 0), size);
+            },
+            [&](int pe, WorldOptions& options) {
+                let_errors_return(pe, options);
+                options.settings.transports = Transports{.shm = false, .reorder = reorder};
+            });
+    }
+}
+
 UNIT_TEST(a_failed_check_of_arguments_changes_nothing) {
     run_job(
         2,

@@ -95,6 +95,14 @@ public:
         return ticket == 0 || backlog_of(pe).is_done(ticket, completion);
     }
 
+    void cancel(int pe) noexcept override {
+        const std::lock_guard lock(mutex_);
+        inner_->cancel(pe);
+        backlogs_.erase(pe);
+    }
+
+    [[nodiscard]] std::uint64_t traffic() const override { return inner_->traffic(); }
+
     /// Only a notice cannot wait for its time, since its sender may be about to exit.
     void flush() override {
         {

@@ -52,6 +52,7 @@ Link& Engine::add(const net::Identity& peer, std::vector<net::Address> addresses
 
 void Engine::connected(const net::Identity& peer, Descriptor socket) {
     Link& link = add(peer, {});
+    if (link.is_reported) return;
     link.open(std::move(socket));
     opened_.push_back(&link);
     if (is_finishing_) link.say_goodbye();
@@ -133,7 +134,9 @@ void Engine::serve(Link& link, bool may_send) {
         push(link);
         has_moved = has_moved || link.backlog() != backlog;
     }
-    if (has_moved) arrivals_.ring();
+    if (!has_moved) return;
+    traffic_.store(traffic() + 1, relaxed);
+    arrivals_.ring();
 }
 
 void Engine::serve_links() {
@@ -145,6 +148,14 @@ void Engine::serve_links() {
     for (const epoll_event& event : events_.ready(room)) {
         serve(*static_cast<Link*>(event.data.ptr), (event.events & EPOLLOUT) != 0);
     }
+}
+
+void Engine::cancel(int pe) noexcept {
+    const Turn turn(*this);
+    Link* const link = links_.find(pe);
+    if (link == nullptr) return;
+    link->close();
+    link->is_reported = true;
 }
 
 void Engine::flush() {

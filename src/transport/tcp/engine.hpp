@@ -42,6 +42,8 @@ public:
 
     [[nodiscard]] Link* find(int pe) const { return links_.find(pe); }
 
+    [[nodiscard]] std::uint64_t traffic() const { return traffic_.load(std::memory_order_relaxed); }
+
     // These need a Turn.
 
     /// Gives the link that exists already, if there is one.
@@ -65,6 +67,7 @@ public:
 
     // These take their own.
 
+    void cancel(int pe) noexcept;
     void flush();
     void progress();
     void rest();
@@ -106,6 +109,7 @@ private:
     std::vector<Link*> opened_;
     std::vector<Link*> held_;     // with bytes that wait for more
     std::vector<Link*> watched_;  // with bytes that the peer may not have yet
+    std::atomic<std::uint64_t> traffic_{0};
     std::atomic<bool> holds_any_{false};
     std::atomic<bool> watches_any_{false};
     std::vector<std::string> losses_;  // not yet reported

@@ -124,6 +124,12 @@ public:
         return ticket == 0 || link_to(pe).requester().is_done(ticket, completion);
     }
 
+    void cancel(int pe) noexcept override { engine_->cancel(pe); }
+
+    [[nodiscard]] std::uint64_t traffic() const override {
+        return engine_ ? engine_->traffic() : 0;
+    }
+
     void flush() override {
         if (engine_) engine_->flush();
     }
