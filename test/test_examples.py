@@ -102,3 +102,9 @@ def test_sample_sort_matches_a_serial_sort(isomem, layout, pes):
     assert (job.returncode, job.stderr) == (0, "")
     assert job.stdout.startswith(f"{50_000 * pes} keys on {pes} PEs")
     assert job.stdout.endswith(": 0 PEs differ from a serial sort\n")
+
+
+def test_threads_are_pes_without_a_launcher(isomem):
+    program = isomem.compile("examples/thread_pes.c", "-pthread")
+    job = isomem.run(None, program, env={"ISOMEM_NET_IFACE": "lo"})
+    assert (job.returncode, job.stdout, job.stderr) == (0, "4 of 4 threads have the right sum\n", "")
