@@ -9,8 +9,10 @@ namespace isomem {
 namespace {
 
 /// Checks the whole range that the blocks span, and gives the place of the first.
-Remote resolve_blocks(const Routes& routes, const void* first, const Blocks& blocks,
-                      std::ptrdiff_t stride, int pe, Access access) {
+[[gnu::always_inline]] inline Remote resolve_blocks(const Routes& routes, const void* first,
+                                                    const Blocks& blocks, std::ptrdiff_t stride,
+                                                    int pe, Access access) {
+    if (blocks.count == 1) return routes.resolve(first, blocks.size, pe, access);
     const std::size_t distance = stride < 0 ? -static_cast<std::size_t>(stride) : stride;
     const std::size_t to_last = bytes_in(blocks.count - 1, distance);
     const std::size_t below = stride < 0 ? to_last : 0;
@@ -86,8 +88,8 @@ void Context::track(int pe, Receipt receipt, Returns returns) {
     if (receipt.ticket == 0) return;
     {
         const std::lock_guard lock(mutex_);
-        Ticket& latest = latest_[pe];
-        latest = std::max(latest, receipt.ticket);
+        if (recent_ == nullptr || recent_->first != pe) recent_ = &*latest_.try_emplace(pe).first;
+        recent_->second = std::max(recent_->second, receipt.ticket);
         busy_.store(true, std::memory_order_release);
     }
     if (receipt.is_congested) return await({pe, receipt.ticket}, Completion::remote);
@@ -123,6 +125,7 @@ void Context::complete(std::span<const Pending> operations) {
         const auto entry = latest_.find(pe);
         if (entry != latest_.end() && entry->second == ticket) latest_.erase(entry);
     }
+    recent_ = nullptr;
     busy_.store(!latest_.empty(), std::memory_order_release);
 }
 

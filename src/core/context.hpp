@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/spin_lock.hpp"
 #include "core/pe_set.hpp"
 #include "core/runtime.hpp"
 
@@ -86,8 +87,9 @@ private:
     PeSet pes_;
     std::atomic<bool> busy_{false};
     void* team_;
-    std::mutex mutex_;
+    SpinLock mutex_;
     std::unordered_map<int, Ticket> latest_;  // by PE, until it is complete
+    std::pair<const int, Ticket>* recent_ = nullptr;
 };
 
 }  // namespace isomem

@@ -94,7 +94,7 @@ bool Routes::reaches(Remote remote) const {
            transport_to(remote.pe).reaches(remote.pe, remote.place.region);
 }
 
-Remote Routes::resolve(const void* address, std::size_t bytes, int pe, Access access) const {
+Remote Routes::resolve_static(const void* address, std::size_t bytes, int pe, Access access) const {
     const auto place = find(address, bytes, access);
     if (!place) refuse(address, bytes, access);
     if (!reaches({pe, *place})) {

@@ -85,7 +85,14 @@ public:
 
     /// Like find(), for a PE of the world, but fails with the reason.
     [[nodiscard]] Remote resolve(const void* address, std::size_t bytes, int pe,
-                                 Access access) const;
+                                 Access access) const {
+        const Window& heap = windows_[heap_region];
+        const std::size_t offset = reinterpret_cast<std::uintptr_t>(address) - heap.base;
+        if (const std::size_t size = heap.size(); offset < size && bytes <= size - offset) {
+            return {pe, {heap_region, offset}};
+        }
+        return resolve_static(address, bytes, pe, access);
+    }
 
     /// For a buffer that need not be symmetric: fails if it is NULL, or begins in the heap and runs
     /// out of its open pages. Programs that overrun a block by a little run on other libraries.
@@ -165,6 +172,8 @@ private:
         std::byte* const* peers;  // the window's, one load nearer
     };
 
+    [[nodiscard]] Remote resolve_static(const void* address, std::size_t bytes, int pe,
+                                        Access access) const;
     [[noreturn]] void refuse(const void* address, std::size_t bytes, Access access) const;
 
     int size_;

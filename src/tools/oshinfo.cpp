@@ -35,7 +35,7 @@ std::string report() {
     const MemoryLimit memory = memory_limit();
     return text(version_line,
                 "\n\nBuilt in:"
-                "\n  transports:  shared memory"
+                "\n  transports:  shared memory, TCP"
                 "\n  launchers:   oshrun, for up to ",
                 launch::max_pes,
                 " PEs on one machine"

@@ -1,7 +1,5 @@
 #include "transport/shm/shm_transport.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <bit>
 #include <mutex>
@@ -9,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/identity.hpp"
+#include "base/spin_lock.hpp"
 #include "kernels/reduce.hpp"
 #include "memory/arena.hpp"
 #include "transport/shm/file_exchange.hpp"
@@ -23,7 +22,7 @@ struct Inbox {
     /// A bit for each PE that has sent. Only their rings are polled, so the rest take no memory.
     alignas(
         no_false_sharing) std::array<std::atomic<std::uint64_t>, most_pes_on_a_node / 64> senders;
-    alignas(no_false_sharing) std::atomic<bool> accumulating;
+    alignas(no_false_sharing) SpinLock accumulating;
 
     Ring& ring_from(std::size_t index) { return reinterpret_cast<Ring*>(this + 1)[index]; }
 };
@@ -128,13 +127,11 @@ public:
 
     Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
         const Reducer& sum = Reducer::find(type, ReduceOp::sum);
-        std::atomic<bool>& busy = peers_[index_of(dest.pe)].inbox().accumulating;
-        while (busy.exchange(true, std::memory_order_acquire))
-            sched_yield();  // its holder is adding
+        const std::lock_guard lock(peers_[index_of(dest.pe)].inbox().accumulating);
         const std::array<const std::byte*, 2> terms{address(dest),
                                                     static_cast<const std::byte*>(source)};
         sum.reduce(std::array{address(dest)}, terms, count);
-        busy.store(false, std::memory_order_release);
+
         return {};
     }
 
