@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from jobs import ROOT, Isomem
+from meetings import Party
 
 DEFAULT_TIMEOUT = 300
 
@@ -43,6 +44,12 @@ def isomem(request, tmp_path_factory):
     under_test = Isomem(build, tmp_path_factory.mktemp("isomem"))
     yield under_test
     under_test.end_jobs()
+
+
+@pytest.fixture
+def party(isomem, tmp_path):
+    with Party(isomem, tmp_path) as made:
+        yield made
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""A short, seeded run of libFuzzer on the frames of the TCP transport.
+"""A short, seeded run of libFuzzer on the frames of the TCP transport and of the store.
 
 For a longer one, set FUZZ_SECONDS.
 """
@@ -13,13 +13,12 @@ import pytest
 
 from jobs import ROOT, output_of
 
-SOURCES = [
-    "test/fuzz/frames.cpp",
-    *(
-        f"src/transport/tcp/{name}.cpp"
-        for name in ("executor", "exposure", "requester", "send_queue")
-    ),
-]
+pytestmark = pytest.mark.timeout(900 + int(os.environ.get("FUZZ_SECONDS", "0")))
+
+TARGETS = {
+    "frames": ("transport/tcp", ("executor", "exposure", "requester", "send_queue")),
+    "store": ("bootstrap/store", ("ledger", "protocol")),
+}
 SANITIZERS = "-fsanitize=fuzzer,address,undefined"
 LONG = 2 * 16384 + 8
 
@@ -53,8 +52,26 @@ def seeds():
     ]
 
 
-@pytest.fixture
-def fuzzer(isomem, tmp_path):
+def store_seeds():
+    """Whole meetings, in the pieces that test/fuzz/store.cpp takes."""
+
+    def says(pes, kind, number=0, body=b""):
+        message = struct.pack("=IiI", kind, number, len(body)) + body
+        return b"".join(bytes([pe, len(message)]) + message for pe in pes)
+
+    def comes(rank, size=3):
+        return bytes([3, 104]) + struct.pack("=ii96x", rank, size)
+
+    everyone = range(3)
+    begun = comes(1) + comes(2) + says(everyone, 2, body=b"value")
+    begun += says([1], 3, body=struct.pack("=ii", 2, 0))
+    endings = [says(everyone, 4), says([2], 2) + says([2], 5), says([0], 6, 7)]
+    endings += [says([1], 7, body=b"why"), says([2], 8), bytes([10, 0])]
+    failures = [comes(1) + comes(1), comes(2, 4), comes(2) + says([2], 5)]
+    return [begun + ending + says([1, 2], 9) for ending in endings] + failures
+
+
+def fuzz(isomem, tmp_path, target, inputs):
     if isomem.sanitized:
         pytest.skip("it brings its own sanitizers, so one run on a plain build is enough")
     if shutil.which("clang++") is None:
@@ -71,19 +88,26 @@ def fuzzer(isomem, tmp_path):
         output_of("clang++", *flags, "-c", ROOT / source, "-o", made)
         return made
 
+    folder, names = TARGETS[target]
+    sources = [f"test/fuzz/{target}.cpp", *(f"src/{folder}/{name}.cpp" for name in names)]
     with ThreadPoolExecutor(2) as pool:
-        objects = list(pool.map(compile_one, SOURCES))
+        objects = list(pool.map(compile_one, sources))
     archives = [isomem.build / ".libs" / name for name in ("libcore.a", "libbase.a")]
-    output_of("clang++", SANITIZERS, *objects, *archives, "-o", tmp_path / "frames")
-    return tmp_path / "frames"
+    output_of("clang++", SANITIZERS, *objects, *archives, "-o", tmp_path / target)
 
-
-@pytest.mark.timeout(900 + int(os.environ.get("FUZZ_SECONDS", "0")))
-def test_no_stream_leaves_its_regions_or_depends_on_how_it_is_cut(fuzzer, tmp_path):
     corpus = tmp_path / "corpus"
     corpus.mkdir()
-    for index, stream in enumerate(seeds()):
-        (corpus / f"seed{index}").write_bytes(bytes([2 * index]) + stream)
+    for index, stream in enumerate(inputs):
+        (corpus / f"seed{index}").write_bytes(stream)
     seconds = os.environ.get("FUZZ_SECONDS")
     extent = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", "-runs=40000"]
-    output_of(fuzzer, *extent, "-max_len=512", corpus, cwd=tmp_path)
+    output_of(tmp_path / target, *extent, "-max_len=512", corpus, cwd=tmp_path)
+
+
+def test_no_stream_leaves_its_regions_or_depends_on_how_it_is_cut(isomem, tmp_path):
+    inputs = [bytes([2 * index]) + stream for index, stream in enumerate(seeds())]
+    fuzz(isomem, tmp_path, "frames", inputs)
+
+
+def test_no_messages_upset_the_store_or_keep_news_from_a_pe(isomem, tmp_path):
+    fuzz(isomem, tmp_path, "store", store_seeds())

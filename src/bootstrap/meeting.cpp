@@ -100,10 +100,10 @@ std::unique_ptr<Bootstrap> meet_by(const Meeting::AllGather& all_gather, const M
     Offer offer{};
     Listeners listeners;
     unless_failed([&] {
-        if (seats[meeting.rank].rank != meeting.rank ||
-            seats[meeting.rank].machine != terms.hello.machine) {
-            fail(Fault::misuse, "the all-gather does not put this PE's bytes at its rank, ",
-                 meeting.rank, "; give the rank that the PE has in the all-gather");
+        for (int place = 0; place < meeting.size; ++place) {
+            if (seats[place].rank == place) continue;
+            fail(Fault::misuse, "the PE in place ", place, " of the all-gather gave rank ",
+                 seats[place].rank, "; give each PE its place as its rank");
         }
         if (meeting.rank != 0) return;
         const bool is_one_machine =

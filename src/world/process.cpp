@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "base/version.hpp"
 #include "bootstrap/detect.hpp"
+#include "bootstrap/torchrun.hpp"
 #include "collective/collectives.hpp"
 #include "world/current.hpp"
 
@@ -269,8 +270,9 @@ void Process::report(Fault fault, const std::string& sentence) {
     if (World* const world = worlds_.of_init()) world->bootstrap().abort(sentence);
     const std::lock_guard lock(mutex_);
     try {
-        // Through the launcher, so that the job prints one line and not one for each PE.
-        if (!launcher_ && stage_ != Stage::forked) launcher_ = join_job();
+        // Through the launcher, so that the job prints one line and not one for each PE. Joining
+        // torchrun's workers would mean waiting for all of them.
+        if (!launcher_ && stage_ != Stage::forked && !started_by_torchrun()) launcher_ = join_job();
     } catch (const Error&) {
         launcher_.reset();
     }

@@ -1,19 +1,12 @@
 #include "bootstrap/store/venue.hpp"
 
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/identity.hpp"
+
 namespace isomem::store {
 namespace {
-
-/// Equal in the threads of one process only, even across PID namespaces.
-std::uint64_t process_identity() {
-    std::array<std::uint64_t, 2> random{};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    std::memcpy(random.data(), reinterpret_cast<void*>(getauxval(AT_RANDOM)), sizeof random);
-    return random[0] * 0x9e3779b97f4a7c15 + random[1] + static_cast<std::uint64_t>(getpid());
-}
 
 /// Equal only in processes that can pass each other descriptors.
 std::uint64_t machine_identity() {
