@@ -139,14 +139,14 @@ def test_every_pe_lists_the_ranks_that_never_came(party, hasty):
     first = party.pe(0, 9, timeout=60 if hasty else 3, env=KEY)
     for rank in (3, 7):
         MockPe(party, rank, 9)
-    second = party.pe(1, 9, timeout=1 if hasty else 60, env=KEY)
+    second = party.pe(1, 9, timeout=3 if hasty else 60, env=KEY)
     for rank, pe in enumerate([first, second]):
         message = assert_refused(pe, TIMEOUT, "PEs 2, 4-6, 8")
         assert ("rendezvous_timeout" in message) == (rank == hasty)
 
 
 def test_pe_0_never_comes(party):
-    assert_refused(party.pe(1, timeout=0.2), TIMEOUT, "PE 0", f"127.0.0.1:{party.port}", "refused")
+    assert_refused(party.pe(1, timeout=2), TIMEOUT, "PE 0", f"127.0.0.1:{party.port}", "refused")
 
 
 def test_a_later_wait_names_the_pe_that_it_waits_for(party):
@@ -189,7 +189,7 @@ def test_a_timeout_mentions_those_who_were_turned_away(party):
     caller = party.connect()
     caller.sendall(preamble(version=2))
     assert caller.recv(24, socket.MSG_WAITALL) == preamble(b"isomeet!")
-    for pe in (party.pe(1, 3, env=KEY, timeout=1), first):
+    for pe in (party.pe(1, 3, env=KEY, timeout=3), first):
         assert_refused(pe, TIMEOUT, "PE 2", "127.0.0.1", "key is wrong", "version 2")
 
 

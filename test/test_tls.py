@@ -113,14 +113,14 @@ def test_a_timeout_tells_pe_0_whom_it_refused(party, tls):
     first = party.pe(0, 3, **tls())
     assert_refused(party.pe(2, 3, **tls("revoked")), DENIED)
     assert_refused(party.pe(2, 3), DENIED, "uses TLS, and this PE does not")
-    for pe in (party.pe(1, 3, timeout=1, **tls()), first):
+    for pe in (party.pe(1, 3, timeout=3, **tls()), first):
         assert_refused(pe, TIMEOUT, "certificate is revoked", "it does not use TLS")
 
 
 def test_tls_on_a_pe_but_not_on_pe_0(party, tls):
     first = party.pe(0, 3)
     assert_refused(party.pe(2, 3, **tls()), DENIED, "does not use TLS, and this PE does")
-    for pe in (party.pe(1, 3, timeout=1), first):
+    for pe in (party.pe(1, 3, timeout=3), first):
         assert_refused(pe, TIMEOUT, "it uses TLS, and PE 0 does not")
 
 

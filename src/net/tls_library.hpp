@@ -22,8 +22,10 @@ public:
     /// The oldest error of this thread, in words. It forgets them all.
     [[nodiscard]] std::string take_error() const;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the name
 #define ISOMEM_FROM_LIBSSL(name) \
     decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(#name))
+    // NOLINTEND(bugprone-macro-parentheses)
     ISOMEM_FROM_LIBSSL(BIO_ctrl_pending);
     ISOMEM_FROM_LIBSSL(BIO_free_all);
     ISOMEM_FROM_LIBSSL(BIO_new);

@@ -69,12 +69,13 @@ UNIT_TEST(a_bootstrap_that_is_destroyed_unfinished_is_a_loss_to_the_others) {
             const auto shared = bootstrap->share(0);
             have_shared.arrive_and_wait();
             if (bootstrap->rank() == leaver) return;
-            const std::string cause =
+            const std::string sentence =
                 text("PE ", leaver, " on host ", net::host_name(), " left without finalizing");
-            assert_contains(error_of([&] { bootstrap->share(1); }), cause.c_str());
-            assert_contains(error_of([&] { bootstrap->check(); }), cause.c_str());
-            assert_contains(error_of([&] { std::ignore = shared.of(0); }), cause.c_str());
-            assert_contains(error_of([&] { bootstrap->finish(); }), cause.c_str());
+            const char* const cause = sentence.c_str();
+            assert_contains(error_of([&] { bootstrap->share(1); }), cause);
+            assert_contains(error_of([&] { bootstrap->check(); }), cause);
+            assert_contains(error_of([&] { std::ignore = shared.of(0); }), cause);
+            assert_contains(error_of([&] { bootstrap->finish(); }), cause);
         });
     }
 }

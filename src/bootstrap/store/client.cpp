@@ -22,9 +22,7 @@ class Client final : public Bootstrap {
 public:
     Client(const Venue& venue, const Terms& terms)
         : Bootstrap(terms.hello.rank, terms.hello.size), peer_timeout_(terms.peer_timeout) {
-        Admission admission = rank() == 0 ? start_store(venue, terms) : dial(venue, terms);
-        channel_ = std::move(admission.channel);
-        store_name_ = admission.first.name();
+        rank() == 0 ? start_store(venue, terms) : call_store(venue, terms);
         channel_->watch(events_, nullptr);
         listener_ = start_helper("meeting", [this] { listen(); });
     }
@@ -58,14 +56,21 @@ public:
     }
 
 private:
-    Admission start_store(const Venue& venue, const Terms& terms) {
+    void call_store(const Venue& venue, const Terms& terms) {
+        Admission admission = dial(venue, terms);
+        channel_ = std::move(admission.channel);
+        store_name_ = admission.first.name();
+    }
+
+    void start_store(const Venue& venue, const Terms& terms) {
         std::array<int, 2> ends{-1, -1};
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data());
         Descriptor second(ends[1]);
         Descriptor first = Descriptor::checked(ends[0], "open a socket");
         server_ = std::make_unique<Server>(venue, terms,
                                            Descriptor::checked(second.release(), "open a socket"));
-        return {std::make_unique<Channel>(std::move(first), longest_reply), terms.hello};
+        channel_ = std::make_unique<Channel>(std::move(first), longest_reply);
+        store_name_ = terms.hello.name();
     }
 
     void share_bytes(unsigned /*round*/, std::string_view own) override {
