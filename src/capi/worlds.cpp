@@ -56,11 +56,13 @@ int set_uniqueid_arguments(Routine routine, int rank, int size, const shmemx_uni
 }
 
 int init_status() noexcept {
-    if (World* const world = current_world()) {
-        return world->runtime().health.is_broken() ? SHMEMX_STATUS_BROKEN : SHMEMX_STATUS_READY;
+    Process& process = Process::get();
+    // In this order, a start that completes in between does not look like none.
+    const bool is_starting = process.has_unfinished_world();
+    if (const auto is_broken = process.worlds().is_current_broken()) {
+        return *is_broken ? SHMEMX_STATUS_BROKEN : SHMEMX_STATUS_READY;
     }
-    return Process::get().has_unfinished_world() ? SHMEMX_STATUS_HEAP_CREATED
-                                                 : SHMEMX_STATUS_NOT_STARTED;
+    return is_starting ? SHMEMX_STATUS_HEAP_CREATED : SHMEMX_STATUS_NOT_STARTED;
 }
 
 int world_create(Routine routine, unsigned flags, const shmemx_init_attr_t* attr,

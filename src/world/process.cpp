@@ -177,16 +177,7 @@ WorldId Process::start(const StartRequest& request, Registry::Origin origin) {
 
     Bootstrap& bootstrap = made.bootstrap ? *made.bootstrap : *launcher_;
     if (bootstrap.rank() == 0 && !has_greeted_.exchange(true)) greet(settings);
-    made.world = make_world(bootstrap, settings, request);
-    if (!made.bootstrap) made.bootstrap = std::move(launcher_);
-    stage_ = Stage::started;
-    return worlds_.add(std::move(made), origin);
-}
-
-std::unique_ptr<World> Process::make_world(Bootstrap& bootstrap, const Settings& settings,
-                                           const StartRequest& request) {
-    share_static_data();  // anew in a child that was forked before the library started
-    const StaticData* const data = bootstrap.has_thread_pes() ? nullptr : &static_data_;
+    // It counts as unfinished until the registry has it.
     std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> counted(
         nullptr, [](std::atomic<int>* count) { --*count; });
     const auto on_heap_created = [&] {
@@ -194,6 +185,17 @@ std::unique_ptr<World> Process::make_world(Bootstrap& bootstrap, const Settings&
         counted.reset(&unfinished_worlds_);
         log(LogLevel::info, text(name_of(bootstrap), " has created its heap"));
     };
+    made.world = make_world(bootstrap, settings, request, on_heap_created);
+    if (!made.bootstrap) made.bootstrap = std::move(launcher_);
+    stage_ = Stage::started;
+    return worlds_.add(std::move(made), origin);
+}
+
+std::unique_ptr<World> Process::make_world(Bootstrap& bootstrap, const Settings& settings,
+                                           const StartRequest& request,
+                                           const std::function<void()>& on_heap_created) {
+    share_static_data();  // anew in a child that was forked before the library started
+    const StaticData* const data = bootstrap.has_thread_pes() ? nullptr : &static_data_;
     const Deadline deadline(request.heap_timeout, "heap_timeout");
     auto world =
         std::make_unique<World>(bootstrap, WorldOptions{.settings = settings,

@@ -74,7 +74,8 @@ private:
     [[nodiscard]] World* counted_world() const;
     WorldId start(const StartRequest& request, Registry::Origin origin);
     std::unique_ptr<World> make_world(Bootstrap& bootstrap, const Settings& settings,
-                                      const StartRequest& request);
+                                      const StartRequest& request,
+                                      const std::function<void()>& on_heap_created);
     void share_static_data() noexcept;
     void after_fork_in_child() noexcept;
 

@@ -63,6 +63,12 @@ WorldId Registry::id_of(const World* world) {
     return found != live_.end() ? found->first : 0;
 }
 
+std::optional<bool> Registry::is_current_broken() {
+    const std::lock_guard lock(mutex_);
+    World* const world = current_world();
+    return world != nullptr ? std::optional(world->runtime().health.is_broken()) : std::nullopt;
+}
+
 void Registry::choose(WorldId id) {
     const std::lock_guard lock(mutex_);
     World* const world = id != 0 ? &find_locked(id) : nullptr;

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 
 #include "world/world.hpp"
@@ -36,6 +37,9 @@ public:
     /// Fails if the world is not live.
     World& find(WorldId id);
     WorldId id_of(const World* world);
+
+    /// Nothing if the calling thread has no world. Another thread may be finalizing that.
+    std::optional<bool> is_current_broken();
 
     /// For the calling thread. Zero chooses none.
     void choose(WorldId id);
