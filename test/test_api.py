@@ -1,7 +1,7 @@
 """Runs the CMocka suite in test/api, and checks that it leaves no exported function out.
 
 A failure names its seed. To repeat or vary it: oshrun -n PES test/bin/api GROUP SEED [ROUNDS],
-with the settings of its layout in jobs.py.
+with the settings of its layout in jobs.py. With PEs as threads: test/bin/api --threads PES GROUP.
 """
 
 import re
@@ -23,9 +23,11 @@ def plain_only(*case):
     return pytest.param(*case, marks=pytest.mark.plain_only)
 
 
-def run_group(isomem, layout, pes, group, *arguments):
+def run_group(isomem, layout, pes, group, *arguments, as_threads=False):
     program = isomem.built("api")
-    done = isomem.run(pes, program, group, *arguments, env=LAYOUTS[layout], timeout=240)
+    start = (None, program, "--threads", pes) if as_threads else (pes, program)
+    env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
+    done = isomem.run(*start, group, *arguments, env=env, timeout=240)
     assert done.returncode == 0, done.stdout + done.stderr
     planned = re.search(r"^1\.\.(\d+)$", done.stdout, re.MULTILINE)
     assert planned, done.stdout
@@ -80,6 +82,18 @@ def test_properties_on_larger_teams(isomem, layout, pes, rounds):
 @pytest.mark.parametrize("group", ["active_sets", "floats", "lengths"])
 def test_group_on_a_team_of_several_levels(isomem, group, layout, pes):
     run_group(isomem, layout, pes, group)
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("group", GROUPS)
+def test_group_with_threads_as_pes(isomem, group):
+    run_group(isomem, "one_node", 3, group, as_threads=True)
+
+
+@pytest.mark.parametrize(("layout", "pes"), [("one_node", 3), ("pairs", 3)])
+@pytest.mark.parametrize("group", GROUPS)
+def test_group_for_races(isomem, group, layout, pes):
+    run_group(isomem, layout, pes, group, 1, 10, as_threads=True)
 
 
 def test_the_program_has_every_group(isomem):

@@ -31,22 +31,22 @@ static void for_each_active_set(void (*visit)(struct members, uint64_t seed)) {
 
 // Barriers and syncs may use one pSync again at once.
 static void count_between_barriers(struct members members, uint64_t seed) {
-    static long arrivals;
+    long* arrivals = STATIC_DATA(long, 1);
     const struct active_set set = members.set;
     const long base = (long)(seed % 1000);
-    arrivals = base;
+    *arrivals = base;
     sync_on(set);
     shmem_team_sync(members.team);
     for (long round = 1; round <= 10; round++) {
-        shmem_long_atomic_inc(&arrivals, set.start);
+        shmem_long_atomic_inc(arrivals, set.start);
         barrier_on(set);
-        EXPECT(shmem_long_atomic_fetch(&arrivals, set.start) >= base + round * set.size);
+        EXPECT(shmem_long_atomic_fetch(arrivals, set.start) >= base + round * set.size);
     }
     shmem_team_sync(members.team);
     for (long round = 11; round <= 20; round++) {
-        shmem_long_atomic_fetch_inc(&arrivals, set.start);
+        shmem_long_atomic_fetch_inc(arrivals, set.start);
         sync_on(set);
-        EXPECT(shmem_long_atomic_fetch(&arrivals, set.start) >= base + round * set.size);
+        EXPECT(shmem_long_atomic_fetch(arrivals, set.start) >= base + round * set.size);
     }
     expect_psync_restored(set.psync);
 }
@@ -62,7 +62,7 @@ static void try_some_forms(struct members members, uint64_t seed) {
         trial.count = (size_t)1 << draw_below(&seed, 13);
         trial.count = draw_below(&seed, trial.count + 1);
         trial.seed = draw(&seed);
-        run_trial(&trial, job_arena);
+        run_trial(&trial, job.arena);
     }
     free(forms.at);
 }
@@ -70,16 +70,16 @@ static void try_some_forms(struct members members, uint64_t seed) {
 static void data_collectives_work_on_every_triplet(void) { for_each_active_set(try_some_forms); }
 
 static long sum_over_world(long value, long* psync) {
-    static long source;
-    static long dest;
-    static long work[SHMEM_REDUCE_MIN_WRKDATA_SIZE];
-    source = value;
-    shmem_long_sum_to_all(&dest, &source, 1, 0, 0, job.size, work, psync);
-    return dest;
+    long* source = STATIC_DATA(long, 1);
+    long* dest = STATIC_DATA(long, 1);
+    long* work = STATIC_DATA(long, SHMEM_REDUCE_MIN_WRKDATA_SIZE);
+    *source = value;
+    shmem_long_sum_to_all(dest, source, 1, 0, 0, job.size, work, psync);
+    return *dest;
 }
 
 static void two_psyncs_in_turn_need_no_barrier(void) {
-    static long psyncs[2][SHMEM_REDUCE_SYNC_SIZE];
+    long(*psyncs)[SHMEM_REDUCE_SYNC_SIZE] = STATIC_DATA(long[SHMEM_REDUCE_SYNC_SIZE], 2);
     for (long i = 0; i < 500; i++) EXPECT_EQUAL(sum_over_world(i, psyncs[i % 2]), i * job.size);
 }
 
@@ -87,8 +87,8 @@ static void two_psyncs_in_turn_need_no_barrier(void) {
 static void hundreds_of_psyncs_are_independent(void) {
     enum { ARRAYS = 400 };
     long(*psyncs)[SHMEM_SYNC_SIZE] = allocate_symmetric(ARRAYS * sizeof *psyncs);
-    static long sources[ARRAYS];
-    static long dests[ARRAYS];
+    long* sources = STATIC_DATA(long, ARRAYS);
+    long* dests = STATIC_DATA(long, ARRAYS);
     for (long i = 0; i < ARRAYS; i++) EXPECT_EQUAL(sum_over_world(i, psyncs[i]), i * job.size);
     shmem_barrier_all();
     for (long i = 0; i < ARRAYS; i++) {
@@ -101,16 +101,16 @@ static void hundreds_of_psyncs_are_independent(void) {
 }
 
 static void disjoint_sets_share_a_psync_that_other_sets_had_before(void) {
-    static long psync[SHMEM_BARRIER_SYNC_SIZE];
-    static long word;
+    long* psync = STATIC_DATA(long, SHMEM_BARRIER_SYNC_SIZE);
+    long* word = STATIC_DATA(long, 1);
     for (long round = 0; round < 30; round++) {
         const int log_stride = (int)(round % 3);
         const int stride = 1 << log_stride;
         const int start = job.me % stride;
         const int size = (job.size - start + stride - 1) / stride;
-        shmem_long_p(&word, round, job.me + stride < job.size ? job.me + stride : start);
+        shmem_long_p(word, round, job.me + stride < job.size ? job.me + stride : start);
         barrier_on((struct active_set){start, log_stride, size, psync});
-        EXPECT_EQUAL(word, round);
+        EXPECT_EQUAL(*word, round);
         expect_psync_restored(psync);
         shmem_barrier_all();
     }

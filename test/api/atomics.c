@@ -120,11 +120,11 @@ static int take_ticket(shmem_ctx_t ctx, int* counter, int way) {
 }
 
 static void tickets_are_unique_across_operations_and_contexts(void) {
-    static int counter;
+    int* counter = STATIC_DATA(int, 1);
     int* holders = allocate_symmetric(UPDATES * sizeof *holders);
     shmem_ctx_t ctx = create_context(SHMEM_TEAM_WORLD, 0);
     for (int i = 0; i < UPDATES; i++) {
-        const int ticket = take_ticket(ctx, &counter, (i + job.me) % 4);
+        const int ticket = take_ticket(ctx, counter, (i + job.me) % 4);
         EXPECT(ticket >= 0 && ticket < UPDATES * job.size);
         shmem_int_atomic_inc(&holders[ticket % UPDATES], ticket / UPDATES);
     }
@@ -135,35 +135,35 @@ static void tickets_are_unique_across_operations_and_contexts(void) {
 }
 
 static void swaps_lose_no_value(void) {
-    static long word;
+    long* word = STATIC_DATA(long, 1);
     long balance = 0;
     for (long i = 1; i <= UPDATES; i++) {
         const long value = i * job.size + job.me;
-        balance += value - shmem_long_atomic_swap(&word, value, 0);
+        balance += value - shmem_long_atomic_swap(word, value, 0);
     }
     shmem_long_sum_reduce(SHMEM_TEAM_WORLD, &balance, &balance, 1);
-    EXPECT_EQUAL(balance, shmem_long_atomic_fetch(&word, 0));
+    EXPECT_EQUAL(balance, shmem_long_atomic_fetch(word, 0));
 }
 
 static void bitwise_updates_keep_the_bits_of_others(void) {
-    static uint64_t word;
+    uint64_t* word = STATIC_DATA(uint64_t, 1);
     if (job.me >= 64) return;
     const uint64_t mine = UINT64_C(1) << (63 - job.me);
     for (int i = 0; i < UPDATES; i++) {
-        EXPECT_EQUAL(shmem_uint64_atomic_fetch_or(&word, mine, 0) & mine, 0);
-        EXPECT_EQUAL(shmem_uint64_atomic_fetch_and(&word, ~mine, 0) & mine, mine);
-        EXPECT_EQUAL(shmem_uint64_atomic_fetch_xor(&word, mine, 0) & mine, 0);
-        EXPECT_EQUAL(shmem_uint64_atomic_fetch_xor(&word, mine, 0) & mine, mine);
+        EXPECT_EQUAL(shmem_uint64_atomic_fetch_or(word, mine, 0) & mine, 0);
+        EXPECT_EQUAL(shmem_uint64_atomic_fetch_and(word, ~mine, 0) & mine, mine);
+        EXPECT_EQUAL(shmem_uint64_atomic_fetch_xor(word, mine, 0) & mine, 0);
+        EXPECT_EQUAL(shmem_uint64_atomic_fetch_xor(word, mine, 0) & mine, mine);
     }
 }
 
 static void many_nonblocking_fetches_complete_in_one_quiet(void) {
-    static long counter;
+    long* counter = STATIC_DATA(long, 1);
     long tickets[UPDATES];
     bool seen[UPDATES] = {false};
     for (int i = 0; i < UPDATES; i++) {
         tickets[i] = -1;
-        shmem_long_atomic_fetch_inc_nbi(&tickets[i], &counter, job.right);
+        shmem_long_atomic_fetch_inc_nbi(&tickets[i], counter, job.right);
     }
     shmem_quiet();
     for (int i = 0; i < UPDATES; i++) {

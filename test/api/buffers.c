@@ -9,17 +9,33 @@
 enum { HEAP_BYTES = 16 << 20, STATIC_BYTES = 4 << 20 };
 
 const char* const place_names[PLACES] = {"heap", "static", "stack", "malloc"};
-struct arena job_arena;
+
+// The linker puts the variables that start out as zero between these.
+extern char edata, end;
+
+static uintptr_t first_zeroed_line(void) { return (uintptr_t)&edata / GUARD_BYTES * GUARD_BYTES; }
+
+void* own_static_data(void* zeroed_variable) {
+    if (!job.pes_are_threads) return zeroed_variable;
+    return job.static_data + ((uintptr_t)zeroed_variable - first_zeroed_line());
+}
 
 void open_job_arena(void) {
     static _Alignas(GUARD_BYTES) unsigned char static_data[STATIC_BYTES];
     unsigned char* heap = shmem_align(GUARD_BYTES, HEAP_BYTES);
     EXPECT(heap != NULL);
-    job_arena.spaces[IN_HEAP] = (struct space){heap, HEAP_BYTES};
-    job_arena.spaces[IN_STATIC_DATA] = (struct space){static_data, STATIC_BYTES};
+    if (job.pes_are_threads) {
+        job.static_data = allocate_symmetric((uintptr_t)&end - first_zeroed_line());
+        EXPECT_EQUAL((uintptr_t)job.static_data % GUARD_BYTES, 0);
+    }
+    job.arena.spaces[IN_HEAP] = (struct space){heap, HEAP_BYTES};
+    job.arena.spaces[IN_STATIC_DATA] = (struct space){own_static_data(static_data), STATIC_BYTES};
 }
 
-void close_job_arena(void) { shmem_free(job_arena.spaces[IN_HEAP].start); }
+void close_job_arena(void) {
+    shmem_free(job.arena.spaces[IN_HEAP].start);
+    shmem_free(job.static_data);
+}
 
 struct arena arena_part(struct arena whole, size_t part, size_t parts) {
     for (size_t i = 0; i < LENGTH(whole.spaces); i++) {

@@ -7,6 +7,15 @@ enum place { IN_HEAP, IN_STATIC_DATA, ON_STACK, IN_MALLOC, PLACES };
 enum { SYMMETRIC_PLACES = ON_STACK, GUARD_BYTES = 64, UNTOUCHED = 0xa5 };
 extern const char* const place_names[PLACES];
 
+// Points to `count` elements that start out as zero, the same each time that this line runs. They
+// are static data, unless the PEs are threads: then each has a copy of its own in the heap.
+#define STATIC_DATA(type, count)                             \
+    __extension__({                                          \
+        static __typeof__(type) elements[count];             \
+        (__typeof__(&elements[0]))own_static_data(elements); \
+    })
+void* own_static_data(void* zeroed_variable);
+
 // Room for buffers. Every space starts at a multiple of GUARD_BYTES.
 struct arena {
     struct space {
@@ -15,8 +24,7 @@ struct arena {
     } spaces[IN_MALLOC];
 };
 
-// It has no room on the stack.
-extern struct arena job_arena;
+// These also set up and release what stands in for static data among threads.
 void open_job_arena(void);
 void close_job_arena(void);
 struct arena arena_part(struct arena whole, size_t part, size_t parts);

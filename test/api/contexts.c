@@ -11,7 +11,7 @@ static shmem_team_t team_of(shmem_ctx_t ctx) {
 
 static void hundreds_of_contexts_with_any_options_complete_when_destroyed(void) {
     enum { CONTEXTS = 200 };
-    static int words[CONTEXTS];
+    int* words = STATIC_DATA(int, CONTEXTS);
     int values[CONTEXTS];
     shmem_ctx_t contexts[CONTEXTS];
     for (int i = 0; i < CONTEXTS; i++) {
@@ -27,50 +27,50 @@ static void hundreds_of_contexts_with_any_options_complete_when_destroyed(void) 
 }
 
 static void one_pe_alone_makes_thousands_in_turn(void) {
-    static int counter;
+    int* counter = STATIC_DATA(int, 1);
     for (int i = 0; job.me == 0 && i < 2000; i++) {
         shmem_ctx_t ctx = create_context(SHMEM_TEAM_WORLD, i & ALL_OPTIONS);
-        shmem_ctx_int_atomic_inc(ctx, &counter, job.right);
+        shmem_ctx_int_atomic_inc(ctx, counter, job.right);
         shmem_ctx_destroy(ctx);
     }
     shmem_sync_all();
-    EXPECT_EQUAL(counter, job.left == 0 ? 2000 : 0);
+    EXPECT_EQUAL(*counter, job.left == 0 ? 2000 : 0);
 }
 
 static void a_context_numbers_pes_as_its_team_does(void) {
-    static int word;
-    word = -1;
+    int* word = STATIC_DATA(int, 1);
+    *word = -1;
     shmem_barrier_all();
     const int size = (job.size + 1) / 2;
     shmem_team_t team = split(SHMEM_TEAM_WORLD, job.size - 1, -2, size);
     if (team == SHMEM_TEAM_INVALID) {
         shmem_sync_all();
-        EXPECT_EQUAL(word, -1);
+        EXPECT_EQUAL(*word, -1);
         return;
     }
     const int me = shmem_team_my_pe(team);
     const int next = (me + 1) % size;
     shmem_ctx_t ctx = create_context(team, 0);
     EXPECT(team_of(ctx) == team);
-    shmem_ctx_int_p(ctx, &word, me, next);
+    shmem_ctx_int_p(ctx, word, me, next);
     shmem_ctx_pe_quiet(ctx, &next, 1);
     shmem_sync_all();
-    EXPECT_EQUAL(word, (me + size - 1) % size);
-    EXPECT_EQUAL(shmem_ctx_int_g(ctx, &word, next), me);
+    EXPECT_EQUAL(*word, (me + size - 1) % size);
+    EXPECT_EQUAL(shmem_ctx_int_g(ctx, word, next), me);
     shmem_ctx_destroy(ctx);
     shmem_team_destroy(team);
 }
 
 static void destroying_a_team_completes_its_contexts(void) {
-    static int counter;
+    int* counter = STATIC_DATA(int, 1);
     for (int round = 1; round <= 20; round++) {
         shmem_team_t team = reversed_world();
         for (int i = 0; i < 3; i++) {
-            shmem_ctx_int_atomic_inc(create_context(team, 0), &counter, job.size - 1 - job.right);
+            shmem_ctx_int_atomic_inc(create_context(team, 0), counter, job.size - 1 - job.right);
         }
         shmem_team_destroy(team);
         shmem_sync_all();
-        EXPECT(shmem_int_atomic_fetch(&counter, job.me) >= 3 * round);
+        EXPECT(shmem_int_atomic_fetch(counter, job.me) >= 3 * round);
     }
 }
 
@@ -95,7 +95,7 @@ static void predefined_and_invalid_handles_have_their_meanings(void) {
 
 static void sessions_change_no_result(void) {
     enum { UPDATES = 100 };
-    static long counter;
+    long* counter = STATIC_DATA(long, 1);
     long total = 0;
     shmem_ctx_t contexts[] = {SHMEM_CTX_DEFAULT, create_context(SHMEM_TEAM_WORLD, 0)};
     const shmem_ctx_session_config_t too_few = {UPDATES / 2};
@@ -105,14 +105,14 @@ static void sessions_change_no_result(void) {
         shmem_ctx_session_start(ctx, 0, NULL, 0);
         shmem_ctx_session_start(ctx, SHMEM_CTX_SESSION_BATCH, &too_few,
                                 SHMEM_CTX_SESSION_TOTAL_OPS);
-        for (int n = 0; n < UPDATES; n++) shmem_ctx_long_atomic_inc(ctx, &counter, job.right);
+        for (int n = 0; n < UPDATES; n++) shmem_ctx_long_atomic_inc(ctx, counter, job.right);
         shmem_ctx_quiet(ctx);
-        EXPECT_EQUAL(shmem_ctx_long_atomic_fetch(ctx, &counter, job.right), total + UPDATES);
-        shmem_ctx_long_atomic_inc(ctx, &counter, job.right);
+        EXPECT_EQUAL(shmem_ctx_long_atomic_fetch(ctx, counter, job.right), total + UPDATES);
+        shmem_ctx_long_atomic_inc(ctx, counter, job.right);
         shmem_ctx_session_stop(ctx);
         shmem_ctx_quiet(ctx);
         total += UPDATES + 1;
-        EXPECT_EQUAL(shmem_long_atomic_fetch(&counter, job.right), total);
+        EXPECT_EQUAL(shmem_long_atomic_fetch(counter, job.right), total);
     }
     shmem_ctx_destroy(contexts[1]);
 }

@@ -23,6 +23,9 @@ extern "C" {
     OLD_AMO_TYPES(X, S) BITWISE_AMO_TYPES(X, S) SHORT_TYPES(X, S) X(S, size, size_t) \
     X(S, uchar, unsigned char) X(S, int8, int8_t) X(S, int16, int16_t) X(S, uint8, uint8_t) \
     X(S, uint16, uint16_t)
+#define SMALL_WORD_TYPES(X, S) \
+    X(S, char, char) X(S, schar, signed char) X(S, uchar, unsigned char) X(S, int8, int8_t) \
+    X(S, uint8, uint8_t) X(S, int16, int16_t) X(S, uint16, uint16_t) X(S, float, float)
 #define FLOAT_AMO_TYPES(X, S) X(S, float, float) X(S, double, double)
 #define REAL_TYPES(X, S) FLOAT_AMO_TYPES(X, S) X(S, longdouble, long double)
 #define INTEGER_TYPES(X, S) \

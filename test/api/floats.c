@@ -87,7 +87,7 @@ static void reduce_somewhere(const struct form* form, size_t count, int attempt,
     for (size_t i = 0; i < LENGTH(buffers); i++) {
         const enum place place =
             (enum place)draw_int(&random, standard ? SYMMETRIC_PLACES : PLACES);
-        buffers[i] = open_buffer(arena_part(job_arena, i, LENGTH(buffers)), place, bytes,
+        buffers[i] = open_buffer(arena_part(job.arena, i, LENGTH(buffers)), place, bytes,
                                  draw_below(&random, 16) * alignment_of(form->element));
     }
     unsigned char* source = buffers[0].data;
@@ -189,7 +189,7 @@ static long double expected_half(const struct form* form, unsigned pattern) {
 }
 
 static void expect_halves_rounded(const struct form* form) {
-    static uint16_t data[PATTERNS];
+    uint16_t* data = STATIC_DATA(uint16_t, PATTERNS);
     if (form->element->size != sizeof(uint16_t)) return;
     describe("%s", form->name);
     for (unsigned i = 0; i < PATTERNS; i++) data[i] = half_operand(form, job.me, i);

@@ -20,29 +20,35 @@
 #define CONDITION(T) *(const T*)c->condition
 #define BUFFERS(T) DEST(T), SOURCE(T)
 #define STRIDES c->dest_stride, c->source_stride
-#define SIGNAL c->signal_word, c->signal, c->signal_op
+#define SIGNAL(T) (T*)c->signal_word, (T)c->signal, c->signal_op
 #define TRIPLET c->set.start, c->set.log_stride, c->set.size
 #define RESULT c->result = (size_t)
 
 // `keep` takes the routine's result.
 #define PLAIN(S, name, stem, routine, traits, op, keep, ...) \
     FORM(name##_##stem, routine, traits, op, name, keep S(shmem, , name, stem, )(__VA_ARGS__))
-#define WITH_CONTEXT(S, name, stem, suffix, routine, traits, keep, ...) \
+#define WITH_CONTEXT_IN(prefix, S, name, stem, suffix, routine, traits, keep, ...) \
     FORM(name##_##stem##suffix, routine, HAS_CONTEXT | (traits), 0, name, \
          keep (c->ctx == SHMEM_CTX_INVALID \
-                   ? S(shmem, , name, stem, suffix)(__VA_ARGS__, c->pe) \
-                   : S(shmem, _ctx, name, stem, suffix)(c->ctx, __VA_ARGS__, c->pe)))
+                   ? S(prefix, , name, stem, suffix)(__VA_ARGS__, c->pe) \
+                   : S(prefix, _ctx, name, stem, suffix)(c->ctx, __VA_ARGS__, c->pe)))
+#define WITH_CONTEXT(...) WITH_CONTEXT_IN(shmem, __VA_ARGS__)
 #define ON_TEAM(S, prefix, name, stem, routine, op, ...) \
     FORM(name##_##stem, routine, 0, op, name, \
          RESULT S(prefix, , name, stem, )(c->team, __VA_ARGS__))
 
+#define SIGNALLING_PUTS(prefix, S, name, T, suffix, traits, Word) \
+    WITH_CONTEXT_IN(prefix, S, name, put, suffix, PUT_SIGNAL, traits, , BUFFERS(T), c->count, \
+                    SIGNAL(Word)) \
+    WITH_CONTEXT_IN(prefix, S, name, put, suffix##_nbi, PUT_SIGNAL, NONBLOCKING | (traits), , \
+                    BUFFERS(T), c->count, SIGNAL(Word))
 #define CONTIGUOUS_TRANSFERS(S, name, T) \
     WITH_CONTEXT(S, name, put, , PUT, 0, , BUFFERS(T), c->count) \
     WITH_CONTEXT(S, name, get, , GET, 0, , BUFFERS(T), c->count) \
     WITH_CONTEXT(S, name, put, _nbi, PUT, NONBLOCKING, , BUFFERS(T), c->count) \
     WITH_CONTEXT(S, name, get, _nbi, GET, NONBLOCKING, , BUFFERS(T), c->count) \
-    WITH_CONTEXT(S, name, put, _signal, PUT_SIGNAL, 0, , BUFFERS(T), c->count, SIGNAL) \
-    WITH_CONTEXT(S, name, put, _signal_nbi, PUT_SIGNAL, NONBLOCKING, , BUFFERS(T), c->count, SIGNAL)
+    SIGNALLING_PUTS(shmem, S, name, T, _signal, 0, uint64_t) \
+    SIGNALLING_PUTS(shmemx, S, name, T, _signal32, NARROW_SIGNAL, uint32_t)
 #define STRIDED_TRANSFERS(S, name, T) \
     WITH_CONTEXT(S, name, iput, , PUT_STRIDED, 0, , BUFFERS(T), STRIDES, c->count) \
     WITH_CONTEXT(S, name, iget, , GET_STRIDED, 0, , BUFFERS(T), STRIDES, c->count) \

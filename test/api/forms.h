@@ -28,6 +28,7 @@ enum trait {
     WAITS = 8,
     VECTOR = 16,
     ON_ACTIVE_SET = 32,
+    NARROW_SIGNAL = 64,
 };
 
 struct active_set {
@@ -52,7 +53,7 @@ struct call {
     ptrdiff_t dest_stride;
     ptrdiff_t source_stride;
     int pe;  // or the root
-    uint64_t* signal_word;
+    void* signal_word;
     uint64_t signal;
     int signal_op;
     int comparison;

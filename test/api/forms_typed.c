@@ -4,6 +4,9 @@
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parts of names
 #define OLD_WAIT(S, name, T) PLAIN(S, name, wait, WATCH_CHANGE, WAITS, 0, , DEST(T), VALUE(T))
+#define EXTENDED(prefix, ctx, name, stem, suffix) TYPED(shmemx, ctx, name, stem, suffix)
+#define SMALL_WATCHES(S, name, T) \
+    WORD_WATCHES(S, name, T) SET_WATCHES(S, name, T) OLD_WAIT(S, name, T)
 
 // The parentheses keep the generics of the same names from expanding.
 #define UNTYPED_FORMS \
@@ -14,11 +17,16 @@
          (shmem_wait_until)(DEST(long), c->comparison, VALUE(long))) \
     FORM(signal_wait_until, WATCH_ONE, WAITS | FETCHES, 0, uint64, \
          RESULT shmem_signal_wait_until(DEST(uint64_t), c->comparison, VALUE(uint64_t))) \
-    FORM(signal_set, SET, HAS_CONTEXT, 0, uint64, SIGNAL_UPDATE(signal_set)) \
-    FORM(signal_add, ADD, HAS_CONTEXT, 0, uint64, SIGNAL_UPDATE(signal_add))
-#define SIGNAL_UPDATE(stem) \
-    c->ctx == SHMEM_CTX_INVALID ? (shmem_##stem)(DEST(uint64_t), VALUE(uint64_t), c->pe) \
-                                : shmem_ctx_##stem(c->ctx, DEST(uint64_t), VALUE(uint64_t), c->pe)
+    FORM(signal32_wait_until, WATCH_ONE, WAITS | FETCHES, 0, uint32, \
+         RESULT shmemx_signal32_wait_until(DEST(uint32_t), c->comparison, VALUE(uint32_t))) \
+    SIGNAL_UPDATE(shmem, signal_set, SET, uint64) SIGNAL_UPDATE(shmem, signal_add, ADD, uint64) \
+    SIGNAL_UPDATE(shmemx, signal32_set, SET, uint32) \
+    SIGNAL_UPDATE(shmemx, signal32_add, ADD, uint32)
+#define SIGNAL_UPDATE(prefix, stem, routine, name) \
+    FORM(stem, routine, HAS_CONTEXT, 0, name, \
+         c->ctx == SHMEM_CTX_INVALID \
+             ? (prefix##_##stem)(DEST(name##_t), VALUE(name##_t), c->pe) \
+             : prefix##_ctx_##stem(c->ctx, DEST(name##_t), VALUE(name##_t), c->pe))
 
 #define SET_MOVER(S, name, stem, routine, ...) \
     PLAIN(S, name, stem, routine, ON_ACTIVE_SET, 0, , __VA_ARGS__, TRIPLET, c->set.psync)
@@ -91,7 +99,7 @@
     OLD_INTEGER_TYPES(BITWISE_TO_ALL, TYPED) OLD_INTEGER_TYPES(REAL_TO_ALL, TYPED) \
     REAL_TYPES(REAL_TO_ALL, TYPED) COMPLEX_TYPES(ARITHMETIC_TO_ALL, TYPED) \
     RMA_TYPES(NEW_MOVERS, TYPED) HALF_TYPES(NEW_MOVERS, TYPED) HALF_TYPES(HALF_REDUCTIONS, TYPED) \
-    FORMS_BY_VALUE
+    SMALL_WORD_TYPES(SMALL_WATCHES, EXTENDED) FORMS_BY_VALUE
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 

@@ -12,15 +12,17 @@
 // It needs the standard headers first.
 #include <cmocka.h>
 
-#include "buffers.h"
-
-struct job job;
+_Thread_local struct job job;
 static _Thread_local char description[256];
 
 void start_library(void) {
-    int provided = -1;
-    EXPECT_EQUAL(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided), 0);
-    EXPECT_EQUAL(provided, SHMEM_THREAD_MULTIPLE);
+    if (job.pes_are_threads) {
+        EXPECT_EQUAL(shmemx_world_set_current(job.world), SHMEMX_SUCCESS);
+    } else {
+        int provided = -1;
+        EXPECT_EQUAL(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided), 0);
+        EXPECT_EQUAL(provided, SHMEM_THREAD_MULTIPLE);
+    }
     job.me = shmem_my_pe();
     job.size = shmem_n_pes();
     job.left = (job.me + job.size - 1) % job.size;
@@ -31,6 +33,11 @@ void start_library(void) {
 void stop_library(void) {
     close_job_arena();
     shmem_finalize();
+}
+
+void join_pe(const struct job* of_pe) {
+    job = *of_pe;
+    if (job.pes_are_threads) EXPECT_EQUAL(shmemx_world_set_current(job.world), SHMEMX_SUCCESS);
 }
 
 void describe(const char* format, ...) {
@@ -113,6 +120,10 @@ void* allocate_symmetric(size_t bytes) {
 void sleep_microseconds(long microseconds) {
     const struct timespec time = {microseconds / 1000000, microseconds % 1000000 * 1000};
     nanosleep(&time, NULL);
+}
+
+void put_flag(shmem_ctx_t ctx, void* word, uint64_t value, int pe) {
+    (job.pes_are_threads ? shmem_ctx_uint64_atomic_set : shmem_ctx_uint64_p)(ctx, word, value, pe);
 }
 
 void poll_until_equal(const long* word, long value) {

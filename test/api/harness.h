@@ -4,17 +4,22 @@
 #include <shmemx.h>
 #include <stdbool.h>
 
+#include "buffers.h"
+
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 struct test {
     const char* name;
     void (*run)(void);
+    bool needs_processes;
 };
 
-// A group is an array of tests that ends with END_OF_GROUP. Every PE runs every test.
+// A group is an array of tests that ends with END_OF_GROUP. Every PE runs every test, but PEs that
+// are threads leave out a PROCESS_TEST.
 // clang-format off
-#define TEST(function) {#function, function}
-#define END_OF_GROUP {NULL, NULL}
+#define TEST(function) {#function, function, false}
+#define PROCESS_TEST(function) {#function, function, true}
+#define END_OF_GROUP {NULL, NULL, false}
 // clang-format on
 
 struct job {
@@ -25,12 +30,18 @@ struct job {
     uint64_t seed;
     int rounds;  // of each property test
     const char* test;
+    struct arena arena;  // it has no room on the stack
+    bool pes_are_threads;
+    shmemx_world_t world;        // of a PE that is a thread
+    unsigned char* static_data;  // likewise
 };
-extern struct job job;
+extern _Thread_local struct job job;
 
-// These two also set up and release the job's arena.
+// These two also set up and release the job's arena. A PE that is a thread brings its world.
 void start_library(void);
 void stop_library(void);
+// For a thread that a PE has started.
+void join_pe(const struct job* of_pe);
 
 // Says what this thread is doing, for the message of a failed check.
 __attribute__((format(printf, 1, 2))) void describe(const char* format, ...);
@@ -66,6 +77,9 @@ void* allocate(size_t bytes);
 // Symmetric zeroed memory; never NULL.
 void* allocate_symmetric(size_t bytes);
 void sleep_microseconds(long microseconds);
+// Sets a 64-bit word that is being watched, by a put. Among threads it is an atomic, since
+// ThreadSanitizer takes such a put for a race and cannot see what a fence orders before it.
+void put_flag(shmem_ctx_t ctx, void* word, uint64_t value, int pe);
 // Waits for a local word without calling the library.
 void poll_until_equal(const long* word, long value);
 

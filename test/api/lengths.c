@@ -13,7 +13,7 @@ static void sweep_powers_of_two(bool standard) {
                 trial.count = count_near_power(&trial, power, variant);
                 trial.placement =
                     standard ? STANDARD : (enum placement)(1 + draw_int(&random, PLACEMENTS - 1));
-                run_trial(&trial, job_arena);
+                run_trial(&trial, job.arena);
             }
         }
     }
@@ -34,7 +34,7 @@ static void megabytes(void) {
         trial.count = ((2U << 20U) + draw_below(&random, 2U << 20U)) / trial.form->element->size;
         if (has_block_per_member(trial.form->routine)) trial.count /= (size_t)job.size;
         trial.placement = i % 2 ? ANYWHERE : STANDARD;
-        run_trial(&trial, job_arena);
+        run_trial(&trial, job.arena);
     }
     close_members(world);
     close_sampler(sampler);

@@ -28,9 +28,9 @@ static void count_under(long* lock, long* counter) {
 }
 
 static void a_static_lock_excludes(void) {
-    static long lock;
-    static long counter;
-    count_under(&lock, &counter);
+    long* lock = STATIC_DATA(long, 1);
+    long* counter = STATIC_DATA(long, 1);
+    count_under(lock, counter);
 }
 
 static void a_lock_in_the_heap_excludes_and_keeps_to_its_word(void) {
@@ -43,22 +43,22 @@ static void a_lock_in_the_heap_excludes_and_keeps_to_its_word(void) {
 }
 
 static void a_test_takes_only_a_free_lock(void) {
-    static long lock;
+    long* lock = STATIC_DATA(long, 1);
     for (int holder = 0; holder < job.size; holder++) {
-        if (job.me == holder) EXPECT_EQUAL(shmem_test_lock(&lock), 0);
+        if (job.me == holder) EXPECT_EQUAL(shmem_test_lock(lock), 0);
         shmem_barrier_all();
-        EXPECT_EQUAL(shmem_test_lock(&lock), 1);
+        EXPECT_EQUAL(shmem_test_lock(lock), 1);
         shmem_barrier_all();
-        if (job.me == holder) shmem_clear_lock(&lock);
-        expect_zero_when_all_are_done(&lock);
+        if (job.me == holder) shmem_clear_lock(lock);
+        expect_zero_when_all_are_done(lock);
         shmem_barrier_all();
     }
 }
 
 static void many_locks_are_held_at_once(void) {
     enum { LOCKS = 100, ROUNDS = 5 };
-    static long locks[LOCKS];
-    static long counters[LOCKS];
+    long* locks = STATIC_DATA(long, LOCKS);
+    long* counters = STATIC_DATA(long, LOCKS);
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < LOCKS; i++) shmem_set_lock(&locks[i]);
         for (int i = 0; i < LOCKS; i++) {
@@ -75,26 +75,26 @@ static void many_locks_are_held_at_once(void) {
 
 // The first PE holds the lock while the others ask for it, one after another round the ring.
 static bool served_in_order(int first, int step, long pause_microseconds) {
-    static long lock;
-    static long go;
-    static long served;
+    long* lock = STATIC_DATA(long, 1);
+    long* go = STATIC_DATA(long, 1);
+    long* served = STATIC_DATA(long, 1);
     const int place = ((job.me - first) * step + job.size) % job.size;
-    go = served = 0;
-    if (place == 0) shmem_set_lock(&lock);
+    *go = *served = 0;
+    if (place == 0) shmem_set_lock(lock);
     shmem_barrier_all();
     if (place == 0) {
         for (int i = 1; i < job.size; i++) {
-            shmem_long_atomic_set(&go, 1, (first + i * step + job.size) % job.size);
-            shmem_long_wait_until(&go, SHMEM_CMP_EQ, i);
+            shmem_long_atomic_set(go, 1, (first + i * step + job.size) % job.size);
+            shmem_long_wait_until(go, SHMEM_CMP_EQ, i);
             sleep_microseconds(pause_microseconds);
         }
     } else {
-        shmem_long_wait_until(&go, SHMEM_CMP_EQ, 1);
-        shmem_long_atomic_fetch_inc(&go, first);
-        shmem_set_lock(&lock);
+        shmem_long_wait_until(go, SHMEM_CMP_EQ, 1);
+        shmem_long_atomic_fetch_inc(go, first);
+        shmem_set_lock(lock);
     }
-    int in_order = shmem_long_atomic_fetch_inc(&served, 0) == place;
-    shmem_clear_lock(&lock);
+    int in_order = shmem_long_atomic_fetch_inc(served, 0) == place;
+    shmem_clear_lock(lock);
     shmem_int_and_reduce(SHMEM_TEAM_WORLD, &in_order, &in_order, 1);
     shmem_barrier_all();
     return in_order;

@@ -1,5 +1,6 @@
-// Runs one group of tests under CMocka on every PE: api GROUP [SEED [ROUNDS]], or api --list.
+// Runs one group of tests on every PE. The PEs are those of the launcher, or else threads.
 #include <limits.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -14,7 +15,8 @@
 // clang-format off
 #define GROUPS(X) \
     X(setup) X(memory) X(teams) X(contexts) X(rma) X(ordering) X(atomics) X(waits) X(locks) \
-    X(collectives) X(active_sets) X(floats) X(messages) X(threads) X(lengths) X(properties)
+    X(collectives) X(active_sets) X(floats) X(messages) X(threads) X(lengths) X(properties) \
+    X(embedding)
 // clang-format on
 
 #define DECLARE(name) extern const struct test name##_tests[];
@@ -26,7 +28,7 @@ static const struct group {
     const struct test* tests;
 } groups[] = {GROUPS(ENTRY)};
 
-enum { DEFAULT_SEED = 1, DEFAULT_ROUNDS = 30, USAGE_STATUS = 2 };
+enum { DEFAULT_SEED = 1, DEFAULT_ROUNDS = 30, MOST_THREADS = 64, USAGE_STATUS = 2 };
 
 static void run_on_this_pe(void** state) {
     const struct test* test = *state;
@@ -36,26 +38,62 @@ static void run_on_this_pe(void** state) {
     shmem_barrier_all();
 }
 
+// PE 0 reports for all, through CMocka.
 static int run_group(const struct group* group) {
-    // A PE that went on to the next test would leave the others waiting in this one.
-    setenv("CMOCKA_TEST_ABORT", "1", 1);
-    job.test = "start-up";
     start_library();
-    cmocka_set_message_output(CM_OUTPUT_TAP);
-    if (job.me != 0) EXPECT(freopen("/dev/null", "w", stdout) != NULL);
-
     size_t count = 0;
     while (group->tests[count].name != NULL) count++;
     struct CMUnitTest* tests = allocate(count * sizeof *tests);
-    for (size_t i = 0; i < count; i++) {
-        tests[i].name = group->tests[i].name;
-        tests[i].test_func = run_on_this_pe;
-        tests[i].initial_state = (void*)&group->tests[i];
+    count = 0;
+    for (const struct test* test = group->tests; test->name != NULL; test++) {
+        if (test->needs_processes && job.pes_are_threads) continue;
+        tests[count++] = (struct CMUnitTest){
+            .name = test->name, .test_func = run_on_this_pe, .initial_state = (void*)test};
     }
-    const int failures = _cmocka_run_group_tests(group->name, tests, count, NULL, NULL);
+    int failures = 0;
+    if (job.me == 0) {
+        failures = _cmocka_run_group_tests(group->name, tests, count, NULL, NULL);
+    } else {
+        for (size_t i = 0; i < count; i++) run_on_this_pe(&tests[i].initial_state);
+    }
     free(tests);
     stop_library();
     return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+struct thread_pe {
+    const struct group* group;
+    struct job job;
+    shmemx_init_attr_t attr;
+    pthread_t thread;
+    int status;
+};
+
+static void* run_thread_pe(void* argument) {
+    struct thread_pe* pe = argument;
+    job = pe->job;
+    EXPECT_EQUAL(shmemx_world_create(SHMEMX_INIT_WITH_UNIQUEID, &pe->attr, &job.world), 0);
+    pe->status = run_group(pe->group);
+    return NULL;
+}
+
+static int run_group_in_threads(const struct group* group, int size) {
+    job.pes_are_threads = true;
+    shmemx_uniqueid_t id = SHMEMX_UNIQUEID_INITIALIZER;
+    EXPECT_EQUAL(shmemx_get_uniqueid(&id), SHMEMX_SUCCESS);
+    struct thread_pe pes[MOST_THREADS];
+    for (int i = 0; i < size; i++) {
+        pes[i] =
+            (struct thread_pe){.group = group, .job = job, .attr = SHMEMX_INIT_ATTR_INITIALIZER};
+        EXPECT_EQUAL(shmemx_set_attr_uniqueid_args(i, size, &id, &pes[i].attr), SHMEMX_SUCCESS);
+        EXPECT_EQUAL(pthread_create(&pes[i].thread, NULL, run_thread_pe, &pes[i]), 0);
+    }
+    int status = EXIT_SUCCESS;
+    for (int i = 0; i < size; i++) {
+        EXPECT_EQUAL(pthread_join(pes[i].thread, NULL), 0);
+        if (pes[i].status != EXIT_SUCCESS) status = pes[i].status;
+    }
+    return status;
 }
 
 static bool parse_number(const char* text, uint64_t* number) {
@@ -69,15 +107,27 @@ int main(int argc, char** argv) {
         for (size_t i = 0; i < LENGTH(groups); i++) puts(groups[i].name);
         return EXIT_SUCCESS;
     }
+    uint64_t threads = 0;
+    if (argc > 2 && strcmp(argv[1], "--threads") == 0 && parse_number(argv[2], &threads) &&
+        threads >= 1 && threads <= MOST_THREADS) {
+        argc -= 2;
+        argv += 2;
+    }
     job.seed = DEFAULT_SEED;
     uint64_t rounds = DEFAULT_ROUNDS;
     const bool valid = argc >= 2 && argc <= 4 && (argc < 3 || parse_number(argv[2], &job.seed)) &&
                        (argc < 4 || parse_number(argv[3], &rounds)) && rounds >= 1 &&
                        rounds <= INT_MAX;
     job.rounds = (int)rounds;
+    job.test = "start-up";
+    // A PE that went on to the next test would leave the others waiting in this one.
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
+    cmocka_set_message_output(CM_OUTPUT_TAP);
     for (size_t i = 0; valid && i < LENGTH(groups); i++) {
-        if (strcmp(argv[1], groups[i].name) == 0) return run_group(&groups[i]);
+        if (strcmp(argv[1], groups[i].name) != 0) continue;
+        return threads > 0 ? run_group_in_threads(&groups[i], (int)threads) : run_group(&groups[i]);
     }
-    (void)fputs("usage: api GROUP [SEED [ROUNDS]]; api --list names the groups\n", stderr);
+    (void)fputs("usage: api [--threads PES] GROUP [SEED [ROUNDS]]; api --list names the groups\n",
+                stderr);
     return USAGE_STATUS;
 }

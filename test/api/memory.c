@@ -117,7 +117,7 @@ static void random_requests_keep_the_contents_of_every_block(void) {
 }
 
 static void empty_requests_do_not_synchronise(void) {
-    static long done;
+    long* done = STATIC_DATA(long, 1);
     if (job.me == 0) {
         for (size_t i = 0; i < LENGTH(allocators); i++) {
             EXPECT(allocators[i].allocate(0) == NULL);
@@ -127,9 +127,9 @@ static void empty_requests_do_not_synchronise(void) {
         EXPECT(shmem_calloc(0, 8) == NULL);
         EXPECT(shmem_calloc(8, 0) == NULL);
         EXPECT(shmem_malloc_with_hints(0, SHMEM_MALLOC_ATOMICS_REMOTE) == NULL);
-        for (int pe = 0; pe < job.size; pe++) shmem_long_p(&done, 1, pe);
+        for (int pe = 0; pe < job.size; pe++) put_flag(SHMEM_CTX_DEFAULT, done, 1, pe);
     }
-    shmem_long_wait_until(&done, SHMEM_CMP_EQ, 1);
+    shmem_long_wait_until(done, SHMEM_CMP_EQ, 1);
 }
 
 static void a_request_that_fails_changes_nothing(void) {

@@ -10,7 +10,7 @@ enum { SMALL_BYTES = 4096, SMALL_BACKLOG = 64 };
 
 static void send_noise(shmem_team_t team, int to, size_t bytes, uint64_t seed) {
     const struct buffer source =
-        open_buffer(job_arena, (enum place)(seed % PLACES), bytes, seed % 61);
+        open_buffer(job.arena, (enum place)(seed % PLACES), bytes, seed % 61);
     fill_with_noise(source.data, bytes, seed);
     EXPECT_EQUAL(shmemx_uchar_send(team, source.data, bytes, to), 0);
     memset(source.data, 0, bytes);
@@ -20,7 +20,7 @@ static void send_noise(shmem_team_t team, int to, size_t bytes, uint64_t seed) {
 static void receive_noise(shmem_team_t team, int from, size_t bytes, uint64_t seed) {
     describe("%zu bytes from member %d", bytes, from);
     const struct buffer dest =
-        open_buffer(job_arena, (enum place)(seed % 5 % PLACES), bytes, seed % 59);
+        open_buffer(job.arena, (enum place)(seed % 5 % PLACES), bytes, seed % 59);
     unsigned char* expected = allocate(bytes);
     fill_with_noise(expected, bytes, seed);
     EXPECT_EQUAL(shmemx_uchar_recv(team, dest.data, bytes, from), 0);

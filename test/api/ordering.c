@@ -13,7 +13,7 @@ struct mailbox {
 };
 
 // Private in use: no other PE touches it.
-static unsigned char letter[MOST_BYTES];
+static _Thread_local unsigned char letter[MOST_BYTES];
 
 static void write_letter(size_t bytes, int author, uint64_t round) {
     fill_with_noise(letter, bytes, derive(round, (uint64_t)author));
@@ -36,7 +36,7 @@ static void pass_letters(const struct route* route, delivery* deliver) {
         deliver(route, box, bytes, round);
         EXPECT_EQUAL(shmem_signal_wait_until(&box->sent, SHMEM_CMP_GE, round), round);
         // Copied at once, since late data would have arrived by the end of the quiet.
-        static unsigned char arrived[MOST_BYTES];
+        unsigned char arrived[MOST_BYTES];
         memcpy(arrived, box->data, bytes);
         quiet_route(route);
         write_letter(bytes, job.left, round);
@@ -52,7 +52,7 @@ static void deliver_with_fence(const struct route* route, struct mailbox* box, s
     shmem_ctx_putmem_nbi(ctx, box->data, letter, bytes, route->right);
     fence_route(route);
     switch (round % 3) {
-        case 0: shmem_ctx_uint64_p(ctx, &box->sent, round, route->right); break;
+        case 0: put_flag(ctx, &box->sent, round, route->right); break;
         case 1: shmem_ctx_uint64_atomic_inc(ctx, &box->sent, route->right); break;
         default: shmem_signal_set(ctx, &box->sent, round, route->right);
     }
@@ -91,7 +91,7 @@ static void deliver_with_stores(const struct route* route, struct mailbox* box, 
         shmem_ctx_putmem(context_of(route), box->data, letter, bytes, route->right);
     }
     (round % 2 ? fence_route : quiet_route)(route);
-    shmem_ctx_uint64_p(context_of(route), &box->sent, round, route->right);
+    put_flag(context_of(route), &box->sent, round, route->right);
 }
 
 static void pass_with_fence(const struct route* route) { pass_letters(route, deliver_with_fence); }
@@ -127,27 +127,27 @@ static void overwrite_between_fences(const struct route* route) {
 static void the_last_fenced_put_wins(void) { for_each_route(overwrite_between_fences); }
 
 static void a_third_pe_sees_what_a_quiet_completed(void) {
-    static long word;
-    static long announced;
+    long* word = STATIC_DATA(long, 1);
+    long* announced = STATIC_DATA(long, 1);
     const int writer = 0;
     const int holder = 1 % job.size;
     const int reader = 2 % job.size;
     for (long round = 1; round <= 200; round++) {
         if (job.me == writer) {
-            shmem_long_atomic_set(&word, round, holder);
+            shmem_long_atomic_set(word, round, holder);
             shmem_quiet();
-            shmem_long_atomic_set(&announced, round, reader);
+            shmem_long_atomic_set(announced, round, reader);
         }
         if (job.me == reader) {
-            shmem_long_wait_until(&announced, SHMEM_CMP_GE, round);
-            EXPECT(shmem_long_atomic_fetch(&word, holder) >= round);
+            shmem_long_wait_until(announced, SHMEM_CMP_GE, round);
+            EXPECT(shmem_long_atomic_fetch(word, holder) >= round);
         }
     }
 }
 
 static void one_quiet_completes_many_gets(void) {
     enum { WORDS = 1000 };
-    static int words[WORDS];
+    int* words = STATIC_DATA(int, WORDS);
     int copies[WORDS] = {0};
     for (int i = 0; i < WORDS; i++) words[i] = i * job.size + job.me + 1;
     shmem_sync_all();
@@ -163,38 +163,52 @@ static void one_quiet_completes_many_gets(void) {
 
 static void signals_from_all_pes_add_up(void) {
     enum { SIGNALS = 100 };
-    static uint64_t signal;
+    uint64_t* signal = STATIC_DATA(uint64_t, 1);
     int* counts = allocate_symmetric((size_t)job.size * sizeof *counts);
     for (int i = 1; i <= SIGNALS; i++) {
-        shmem_int_put_signal(&counts[job.me], &i, 1, &signal, 1, SHMEM_SIGNAL_ADD, 0);
-        shmemx_signal_add(SHMEM_CTX_DEFAULT, &signal, 2, 0);
+        shmem_int_put_signal(&counts[job.me], &i, 1, signal, 1, SHMEM_SIGNAL_ADD, 0);
+        shmemx_signal_add(SHMEM_CTX_DEFAULT, signal, 2, 0);
         shmem_fence();
     }
     if (job.me == 0) {
         const uint64_t total = (uint64_t)job.size * 3 * SIGNALS;
-        EXPECT_EQUAL(shmem_signal_wait_until(&signal, SHMEM_CMP_GE, total), total);
+        EXPECT_EQUAL(shmem_signal_wait_until(signal, SHMEM_CMP_GE, total), total);
         for (int pe = 0; pe < job.size; pe++) EXPECT_EQUAL(counts[pe], SIGNALS);
-        EXPECT_EQUAL(shmem_signal_fetch(&signal), total);
+        EXPECT_EQUAL(shmem_signal_fetch(signal), total);
     }
     shmem_free(counts);
 }
 
+static void a_narrow_signal_wraps_round_and_keeps_to_its_word(void) {
+    uint32_t* words = STATIC_DATA(uint32_t, 4);
+    for (int i = 0; i < 4; i++) words[i] = UINT32_MAX;
+    shmem_barrier_all();
+    shmemx_signal32_add(&words[0], 3, job.right);
+    shmemx_putmem_signal32(NULL, NULL, 0, &words[2], 2, SHMEM_SIGNAL_ADD, job.right);
+    shmem_fence();
+    shmemx_signal32_set(SHMEM_CTX_DEFAULT, &words[3], 1U << 31U, job.right);
+    EXPECT_EQUAL(shmemx_signal32_wait_until(&words[3], SHMEM_CMP_LT, UINT32_MAX), 1U << 31U);
+    const uint32_t expected[] = {2, UINT32_MAX, 1};
+    for (int i = 0; i < 3; i++) EXPECT_EQUAL(shmemx_signal32_fetch(&words[i]), expected[i]);
+}
+
 static void operations_complete_while_the_target_makes_no_call(void) {
-    static long word;
-    static long released;
-    static long lock;
+    long* word = STATIC_DATA(long, 1);
+    long* released = STATIC_DATA(long, 1);
+    long* lock = STATIC_DATA(long, 1);
     for (int pe = 0; job.me == 0 && pe < job.size; pe++) {
-        shmem_set_lock(&lock);
-        shmem_long_p(&word, 40, pe);
+        shmem_set_lock(lock);
+        shmem_long_p(word, 40, pe);
         shmem_quiet();
-        EXPECT_EQUAL(shmem_long_atomic_fetch_add(&word, 2, pe), 40);
-        EXPECT_EQUAL(shmem_long_g(&word, pe), 42);
-        shmem_clear_lock(&lock);
+        EXPECT_EQUAL(shmem_long_atomic_fetch_add(word, 2, pe), 40);
+        EXPECT_EQUAL(shmem_long_g(word, pe), 42);
+        shmem_clear_lock(lock);
     }
     // No quiet follows: a put must not stay in a buffer for ever.
-    for (int pe = 0; job.me == 0 && pe < job.size; pe++) shmem_long_p(&released, 1, pe);
-    poll_until_equal(&released, 1);
-    EXPECT_EQUAL(word, 42);
+    for (int pe = 0; job.me == 0 && pe < job.size; pe++)
+        put_flag(SHMEM_CTX_DEFAULT, released, 1, pe);
+    poll_until_equal(released, 1);
+    EXPECT_EQUAL(*word, 42);
 }
 
 const struct test ordering_tests[] = {
@@ -206,6 +220,7 @@ const struct test ordering_tests[] = {
     TEST(a_third_pe_sees_what_a_quiet_completed),
     TEST(one_quiet_completes_many_gets),
     TEST(signals_from_all_pes_add_up),
+    TEST(a_narrow_signal_wraps_round_and_keeps_to_its_word),
     TEST(operations_complete_while_the_target_makes_no_call),
     END_OF_GROUP,
 };

@@ -14,7 +14,7 @@ static struct members open_random_members(uint64_t* random) {
 static void run_round(const struct sampler* sampler, struct members members, uint64_t random) {
     for (size_t nth = 0; nth < COLLECTIVES; nth++) {
         const struct trial trial = draw_trial(sampler, nth, members, draw(&random));
-        run_trial(&trial, job_arena);
+        run_trial(&trial, job.arena);
     }
 }
 
@@ -49,7 +49,7 @@ static void back_to_back_on_overlapping_teams_with_late_members(void) {
         const size_t nth = draw_below(&random, COLLECTIVES);
         struct trial trial = draw_trial(&sampler, nth, members, draw(&random));
         trial.skewed = true;
-        run_trial(&trial, job_arena);
+        run_trial(&trial, job.arena);
     }
     for (size_t i = 0; i < LENGTH(teams); i++) close_members(teams[i]);
     close_sampler(sampler);

@@ -10,8 +10,7 @@
 // Each form has a cell of noise to itself, so that all can run between two barriers.
 struct cell {
     _Alignas(LARGEST_ELEMENT) unsigned char data[32 * LARGEST_ELEMENT];
-    uint64_t signal;
-    uint64_t guard;
+    _Alignas(uint64_t) unsigned char signals[2 * sizeof(uint64_t)];
 };
 
 struct transfer {
@@ -20,6 +19,7 @@ struct transfer {
     struct call call;  // contiguous data is `count` blocks of one element
     size_t dest_offset;
     size_t source_offset;
+    size_t signal_offset;
 };
 
 enum side { SYMMETRIC_SIDE, LOCAL_SIDE };
@@ -44,6 +44,8 @@ static struct transfer plan_transfer(const struct form* form, const struct route
     call->signal_op = draw_int(&random, 2) ? SHMEM_SIGNAL_SET : SHMEM_SIGNAL_ADD;
     transfer.dest_offset = (1 + draw_below(&random, 4)) * form->element->size;
     transfer.source_offset = (1 + draw_below(&random, 4)) * form->element->size;
+    if (has(form, NARROW_SIGNAL))
+        transfer.signal_offset = draw_below(&random, 2) * sizeof(uint32_t);
     describe("%s, %s", form->name, route->name);
     return transfer;
 }
@@ -65,8 +67,10 @@ static void expect_transferred(const struct transfer* transfer, struct cell actu
                call->block * size);
     }
     if (form->routine == PUT_SIGNAL) {
-        expected.signal =
-            call->signal + (call->signal_op == SHMEM_SIGNAL_ADD ? expected.signal : 0);
+        const struct element* word = has(form, NARROW_SIGNAL) ? &element_uint32 : &element_uint64;
+        unsigned char* signal = expected.signals + transfer->signal_offset;
+        const wide_t before = call->signal_op == SHMEM_SIGNAL_ADD ? load_integer(word, signal) : 0;
+        store_integer(word, signal, before + call->signal);
     }
     if (form->routine == PUT_VALUE || form->routine == GET_VALUE) {
         clear_padding(form->element, actual.data + transfer->dest_offset, 1);
@@ -81,7 +85,7 @@ static void issue(struct transfer transfer, const struct route* route, struct ce
     struct cell local = before;
     transfer.call.dest = (put ? symmetric : &local)->data + transfer.dest_offset;
     transfer.call.source = (put ? &local : symmetric)->data + transfer.source_offset;
-    transfer.call.signal_word = &symmetric->signal;
+    transfer.call.signal_word = symmetric->signals + transfer.signal_offset;
     transfer.form->invoke(&transfer.call);
     if (has(transfer.form, NONBLOCKING)) quiet_route(route);
     if (put) {
@@ -122,29 +126,32 @@ static void transfer_with_every_form(const struct route* route) {
 static void every_form_moves_its_elements(void) { for_each_route(transfer_with_every_form); }
 
 static void no_elements_need_no_buffers_and_still_signal(void) {
-    static uint64_t signal;
-    uint64_t signals = 0;
+    uint64_t* signal = STATIC_DATA(uint64_t, 1);
+    uint32_t* narrow_signal = STATIC_DATA(uint32_t, 1);
+    uint64_t signals[2] = {0};
     const struct forms forms = find_forms(PUT, GET_BLOCKS);
     for (size_t i = 0; i < forms.count; i++) {
         const struct form* form = forms.at[i];
         if (form->routine == PUT_VALUE || form->routine == GET_VALUE) continue;
         struct call call = {.pe = job.right, .block = 1, .dest_stride = 1, .source_stride = 1};
-        call.signal_word = &signal;
+        const bool narrow = has(form, NARROW_SIGNAL);
+        call.signal_word = narrow ? (void*)narrow_signal : signal;
         call.signal = 1;
         call.signal_op = SHMEM_SIGNAL_ADD;
         form->invoke(&call);
-        signals += form->routine == PUT_SIGNAL;
+        signals[narrow] += form->routine == PUT_SIGNAL;
     }
     shmem_barrier_all();
-    EXPECT_EQUAL(shmem_signal_fetch(&signal), signals);
+    EXPECT_EQUAL(shmem_signal_fetch(signal), signals[0]);
+    EXPECT_EQUAL(shmemx_signal32_fetch(narrow_signal), signals[1]);
     free(forms.at);
 }
 
 static void put_and_get_back(size_t bytes, uint64_t random) {
     const enum place place = (enum place)draw_int(&random, SYMMETRIC_PLACES);
     describe("%zu bytes, %s", bytes, place_names[place]);
-    const struct buffer remote = open_buffer(job_arena, place, bytes, draw_below(&random, 64));
-    const struct buffer local = open_buffer(job_arena, IN_MALLOC, bytes, draw_below(&random, 64));
+    const struct buffer remote = open_buffer(job.arena, place, bytes, draw_below(&random, 64));
+    const struct buffer local = open_buffer(job.arena, IN_MALLOC, bytes, draw_below(&random, 64));
     unsigned char* expected = allocate(bytes);
     fill_with_noise(local.data, bytes, derive(random, (uint64_t)job.me));
     memcpy(expected, local.data, bytes);
@@ -175,7 +182,7 @@ static void any_length_moves_at_any_alignment(void) {
 
 static void long_strided_transfers_transpose_a_matrix(void) {
     enum { ROWS = 3001, COLUMNS = 5 };
-    static int matrix[ROWS][COLUMNS];
+    int(*matrix)[COLUMNS] = STATIC_DATA(int[COLUMNS], ROWS);
     int column[ROWS];
     for (int j = 0; j < COLUMNS; j++) {
         for (int i = 0; i < ROWS; i++) column[i] = (job.right * ROWS + i) * COLUMNS + j;
@@ -202,6 +209,7 @@ static void every_pe_reaches_every_pe(void) {
     shmem_free(inbox);
 }
 
+// Threads have no symmetric globals.
 static void initialised_and_constant_globals_can_be_read(void) {
     static long initialised[] = {5, 6, 7};
     static const long constant[] = {8, 9, 10};
@@ -221,6 +229,6 @@ const struct test rma_tests[] = {
     TEST(any_length_moves_at_any_alignment),
     TEST(long_strided_transfers_transpose_a_matrix),
     TEST(every_pe_reaches_every_pe),
-    TEST(initialised_and_constant_globals_can_be_read),
+    PROCESS_TEST(initialised_and_constant_globals_can_be_read),
     END_OF_GROUP,
 };

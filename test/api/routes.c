@@ -21,8 +21,8 @@ void for_each_route(void (*visit)(const struct route*)) {
         for (size_t place = 0; place < SYMMETRIC_PLACES; place++) {
             struct route route = {.ctx = contexts[i].ctx,
                                   .right = contexts[i].right,
-                                  .memory = job_arena.spaces[place].start,
-                                  .bytes = job_arena.spaces[place].bytes,
+                                  .memory = job.arena.spaces[place].start,
+                                  .bytes = job.arena.spaces[place].bytes,
                                   .seed = derive(derive(job.seed, i), place)};
             (void)snprintf(route.name, sizeof route.name, "%s context, %s", contexts[i].name,
                            place_names[place]);

@@ -40,7 +40,7 @@ static void the_library_describes_itself(void) {
     EXPECT_EQUAL(major, SHMEM_MAJOR_VERSION);
     EXPECT_EQUAL(minor, SHMEM_MINOR_VERSION);
 
-    const struct buffer name = open_buffer(job_arena, IN_MALLOC, SHMEM_MAX_NAME_LEN, 0);
+    const struct buffer name = open_buffer(job.arena, IN_MALLOC, SHMEM_MAX_NAME_LEN, 0);
     shmem_info_get_name((char*)name.data);
     EXPECT_BYTES(name.data, SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
     close_buffer(name);
@@ -57,7 +57,7 @@ static void only_symmetric_addresses_are_accessible(void) {
     for (int pe = 0; pe < job.size; pe++) {
         EXPECT_EQUAL(shmem_pe_accessible(pe), 1);
         for (int place = 0; place < SYMMETRIC_PLACES; place++) {
-            EXPECT_EQUAL(shmem_addr_accessible(job_arena.spaces[place].start + 1, pe), 1);
+            EXPECT_EQUAL(shmem_addr_accessible(job.arena.spaces[place].start + 1, pe), 1);
         }
         for (size_t i = 0; i < LENGTH(others); i++) {
             EXPECT_EQUAL(shmem_addr_accessible(others[i], pe), 0);
@@ -68,15 +68,15 @@ static void only_symmetric_addresses_are_accessible(void) {
 }
 
 static void queries_about_missing_pes_say_no(void) {
-    static int word;
+    int* word = STATIC_DATA(int, 1);
     const int missing[] = {-1, job.size, INT_MIN, INT_MAX};
     for (size_t i = 0; i < LENGTH(missing); i++) {
         EXPECT_EQUAL(shmem_pe_accessible(missing[i]), 0);
-        EXPECT_EQUAL(shmem_addr_accessible(&word, missing[i]), 0);
-        EXPECT(shmem_ptr(&word, missing[i]) == NULL);
-        EXPECT(shmem_team_ptr(SHMEM_TEAM_WORLD, &word, missing[i]) == NULL);
+        EXPECT_EQUAL(shmem_addr_accessible(word, missing[i]), 0);
+        EXPECT(shmem_ptr(word, missing[i]) == NULL);
+        EXPECT(shmem_team_ptr(SHMEM_TEAM_WORLD, word, missing[i]) == NULL);
     }
-    EXPECT(shmem_team_ptr(SHMEM_TEAM_INVALID, &word, 0) == NULL);
+    EXPECT(shmem_team_ptr(SHMEM_TEAM_INVALID, word, 0) == NULL);
 }
 
 static bool shares_memory_with(int pe) {
@@ -87,7 +87,7 @@ static void pointers_reach_the_pes_of_the_shared_team(void) {
     shmem_team_t reversed = reversed_world();
     for (int place = 0; place < SYMMETRIC_PLACES; place++) {
         describe("%s", place_names[place]);
-        int* words = (int*)job_arena.spaces[place].start;
+        int* words = (int*)job.arena.spaces[place].start;
         for (int pe = 0; pe < job.size; pe++) words[pe] = job.me;
         shmem_barrier_all();
         for (int pe = 0; pe < job.size; pe++) {
@@ -107,17 +107,19 @@ static void pointers_reach_the_pes_of_the_shared_team(void) {
 }
 
 static void the_cache_and_profiling_routines_change_nothing(void) {
-    static int word = 7;
+    int* word = STATIC_DATA(int, 1);
+    *word = 7;
+    shmem_barrier_all();
     shmem_clear_cache_inv();
-    shmem_clear_cache_line_inv(&word);
+    shmem_clear_cache_line_inv(word);
     shmem_set_cache_inv();
-    shmem_set_cache_line_inv(&word);
+    shmem_set_cache_line_inv(word);
     shmem_udcflush();
-    shmem_udcflush_line(&word);
+    shmem_udcflush_line(word);
     shmem_pcontrol(0);
-    shmem_pcontrol(3, "anything", &word);
-    EXPECT_EQUAL(word, 7);
-    EXPECT_EQUAL(shmem_int_g(&word, job.right), 7);
+    shmem_pcontrol(3, "anything", word);
+    EXPECT_EQUAL(*word, 7);
+    EXPECT_EQUAL(shmem_int_g(word, job.right), 7);
 }
 
 static void initialisation_is_counted(void) {
@@ -135,6 +137,7 @@ static void initialisation_is_counted(void) {
     shmem_free(word);
 }
 
+// Only the world of shmem_init does.
 static void the_library_starts_again_after_the_last_finalize(void) {
     static int total;
     const int me = job.me;
@@ -163,6 +166,6 @@ const struct test setup_tests[] = {
     TEST(pointers_reach_the_pes_of_the_shared_team),
     TEST(the_cache_and_profiling_routines_change_nothing),
     TEST(initialisation_is_counted),
-    TEST(the_library_starts_again_after_the_last_finalize),
+    PROCESS_TEST(the_library_starts_again_after_the_last_finalize),
     END_OF_GROUP,
 };

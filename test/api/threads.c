@@ -10,11 +10,13 @@ enum { THREADS = 3, TURNS = 60 };
 struct worker {
     void (*work)(int thread);
     int thread;
+    const struct job* job;
     pthread_t handle;
 };
 
 static void* run_worker(void* argument) {
     const struct worker* worker = argument;
+    join_pe(worker->job);
     describe("thread %d", worker->thread);
     worker->work(worker->thread);
     return NULL;
@@ -24,23 +26,32 @@ static void* run_worker(void* argument) {
 static void run_threads(void (*work)(int thread)) {
     struct worker workers[THREADS];
     for (int i = 0; i < THREADS; i++) {
-        workers[i] = (struct worker){.work = work, .thread = i};
+        workers[i] = (struct worker){.work = work, .thread = i, .job = &job};
         EXPECT_EQUAL(pthread_create(&workers[i].handle, NULL, run_worker, &workers[i]), 0);
     }
     for (int i = 0; i < THREADS; i++) EXPECT_EQUAL(pthread_join(workers[i].handle, NULL), 0);
     shmem_barrier_all();
 }
 
-static long counter;
-static shmem_ctx_t shared_context;
+// What the threads of a PE have in common.
+struct shared {
+    long counter;
+    long lock;
+    long protected_counter;
+    shmem_ctx_t context;
+    struct members members_of[THREADS];
+};
+
+static struct shared* shared(void) { return STATIC_DATA(struct shared, 1); }
 
 static void count_on_three_contexts(int thread) {
-    static long words[THREADS];
+    long* words = STATIC_DATA(long, THREADS);
     for (long turn = 1; turn <= TURNS; turn++) {
         shmem_ctx_t own = create_context(SHMEM_TEAM_WORLD, SHMEM_CTX_PRIVATE);
-        shmem_ctx_t contexts[] = {SHMEM_CTX_DEFAULT, shared_context, own};
+        shmem_ctx_t contexts[] = {SHMEM_CTX_DEFAULT, shared()->context, own};
         shmem_ctx_t ctx = contexts[(turn + thread) % 3];
-        for (int i = 0; i < TURNS; i++) shmem_ctx_long_atomic_inc(contexts[i % 3], &counter, 0);
+        for (int i = 0; i < TURNS; i++)
+            shmem_ctx_long_atomic_inc(contexts[i % 3], &shared()->counter, 0);
 
         long copy = 0;
         shmem_ctx_long_put_nbi(ctx, &words[thread], &turn, 1, job.right);
@@ -50,64 +61,60 @@ static void count_on_three_contexts(int thread) {
         EXPECT_EQUAL(copy, turn);
         shmem_ctx_destroy(own);
     }
-    shmem_ctx_quiet(shared_context);
+    shmem_ctx_quiet(shared()->context);
 }
 
 static void threads_share_contexts_and_make_their_own(void) {
-    shared_context = create_context(SHMEM_TEAM_WORLD, 0);
+    shared()->context = create_context(SHMEM_TEAM_WORLD, 0);
     run_threads(count_on_three_contexts);
-    shmem_ctx_destroy(shared_context);
-    EXPECT_EQUAL(shmem_long_g(&counter, 0), job.size * THREADS * TURNS * TURNS);
+    shmem_ctx_destroy(shared()->context);
+    EXPECT_EQUAL(shmem_long_g(&shared()->counter, 0), job.size * THREADS * TURNS * TURNS);
 }
-
-static long lock;
-static long protected_counter;
 
 static void count_under_the_lock(int thread) {
     for (int turn = 0; turn < TURNS; turn++) {
-        if (turn % THREADS != thread || shmem_test_lock(&lock) != 0) shmem_set_lock(&lock);
-        const long value = shmem_long_g(&protected_counter, 0);
+        if (turn % THREADS != thread || shmem_test_lock(&shared()->lock) != 0)
+            shmem_set_lock(&shared()->lock);
+        const long value = shmem_long_g(&shared()->protected_counter, 0);
         if (turn % 8 == 0) sched_yield();
-        shmem_long_p(&protected_counter, value + 1, 0);
-        shmem_clear_lock(&lock);
+        shmem_long_p(&shared()->protected_counter, value + 1, 0);
+        shmem_clear_lock(&shared()->lock);
     }
 }
 
 static void a_lock_excludes_the_threads_of_one_pe_too(void) {
     run_threads(count_under_the_lock);
-    EXPECT_EQUAL(lock, 0);
-    EXPECT_EQUAL(shmem_long_g(&protected_counter, 0), job.size * THREADS * TURNS);
+    EXPECT_EQUAL(shared()->lock, 0);
+    EXPECT_EQUAL(shmem_long_g(&shared()->protected_counter, 0), job.size * THREADS * TURNS);
 }
 
 // On PE 0, one thread is stuck in a barrier and one in a wait until the third has finished.
 static void block_or_release(int thread) {
-    static long released;
-    static long word;
+    long* released = STATIC_DATA(long, 1);
+    long* word = STATIC_DATA(long, 1);
     if (thread == 0) {
-        if (job.me != 0) shmem_long_wait_until(&released, SHMEM_CMP_EQ, 1);
+        if (job.me != 0) shmem_long_wait_until(released, SHMEM_CMP_EQ, 1);
         shmem_barrier_all();
     } else if (thread == 1) {
-        shmem_long_wait_until(&released, SHMEM_CMP_EQ, 1);
-        EXPECT_EQUAL(word, 1);
+        shmem_long_wait_until(released, SHMEM_CMP_EQ, 1);
+        EXPECT_EQUAL(*word, 1);
     } else if (job.me == 0) {
         sleep_microseconds(10000);
         shmem_ctx_t ctx = create_context(SHMEM_TEAM_WORLD, 0);
-        shmem_set_lock(&lock);
-        for (int pe = 0; pe < job.size; pe++) shmem_long_atomic_inc(&word, pe);
-        shmem_clear_lock(&lock);
-        for (int pe = 0; pe < job.size; pe++) shmem_ctx_long_p(ctx, &released, 1, pe);
+        shmem_set_lock(&shared()->lock);
+        for (int pe = 0; pe < job.size; pe++) shmem_long_atomic_inc(word, pe);
+        shmem_clear_lock(&shared()->lock);
+        for (int pe = 0; pe < job.size; pe++) put_flag(ctx, released, 1, pe);
         shmem_ctx_destroy(ctx);
     }
 }
 
 static void a_blocked_thread_stalls_no_other(void) { run_threads(block_or_release); }
 
-static struct members members_of[THREADS];
-
 static void run_threads_on_own_teams(void (*work)(int thread)) {
-    for (int i = 0; i < THREADS; i++) members_of[i] = open_members(0, 1, job.size);
+    for (int i = 0; i < THREADS; i++) shared()->members_of[i] = open_members(0, 1, job.size);
     run_threads(work);
-    for (int i = 0; i < THREADS; i++) close_members(members_of[i]);
+    for (int i = 0; i < THREADS; i++) close_members(shared()->members_of[i]);
 }
 
 static void run_collectives(int thread, bool on_active_set) {
@@ -115,9 +122,10 @@ static void run_collectives(int thread, bool on_active_set) {
     uint64_t random = derive(job.seed, (uint64_t)thread);
     for (int done = 0; done < TURNS;) {
         const size_t nth = draw_below(&random, COLLECTIVES);
-        const struct trial trial = draw_trial(&sampler, nth, members_of[thread], draw(&random));
+        const struct trial trial =
+            draw_trial(&sampler, nth, shared()->members_of[thread], draw(&random));
         if (has(trial.form, ON_ACTIVE_SET) != on_active_set) continue;
-        run_trial(&trial, arena_part(job_arena, (size_t)thread, THREADS));
+        run_trial(&trial, arena_part(job.arena, (size_t)thread, THREADS));
         done++;
     }
     close_sampler(sampler);
@@ -137,7 +145,7 @@ static void collectives_run_on_one_active_set_with_different_psyncs_at_once(void
 
 static void split_and_use(int thread) {
     for (int turn = 0; turn < TURNS; turn++) {
-        shmem_team_t team = split(members_of[thread].team, job.size - 1, -1, job.size);
+        shmem_team_t team = split(shared()->members_of[thread].team, job.size - 1, -1, job.size);
         int sum = thread * TURNS + turn;
         EXPECT_EQUAL(shmem_int_sum_reduce(team, &sum, &sum, 1), 0);
         EXPECT_EQUAL(sum, (thread * TURNS + turn) * job.size);
@@ -148,14 +156,14 @@ static void split_and_use(int thread) {
 static void different_teams_are_split_at_once(void) { run_threads_on_own_teams(split_and_use); }
 
 static void allocate_or_communicate(int thread) {
-    long* words = (long*)job_arena.spaces[IN_HEAP].start;
+    long* words = (long*)job.arena.spaces[IN_HEAP].start;
     for (long turn = 0; turn < TURNS; turn++) {
         if (thread == 0) {
             shmem_free(allocate_symmetric((size_t)1 << (turn % 23)));
             continue;
         }
         shmem_long_p(&words[thread], turn, job.right);
-        shmem_team_sync(members_of[thread].team);
+        shmem_team_sync(shared()->members_of[thread].team);
         shmem_quiet();
         EXPECT_EQUAL(shmem_long_g(&words[thread], job.right), turn);
     }

@@ -236,7 +236,7 @@ static void make_call(const struct plan* plan, const struct layout* layout, stru
                       struct buffer source) {
     const struct trial* trial = plan->trial;
     // Isomem documents that it leaves pWrk alone, so the least length serves every count.
-    static long double work[SHMEM_REDUCE_MIN_WRKDATA_SIZE];
+    long double* work = STATIC_DATA(long double, SHMEM_REDUCE_MIN_WRKDATA_SIZE);
     struct call call = {
         .team = trial->members.team,
         .set = trial->members.set,

@@ -1,4 +1,6 @@
 // The wait and test families agree with a plain comparison, and notice every kind of update.
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +38,14 @@ static void start_watch(struct watch* watch, const struct form* form, void* word
                                 .indices = watch->indices};
 }
 
-static bool compare(wide_t word, int comparison, wide_t value) {
+_Static_assert(LDBL_MANT_DIG >= 64, "a long double holds the value of any word");
+
+static long double value_of(const struct element* element, const void* word) {
+    return is_integer(element) ? (long double)load_integer(element, word)
+                               : load_number(element, word).real;
+}
+
+static bool compare(long double word, int comparison, long double value) {
     switch (comparison) {
         case SHMEM_CMP_EQ: return word == value;
         case SHMEM_CMP_NE: return word != value;
@@ -60,9 +69,9 @@ static unsigned ready_words(struct watch* watch) {
     const struct form* form = watch->form;
     unsigned ready = 0;
     for (size_t i = 0; i < watch->call.count; i++) {
-        const wide_t word = load_integer(form->element, nth(form, watch->call.dest, i));
-        const wide_t value =
-            load_integer(form->element, nth(form, watch->values, has(form, VECTOR) ? i : 0));
+        const long double word = value_of(form->element, nth(form, watch->call.dest, i));
+        const long double value =
+            value_of(form->element, nth(form, watch->values, has(form, VECTOR) ? i : 0));
         if (compare(word, watch->call.comparison, value)) ready |= 1U << i;
     }
     return ready & included_words(&watch->call);
@@ -109,19 +118,23 @@ static void expect_right_answer(struct watch* watch) {
     }
 }
 
-// Values on which a comparison of the wrong width or signedness goes wrong.
-static wide_t draw_edge(const struct element* element, uint64_t* random) {
+// Values on which a comparison of the wrong width or signedness, or of a float's bits, goes wrong.
+static void draw_edge(const struct element* element, uint64_t* random, void* word) {
     const wide_t top_bit = (wide_t)1 << (8 * element->size - 1);
     const wide_t edges[] = {0, 1, -1, top_bit, top_bit - 1, top_bit / 2};
-    return edges[draw_below(random, LENGTH(edges))];
+    const float real_edges[] = {0.0F, -0.0F, FLT_TRUE_MIN, -0.5F, -1, INFINITY, NAN, -NAN};
+    if (is_integer(element)) {
+        store_integer(element, word, edges[draw_below(random, LENGTH(edges))]);
+    } else {
+        memcpy(word, &real_edges[draw_below(random, LENGTH(real_edges))], sizeof(float));
+    }
 }
 
 static void randomise(struct watch* watch, uint64_t* random) {
     const struct form* form = watch->form;
     for (size_t i = 0; i < WORDS; i++) {
-        store_integer(form->element, nth(form, watch->call.dest, i),
-                      draw_edge(form->element, random));
-        store_integer(form->element, nth(form, watch->values, i), draw_edge(form->element, random));
+        draw_edge(form->element, random, nth(form, watch->call.dest, i));
+        draw_edge(form->element, random, nth(form, watch->values, i));
         watch->status[i] = draw_int(random, 2) * (draw_int(random, 2) ? 1 : -256);
     }
     if (form->routine != WATCH_CHANGE) {
@@ -134,7 +147,7 @@ static void randomise(struct watch* watch, uint64_t* random) {
 }
 
 static void every_form_agrees_with_a_plain_comparison(void) {
-    static uint64_t words[WORDS];
+    uint64_t* words = STATIC_DATA(uint64_t, WORDS);
     uint64_t random = derive(job.seed, (uint64_t)job.me);
     const struct forms forms = find_forms(WATCH_ONE, WATCH_SOME);
     for (size_t i = 0; i < forms.count; i++) {
@@ -150,7 +163,7 @@ static void every_form_agrees_with_a_plain_comparison(void) {
 }
 
 static void empty_sets_return_at_once(void) {
-    static uint64_t words[WORDS];
+    uint64_t* words = STATIC_DATA(uint64_t, WORDS);
     const struct forms forms = find_forms(WATCH_ALL, WATCH_SOME);
     for (size_t i = 0; i < forms.count; i++) {
         struct watch watch;
@@ -167,8 +180,8 @@ static void empty_sets_return_at_once(void) {
 
 // Calls on several sets in turn defeat a cursor that the sets share.
 static void repeated_any_calls_reach_every_ready_word(void) {
-    static uint64_t words[WORDS][WORDS];
-    memset(words, 1, sizeof words);
+    uint64_t(*words)[WORDS] = STATIC_DATA(uint64_t[WORDS], WORDS);
+    memset(words, 1, WORDS * sizeof *words);
     const struct forms forms = find_forms(WATCH_ANY, WATCH_ANY);
     for (size_t i = 0; i < forms.count; i++) {
         const size_t sets = 1 + i % WORDS;
@@ -193,6 +206,7 @@ static void wake(struct watch* watch, size_t word) {
 }
 
 // A token goes round the ring once for each form, so all PEs but the first find it missing.
+// Not for threads: ThreadSanitizer takes a put to a watched word for a race.
 static void every_form_notices_a_put(void) {
     const struct forms forms = find_forms(WATCH_ONE, WATCH_SOME);
     uint64_t* words = allocate_symmetric(forms.count * WORDS * sizeof *words);
@@ -220,27 +234,29 @@ static void set_word(uint64_t* word, uint64_t value, int pe, enum waker waker) {
     uint64_t* direct = shmem_ptr(word, pe);
     if (waker == BY_STORE && direct != NULL) {
         __atomic_store_n(direct, value, __ATOMIC_RELEASE);
-    } else if (waker == BY_STRIDED_PUT) {
+    } else if (waker == BY_STRIDED_PUT && !job.pes_are_threads) {
         shmem_uint64_iput(word, &value, 2, 2, 1, pe);
     } else if (waker == BY_ATOMIC) {
         shmem_uint64_atomic_set(word, value, pe);
     } else if (waker == BY_SIGNAL) {
         shmem_putmem_signal(NULL, NULL, 0, word, value, SHMEM_SIGNAL_SET, pe);
-    } else {
+    } else if (waker == BY_PUT && !job.pes_are_threads) {
         shmem_uint64_put(word, &value, 1, pe);
+    } else {
+        put_flag(SHMEM_CTX_DEFAULT, word, value, pe);
     }
 }
 
 static void a_wait_that_has_gone_to_sleep_notices_every_kind_of_update(void) {
-    static uint64_t word;
+    uint64_t* word = STATIC_DATA(uint64_t, 1);
     for (uint64_t waker = 0; waker < WAKERS; waker++) {
         describe("waker %d", (int)waker);
         if (job.me == 0) {
             sleep_microseconds(20000);
-            for (int pe = 0; pe < job.size; pe++) set_word(&word, waker + 1, pe, (enum waker)waker);
+            for (int pe = 0; pe < job.size; pe++) set_word(word, waker + 1, pe, (enum waker)waker);
         }
-        shmem_uint64_wait_until(&word, SHMEM_CMP_GT, waker);
-        EXPECT_EQUAL(word, waker + 1);
+        shmem_uint64_wait_until(word, SHMEM_CMP_GT, waker);
+        EXPECT_EQUAL(*word, waker + 1);
         shmem_barrier_all();
     }
 }
@@ -265,7 +281,7 @@ const struct test waits_tests[] = {
     TEST(every_form_agrees_with_a_plain_comparison),
     TEST(empty_sets_return_at_once),
     TEST(repeated_any_calls_reach_every_ready_word),
-    TEST(every_form_notices_a_put),
+    PROCESS_TEST(every_form_notices_a_put),
     TEST(a_wait_that_has_gone_to_sleep_notices_every_kind_of_update),
     TEST(a_status_mask_collects_each_pe_once),
     END_OF_GROUP,
