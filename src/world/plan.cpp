@@ -69,7 +69,8 @@ void require_same_terms(const Settings& settings, const Terms& first) {
 void require_room(const Nodes& nodes, const Transports& allowed) {
     if (nodes.are_several() && !allowed.tcp) {
         fail(Fault::setting,
-             "the job has several nodes, but ISOMEM_TRANSPORTS allows only shm; add tcp");
+             "the job has several nodes, but ISOMEM_TRANSPORTS or attr.transports allows only shm; "
+             "add tcp");
     }
     if (nodes.local_pes().size() > most_pes_on_a_node) {
         fail(Fault::exhausted, nodes.local_pes().size(), " PEs are on this machine, and ",
