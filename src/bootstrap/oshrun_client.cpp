@@ -6,6 +6,7 @@
 #include <csignal>
 #include <mutex>
 
+#include "base/deadline.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
@@ -36,13 +37,17 @@ public:
         listener_.join();
     }
 
-    void finish() override { ask({Verb::goodbye}); }
+    void finish() override { ask({Verb::goodbye}, Clock::time_point::max()); }
     [[nodiscard]] bool carries_stops() const override { return true; }
     void abandon() noexcept override { socket_ = {}; }
 
 private:
     void share_bytes(unsigned round, std::string_view own) override {
-        ask({Verb::share, static_cast<int>(round), std::string(own)});
+        // oshrun cannot forget a value, so the PEs would be out of step.
+        if (has_given_up_) {
+            fail(Fault::broken, "an earlier start under oshrun timed out; run the job again");
+        }
+        ask({Verb::share, static_cast<int>(round), std::string(own)}, Deadline::end());
     }
 
     /// oshrun answers even while the job ends, so no helper thread comes to run the exit handlers.
@@ -79,10 +84,13 @@ private:
         }
     }
 
-    void ask(const Packet& question) {
+    void ask(const Packet& question, Clock::time_point deadline) {
         send(question);
         std::unique_lock lock(mutex_);
-        answered_.wait(lock, [&] { return has_answer_ || is_stopping(); });
+        if (!answered_.wait_until(lock, deadline, [&] { return has_answer_ || is_stopping(); })) {
+            has_given_up_ = true;
+            Deadline::expire("another PE");
+        }
         if (std::exchange(has_answer_, false)) return;
         lock.unlock();
         leave();
@@ -115,6 +123,7 @@ private:
     std::mutex mutex_;
     std::condition_variable answered_;
     bool has_answer_ = false;
+    bool has_given_up_ = false;
     bool finished_ = false;
     std::mutex fetching_;
     std::string values_;

@@ -79,6 +79,7 @@ void Sentinel::hear(std::span<const std::byte> message) {
         ++stops_heard_;
     } else {
         own_.mark_broken({reinterpret_cast<const char*>(cause.data()), cause.size()});
+        ++breaks_heard_;
     }
 }
 
@@ -99,9 +100,7 @@ void Sentinel::watch() {
             return bootstrap_.end_unless_leaving();
         }
         if (own_.is_broken() && !std::exchange(has_told_of_break, true)) {
-            health_.break_world(own_.cause.data());
-            tell_neighbours({News::broken, 0}, own_.cause.data(),
-                            Clock::now() + patience_with_neighbours);
+            pass_on_break();
         } else if (has_failure_ && !std::exchange(has_reported, true)) {
             const auto is_explained = [&] {
                 return closing_ || bootstrap_.is_stopping() || own_.stop_status() ||
@@ -113,6 +112,16 @@ void Sentinel::watch() {
             own_.sentinel.sleep(armed, 1h);
         }
     }
+    // The program may finalize as soon as it sees the break, before this thread has woken.
+    if (own_.is_broken() && !has_told_of_break) pass_on_break();
+}
+
+/// It waits for the neighbours' own notices, since ours would be lost if the network closed now.
+void Sentinel::pass_on_break() {
+    const Clock::time_point deadline = Clock::now() + patience_with_neighbours;
+    health_.break_world(own_.cause.data());
+    tell_neighbours({News::broken, 0}, own_.cause.data(), deadline);
+    nap_until(deadline, [&] { return breaks_heard_ >= neighbours_.size(); });
 }
 
 /// A neighbour's own notice shows that ours is no longer needed, so that we may exit.

@@ -48,6 +48,7 @@ private:
     void hear(std::span<const std::byte> message);
     void mark_node_stopping(int status) const;
     void pass_on_stop();
+    void pass_on_break();
     void tell_neighbours(Notice notice, std::string_view cause, Clock::time_point deadline);
 
     Bootstrap& bootstrap_;
@@ -59,6 +60,7 @@ private:
     std::vector<int> neighbours_;  // none unless this PE leads its node
     std::once_flag stop_passed_on_;
     std::atomic<std::size_t> stops_heard_{0};
+    std::atomic<std::size_t> breaks_heard_{0};
     std::atomic<bool> closing_{false};
     std::once_flag first_failure_;
     std::string failure_;

@@ -67,11 +67,13 @@ bool is_stopping(Bootstrap& job) {
 }
 
 template <typename Action>
-void attempt(World& world, const Process::OnFailure& on_failure, Action action) {
+bool attempt(World& world, const Process::OnFailure& on_failure, Action action) {
     try {
         action();
+        return true;
     } catch (...) {
         on_failure(world);
+        return false;
     }
 }
 
@@ -196,13 +198,24 @@ std::unique_ptr<World> Process::make_world(Bootstrap& bootstrap, const Settings&
                                            const std::function<void()>& on_heap_created) {
     share_static_data();  // anew in a child that was forked before the library started
     const StaticData* const data = bootstrap.has_thread_pes() ? nullptr : &static_data_;
-    const Deadline deadline(request.heap_timeout, "heap_timeout");
+    // Under a launcher, the PEs first wait for each other in the exchange that precedes the heap.
+    std::optional<Deadline> deadline;
+    const auto time_the_heap = [&] { deadline.emplace(request.heap_timeout, "heap_timeout"); };
+    if (request.meeting) {
+        time_the_heap();
+    } else {
+        deadline.emplace(request.rendezvous_timeout, "rendezvous_timeout");
+    }
+    const auto after_heap = [&] {
+        if (!request.meeting) time_the_heap();
+        on_heap_created();
+    };
     auto world =
         std::make_unique<World>(bootstrap, WorldOptions{.settings = settings,
                                                         .static_data = data,
                                                         .error_handler = error_handler_.get(),
                                                         .control_timeout = request.control_timeout,
-                                                        .on_heap_created = on_heap_created});
+                                                        .on_heap_created = after_heap});
     if (is_logged(LogLevel::debug)) log(LogLevel::debug, describe_start(*world, data));
     return world;
 }
@@ -229,7 +242,9 @@ void Process::finalize(const OnFailure& on_failure) {
 
 void Process::end(World& world, const OnFailure& on_failure) {
     if (is_stopping(world.bootstrap())) return;
-    attempt(world, on_failure, [&] { world.finish(); });
+    if (!attempt(world, on_failure, [&] { world.finish(); })) {
+        attempt(world, on_failure, [&] { world.withdraw(); });
+    }
     log(LogLevel::info, text(name_of(world.bootstrap()), " has finalized"));
     worlds_.remove(world);
 }

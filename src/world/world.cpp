@@ -99,6 +99,11 @@ void World::finish() {
     bootstrap_.finish();
 }
 
+void World::withdraw() {
+    runtime_.sentinel.stop();
+    if (!bootstrap_.reports_losses()) bootstrap_.finish();
+}
+
 void World::report(Fault fault, const std::string& sentence, bool leaves_others_waiting) {
     const ErrorHandler handler = error_handler_.get();
     // While the world starts, breaking it makes the start fail, and its caller decides.

@@ -38,6 +38,10 @@ public:
     /// Collective: completes all operations and waits for every PE. Only destruction may follow.
     void finish();
 
+    /// After finish() has failed: passes the break on, and takes leave of a launcher, which would
+    /// otherwise end the job.
+    void withdraw();
+
     /// Hands a failure to the error handler. If that returns, and other PEs may be left waiting
     /// for this one, the world is broken.
     void report(Fault fault, const std::string& sentence, bool leaves_others_waiting);
