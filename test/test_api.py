@@ -84,16 +84,12 @@ def test_group_on_a_team_of_several_levels(isomem, group, layout, pes):
     run_group(isomem, layout, pes, group)
 
 
+# `make check-threads` runs these for ThreadSanitizer, which cannot see into other processes.
 @pytest.mark.plain_only
+@pytest.mark.parametrize("layout", ["one_node", "pairs"])
 @pytest.mark.parametrize("group", GROUPS)
-def test_group_with_threads_as_pes(isomem, group):
-    run_group(isomem, "one_node", 3, group, as_threads=True)
-
-
-@pytest.mark.parametrize(("layout", "pes"), [("one_node", 3), ("pairs", 3)])
-@pytest.mark.parametrize("group", GROUPS)
-def test_group_for_races(isomem, group, layout, pes):
-    run_group(isomem, layout, pes, group, 1, 10, as_threads=True)
+def test_group_with_threads_as_pes(isomem, group, layout):
+    run_group(isomem, layout, 3, group, 1, 10, as_threads=True)
 
 
 def test_the_program_has_every_group(isomem):
