@@ -85,9 +85,10 @@ def test_group_on_a_team_of_several_levels(isomem, group, layout, pes):
 
 
 # `make check-threads` runs these for ThreadSanitizer, which cannot see into other processes.
+# The groups left out are slow there, and take the same paths as "properties".
 @pytest.mark.plain_only
 @pytest.mark.parametrize("layout", ["one_node", "pairs"])
-@pytest.mark.parametrize("group", GROUPS)
+@pytest.mark.parametrize("group", sorted(set(GROUPS) - {"floats", "lengths"}))
 def test_group_with_threads_as_pes(isomem, group, layout):
     run_group(isomem, layout, 3, group, 1, 10, as_threads=True)
 

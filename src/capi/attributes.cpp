@@ -90,7 +90,7 @@ decltype(Meeting::way) way_from(unsigned flags, const shmemx_init_attr_t& attr) 
 
 void require_thread_level(int level) {
     if (level < SHMEM_THREAD_SINGLE || level > SHMEM_THREAD_MULTIPLE) {
-        fail(Fault::misuse, "level ", level, " is none of the SHMEM_THREAD_ constants");
+        fail(Fault::misuse, "thread level ", level, " is none of the SHMEM_THREAD_ constants");
     }
 }
 

@@ -13,7 +13,10 @@ void* on_heap(Routine routine, bool has_work, Request request) noexcept {
         const Deadline deadline = world.control_deadline();
         world.default_context().drain();
         const Heap::Outcome outcome = request(world.heap());
-        if (!outcome.refusal.empty()) explain(routine, outcome.refusal, world.runtime().rank);
+        if (!outcome.refusal.empty()) {
+            explain(routine, outcome.refusal, world.runtime().rank,
+                    outcome.is_first_to_refuse ? LogLevel::error : LogLevel::debug);
+        }
         return outcome.block;
     });
 }

@@ -83,8 +83,9 @@ std::optional<Heap::Outcome> Heap::refusal_of(Call call, Attempt attempt) {
     }
     if (collective::step(world_, call) == 0) return std::nullopt;
     const auto first = collective::least(world_, call.flags != 0 ? world_.me() : world_.size());
-    if (first != world_.me()) return Outcome{};
-    return Outcome{nullptr, text("cannot allocate ", call.count, " bytes: ", reason)};
+    if (call.flags == 0) reason = text("PE ", first, " has no room for them");
+    return Outcome{nullptr, text("cannot allocate ", call.count, " bytes: ", reason),
+                   first == world_.me()};
 }
 
 Heap::Outcome Heap::allocate(std::size_t size, std::size_t alignment, bool zeroed) {

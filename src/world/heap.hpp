@@ -15,10 +15,10 @@ namespace isomem {
 /// Every PE runs the same allocator on the same requests, so only the requests are compared.
 class Heap {
 public:
-    /// When a request is refused, the first PE that could not meet it has the reason.
     struct Outcome {
         void* block = nullptr;
         std::string refusal = {};
+        bool is_first_to_refuse = false;  ///< true on one PE, so that the job prints one line
     };
 
     struct Usage {

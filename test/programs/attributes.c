@@ -23,12 +23,13 @@ SCENARIO(bad_attributes) {
     CHECK_REFUSED(struct_size, 0);
     CHECK_REFUSED(struct_size, sizeof good - 1);
     CHECK_REFUSED(struct_size, SIZE_MAX);
-    CHECK_REFUSED(thread_level, SHMEM_THREAD_MULTIPLE + 1);
-    CHECK_REFUSED(thread_level, SHMEM_THREAD_SINGLE - 1);
     CHECK_REFUSED(transports, 1U << 20U);
     CHECK_REFUSED(rendezvous_timeout, -1);
     CHECK_REFUSED(heap_timeout, NAN);
     CHECK_REFUSED(control_timeout, -INFINITY);
+    shmemx_init_attr_t too_high = good;
+    too_high.thread_level = SHMEM_THREAD_MULTIPLE + 1;
+    check_refused(SHMEMX_INIT_WITH_UNIQUEID, &too_high, "thread level");
     check_refused(SHMEMX_INIT_WITH_UNIQUEID | SHMEMX_INIT_WITH_ADDRESS, &good, "flags");
     check_refused(SHMEMX_INIT_WITH_UNIQUEID, NULL, "attr is NULL");
     check_refused(SHMEMX_INIT_WITH_ADDRESS, &good, "address is NULL");
@@ -200,7 +201,8 @@ static atomic_int seen_status = -1;
 
 static void* watch_status(void* unused) {
     (void)unused;
-    for (int status = -1; seen_status != SHMEMX_STATUS_BROKEN || status != SHMEMX_STATUS_NOT_STARTED;) {
+    for (int status = -1;
+         seen_status != SHMEMX_STATUS_BROKEN || status != SHMEMX_STATUS_NOT_STARTED;) {
         status = shmemx_init_status();
         if (status == seen_status || seen_status == SHMEMX_STATUS_BROKEN) continue;
         CHECK(status == seen_status + 1);

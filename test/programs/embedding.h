@@ -11,9 +11,10 @@
 
 #include "scenario.h"
 
-#define SAYS(words) check(strstr(shmemx_error_message(), words) != NULL, shmemx_error_message(), __LINE__)
-#define AWAIT(condition)                           \
-    for (int naps = 0; !(condition); nap(1)) {     \
+#define SAYS(words) \
+    check(strstr(shmemx_error_message(), words) != NULL, shmemx_error_message(), __LINE__)
+#define AWAIT(condition)                             \
+    for (int naps = 0; !(condition); nap(1)) {       \
         check(++naps < 40000, #condition, __LINE__); \
     }
 
@@ -21,7 +22,7 @@ static struct board {
     atomic_int arrivals;
     atomic_int flag;
     shmemx_uniqueid_t id;
-}* board;
+} * board;
 
 static inline bool has_launcher(void) { return getenv("ISOMEM_NPES") != NULL; }
 

@@ -109,7 +109,9 @@ static void* current_world(void* unused) {
     return shmemx_world_get_current();
 }
 
-static shmemx_world_t world_of_a_new_thread(void) { return join(start_thread(current_world, NULL)); }
+static shmemx_world_t world_of_a_new_thread(void) {
+    return join(start_thread(current_world, NULL));
+}
 
 static void check_has_no_world(const char* reason) {
     CHECK(shmemx_world_get_current() == SHMEMX_WORLD_NONE);

@@ -23,7 +23,13 @@ inline void reduce(Board& board, const Operands& operands, const Reducer& reduce
         operands.source == nullptr || operands.dest == nullptr) [[unlikely]] {
         return reduce_in_general(board, operands, reducer);
     }
-    copy_bytes(&own, operands.source, std::min(reducer.element_size, sizeof own));
+    if (reducer.element_size == sizeof own) [[likely]] {
+        std::memcpy(&own, operands.source, sizeof own);
+    } else if (reducer.element_size == sizeof(std::uint32_t)) {
+        std::memcpy(&own, operands.source, sizeof(std::uint32_t));
+    } else {
+        std::memcpy(&own, operands.source, reducer.element_size);
+    }
     std::memcpy(board.next_payload(), &own, sizeof own);
     board.combine(call_for(Collective::reduce, operands), reducer, &own, operands.dest);
 }
