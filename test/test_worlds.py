@@ -28,9 +28,15 @@ def test_worlds_have_their_own_ranks_and_sizes(run, pes, layout):
 
 
 @pytest.mark.parametrize("layout", ["one_node", "tcp"])
-@pytest.mark.parametrize("scenario", ["handles_keep_their_world", "fork_with_several_worlds"])
-def test_worlds_stay_apart(run, scenario, layout):
-    success(run("worlds", scenario, layout=layout))
+def test_created_teams_and_contexts_act_in_their_own_world(run, layout):
+    success(run("worlds", "handles_keep_their_world", layout=layout))
+
+
+# A sanitizer's allocator may be locked by a helper thread at the fork.
+@pytest.mark.plain_only
+@pytest.mark.parametrize("layout", ["one_node", "tcp"])
+def test_a_forked_child_has_none_of_the_worlds(run, layout):
+    success(run("worlds", "fork_with_several_worlds", layout=layout))
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,6 @@ SCENARIO(slow_start) {
     shmemx_init_attr_t attr = attributes_of_all();
     const bool at_the_heap = argument_is(0, "heap_timeout");
     if (me == 0) {
-        // A loaded machine may use up the time earlier, so PE 1 is not certain to be held.
         *(at_the_heap ? &attr.heap_timeout : &attr.rendezvous_timeout) = 0.3;
         CHECK(try_init(&attr) == SHMEMX_ERROR_TIMEOUT);
         SAYS("300 ms");
@@ -162,14 +161,15 @@ SCENARIO(control_timeout) {
     become_pes(2);
     handle_errors();
     shmemx_init_attr_t attr = attributes_of_all();
-    attr.control_timeout = me == 0 ? 1 : 0;
+    const bool allocates_first = argument_is(0, "free");  // which must be in time
+    if (me == 0) attr.control_timeout = allocates_first ? 3 : 0.2;
     CHECK(try_init(&attr) == SHMEMX_SUCCESS);
     meet_outside();
-    void* block = argument_is(0, "free") ? shmem_malloc(8) : NULL;
+    void* block = allocates_first ? shmem_malloc(8) : NULL;
     if (me == 0) {
         CHECK(!make_control_call(block) && handled() == SHMEMX_ERROR_TIMEOUT);
         SAYS("control_timeout");
-        SAYS("1 s of waiting for PE 1");
+        SAYS("s of waiting for PE 1");
     } else {
         AWAIT(shmemx_init_status() == SHMEMX_STATUS_BROKEN);
     }

@@ -138,7 +138,7 @@ SCENARIO(a_collective_fails) {
     CHECK(handled_anywhere == 0);
 }
 
-// The last process dies. It is the first argument's PE, and the others go on without it.
+// The last process dies. The first argument is its rank, and the others go on without it.
 SCENARIO(a_pe_is_killed) {
     become_pes(4);
     handle_errors();
