@@ -83,8 +83,10 @@ def test_hosts_that_cannot_reach_each_other_say_what_they_tried(isomem, program)
     assert "172.17" not in done.stderr
 
 
-@pytest.mark.parametrize("state", ["idle", "sending"])
-def test_a_silent_partition_ends_the_job(isomem, program, state):
+@pytest.mark.parametrize(
+    ("state", "wait"), [("idle", "auto"), ("sending", "auto"), ("sending", "spin")]
+)
+def test_a_silent_partition_ends_the_job(isomem, program, state, wait):
     # PE 1 would wait for an hour, so it is PE 0 that must notice.
     each = ("-n", 1, program, "partition", state, "ip -n node2 address flush dev eth1")
     words = (
@@ -98,6 +100,7 @@ def test_a_silent_partition_ends_the_job(isomem, program, state):
         3600,
         *each,
     )
-    done = launch(isomem, CABLE4, *words, env={"ISOMEM_NET_IFACE": "eth1"}, timeout=40)
+    env = {"ISOMEM_NET_IFACE": "eth1", "ISOMEM_WAIT": wait}
+    done = launch(isomem, CABLE4, *words, env=env, timeout=40)
     assert done.returncode != 0
     assert_names(done.stderr, "PE 1 on host node2 has stopped answering", "ISOMEM_PEER_TIMEOUT")

@@ -20,13 +20,10 @@ namespace isomem {
 /// Messages are in order, and are matched, within a channel.
 using Channel = std::uint64_t;
 
-/// A short message travels at once and waits at the receiver. Of a long one only an offer does,
-/// and the data goes straight from buffer to buffer in one of three ways: across a network the
-/// receiver lends its buffer and the sender puts; on a node the receiver reads a source that is
-/// symmetric, and asks for any other in chunks.
+/// A short message travels at once and waits at the receiver. Transfers carries the long ones.
 class Mailbox {
 public:
-    /// The most that tell() takes, and that exchange() sends without waiting for the receiver.
+    /// The most that tell() takes, and that a collective sends without waiting for the receiver.
     static constexpr std::size_t short_limit = Transport::max_message - 64;
 
     struct Outgoing {
@@ -47,13 +44,9 @@ public:
     void send(Channel channel, Outgoing message);
     void receive(Channel channel, Incoming message);
 
-    // For collectives, whose own steps keep a sender from running ahead.
-
-    /// Carries out all at once. Each list names a PE once at most, and not this one.
-    void exchange(Channel channel, std::span<const Outgoing> sends,
-                  std::span<const Incoming> receives, const char* activity);
-
-    /// A short message whose size the receiver need not know.
+    /// For collectives, whose own steps keep a sender from running ahead: a short message whose
+    /// size
+    /// the receiver need not know.
     void tell(Channel channel, Outgoing message);
     std::vector<std::byte> listen(Channel channel, int pe, const char* activity);
 
@@ -73,6 +66,8 @@ public:
     [[nodiscard]] Counters counters();
 
 private:
+    friend class Transfers;
+
     enum class Kind : std::uint32_t {
         // From a sender.
         whole,
@@ -116,12 +111,6 @@ private:
         std::span<std::byte> unfilled;
     };
 
-    class Sending;
-    class Receiving;
-
-    void transfer(Channel channel, std::span<const Outgoing> sends,
-                  std::span<const Incoming> receives, std::size_t most_at_once,
-                  const char* activity);
     Link& link_to(Channel channel, int pe);
     void deliver(int sender, std::span<const std::byte> message);
     void post(int pe, const Header& header, std::span<const std::byte> body = {});
@@ -129,7 +118,16 @@ private:
 
     /// Without an activity, the wait does not depend on the peer's program.
     template <typename Ready>
-    void await(int pe, const char* activity, Ready ready);
+    void await(int pe, const char* activity, Ready ready) {
+        routes_.flush();
+        waiter_.until(
+            [&] {
+                routes_.progress_on_node();
+                const std::lock_guard lock(mutex_);
+                return ready();
+            },
+            activity != nullptr ? Awaited{&own_bell_, pe, activity} : Awaited{&own_bell_});
+    }
 
     Routes& routes_;
     Waiter& waiter_;

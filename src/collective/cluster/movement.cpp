@@ -22,8 +22,8 @@ constexpr int peers_at_once = 8;
 constexpr std::size_t pipeline_chunk = 256 * kib;
 
 /// One PE of each node passes the chunks down a binary tree. On the root's node, that is the root.
-void broadcast_among_nodes(Team& team, std::byte* dest, const std::byte* source, std::size_t bytes,
-                           int root_pe) {
+void broadcast_among_nodes(Team& team, Courier& courier, std::byte* dest, const std::byte* source,
+                           std::size_t bytes, int root_pe) {
     const Spread& spread = team.spread();
     const int nodes = spread.nodes();
     const int top = spread.node_of(root_pe);
@@ -36,7 +36,6 @@ void broadcast_among_nodes(Team& team, std::byte* dest, const std::byte* source,
         return Span{start, std::min(chunk, bytes - start)};
     };
 
-    Courier courier(team, Collective::broadcast);
     if (own != 0) courier.receive(pe_at((own - 1) / 2), dest, chunk_at(0)).run();
     for (std::size_t start = 0; start < bytes; start += chunk) {
         if (own != 0 && start + chunk < bytes) {
@@ -58,18 +57,20 @@ void broadcast_as(Team& team, const Call& call, void* dest, const void* source, 
     if (bytes <= step_capacity) {
         return copy_bytes(dest, pool(team, call, {safe.data(), offered}, bytes), wanted);
     }
-    step(team, call);
+    Courier courier(team, call);
     const int root_pe = team.pes().pe_of(root);
     const int holder = team.runtime().routes.is_local(root_pe) ? team.on_board(root) : 0;
     const std::byte* const held = team.me() == root ? safe.data() : as_bytes(dest);
-    if (team.board().me() == holder)
-        broadcast_among_nodes(team, as_bytes(dest), held, bytes, root_pe);
+    if (team.board().me() == holder) {
+        broadcast_among_nodes(team, courier, as_bytes(dest), held, bytes, root_pe);
+    }
+    courier.run();
     node::broadcast(team.board(), dest, held, bytes, holder,
                     team.me() == root ? root_dest : RootDest::untouched);
 }
 
 /// Each leader's block doubles in each round. `starts` says where each node's begins and ends.
-void gather_among_nodes(Team& team, Collective collective, std::byte* all,
+void gather_among_nodes(Team& team, Courier& courier, std::byte* all,
                         std::span<const std::size_t> starts) {
     const Spread& spread = team.spread();
     const Butterfly butterfly(spread.nodes(), spread.own_node());
@@ -79,7 +80,6 @@ void gather_among_nodes(Team& team, Collective collective, std::byte* all,
     };
     const Span whole = of_nodes(0, spread.nodes());
     const int companion = butterfly.companion();
-    Courier courier(team, collective);
 
     if (butterfly.is_guest()) {
         courier.send(spread.leader_of(companion), all, of_nodes(companion + 1, companion + 2))
@@ -122,7 +122,7 @@ void gather_for_all(Team& team, const Call& call, std::byte* dest, const void* s
         return unpack(pool(team, call, {as_bytes(source), size_of(team.me())}, total));
     }
 
-    step(team, call);
+    team.board().step(call);
     std::vector<std::size_t> starts(1);
     for (int node = 0; node < spread.nodes(); ++node) {
         std::size_t end = starts.back();
@@ -136,7 +136,9 @@ void gather_for_all(Team& team, const Call& call, std::byte* dest, const void* s
     std::byte* const all = spread.is_in_order() ? dest : aside.data();
     node::collect(team.board(), all + starts[static_cast<unsigned>(spread.own_node())], source,
                   size_of(team.me()));
-    if (team.board().me() == 0) gather_among_nodes(team, call.collective, all, starts);
+    Courier courier(team, call);
+    if (team.board().me() == 0) gather_among_nodes(team, courier, all, starts);
+    courier.run();
     node::broadcast(team.board(), all, all, total, 0, RootDest::untouched);
     if (!spread.is_in_order()) unpack(all);
 }
@@ -149,13 +151,12 @@ void gather_equal(Team& team, const Call& call, void* dest, const void* source, 
 
 /// Every block goes straight to its member. Ours goes first, since others may overwrite its source.
 template <typename To, typename From>
-void deliver_directly(Team& team, Collective collective, void* dest, To block_from,
-                      const void* source, From block_for) {
+void deliver_directly(Team& team, Courier&& courier, void* dest, To block_from, const void* source,
+                      From block_for) {
     const int me = team.me();
     if (const Span own = block_for(me); own.size != 0) {
         copy_bytes(as_bytes(dest) + block_from(me).start, as_bytes(source) + own.start, own.size);
     }
-    Courier courier(team, collective);
     for (int distance = 1; distance < team.size(); ++distance) {
         const int ahead = (me + distance) % team.size();
         const int behind = (me - distance + team.size()) % team.size();
@@ -167,8 +168,8 @@ void deliver_directly(Team& team, Collective collective, void* dest, To block_fr
 }
 
 /// Bruck's algorithm: a block makes one hop for each bit of the distance that it has to go.
-void deliver_by_forwarding(Team& team, Collective collective, std::byte* dest,
-                           const std::byte* source, std::size_t bytes) {
+void deliver_by_forwarding(Team& team, const Call& call, std::byte* dest, const std::byte* source,
+                           std::size_t bytes) {
     const int size = team.size();
     const auto around = [&](int distance) { return (team.me() + distance + size) % size; };
     const Buffer room(2 * times(size, bytes));
@@ -179,7 +180,7 @@ void deliver_by_forwarding(Team& team, Collective collective, std::byte* dest,
         copy_bytes(by_distance + times(distance, bytes), source + times(around(distance), bytes),
                    bytes);
     }
-    Courier courier(team, collective);
+    Courier courier(team, call);
     for (int hop = 1; hop < size; hop *= 2) {
         const auto for_each_traveller = [&](auto visit) {
             std::size_t packed = 0;
@@ -214,12 +215,11 @@ void alltoall_dense(Team& team, const Call& call, std::byte* dest, const std::by
         }
         return;
     }
-    step(team, call);
     if (bytes <= forwarded_block_limit && team.size() > peers_at_once) {
-        return deliver_by_forwarding(team, call.collective, dest, source, bytes);
+        return deliver_by_forwarding(team, call, dest, source, bytes);
     }
     const auto block = [&](int member) { return Span{times(member, bytes), bytes}; };
-    deliver_directly(team, call.collective, dest, block, source, block);
+    deliver_directly(team, Courier(team, call), dest, block, source, block);
 }
 
 }  // namespace
@@ -251,9 +251,8 @@ void gather(Team& team, void* dest, const void* source, std::size_t bytes, int r
         const Buffer unwanted(team.me() == root ? 0 : total);
         return gather_equal(team, call, team.me() == root ? dest : unwanted.data(), source, bytes);
     }
-    step(team, call);
     deliver_directly(
-        team, call.collective, dest,
+        team, Courier(team, call), dest,
         [&](int member) {
             return Span{times(member, bytes), team.me() == root ? bytes : 0};
         },
@@ -271,9 +270,8 @@ void scatter(Team& team, void* dest, const void* source, std::size_t bytes, int 
         broadcast_as(team, call, all.data(), source, total, RootDest::written);
         return copy_bytes(dest, all.data() + times(team.me(), bytes), bytes);
     }
-    step(team, call);
     deliver_directly(
-        team, call.collective, dest,
+        team, Courier(team, call), dest,
         [&](int member) {
             return Span{0, member == root ? bytes : 0};
         },
@@ -299,7 +297,7 @@ void alltoall(Team& team, const Call& call, void* dest, Spacing to, const void* 
 void alltoall_counts(Team& team, void* dest, const ByteLayout& to, const void* source,
                      const ByteLayout& from) {
     deliver_directly(
-        team, Collective::alltoall_counts, dest,
+        team, Courier(team, Collective::alltoall_counts), dest,
         [&](int member) { return to.blocks[static_cast<unsigned>(member)]; }, source,
         [&](int member) { return from.blocks[static_cast<unsigned>(member)]; });
 }

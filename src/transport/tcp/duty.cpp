@@ -30,14 +30,18 @@ bool Duty::start_ticking() {
     return true;
 }
 
-void Duty::stand_back() {
-    if (std::exchange(is_standing_back_, true)) return;
-    events_.change(links_, 0, &links_);
-    if (!is_ticking_) start_ticking();
+void Duty::begin_poll() {
+    is_polling_.store(true, std::memory_order_relaxed);
+    if (!std::exchange(is_standing_back_, true)) events_.change(links_, 0, &links_);
+    const auto now = std::chrono::steady_clock::now();
+    if (is_ticking_ && now - put_off_at_ < tick_period) return;
+    put_off_at_ = now;
+    // Now and then it must wake all the same, to see whether there is silence to watch for.
+    timer_.start(++put_offs_ % 256 != 0 ? 2 * tick_period : 1us, tick_period);
+    is_ticking_ = true;
 }
 
 void Duty::take_over() {
-    has_polled_.store(false, std::memory_order_relaxed);
     if (std::exchange(is_standing_back_, false)) events_.change(links_, EPOLLIN, &links_);
 }
 
@@ -47,7 +51,7 @@ Duty::Causes Duty::sleep(std::chrono::milliseconds patience) {
     for (const epoll_event& event : events_.ready(room, patience)) {
         if (event.data.ptr == &timer_) {
             timer_.acknowledge();
-            causes.tick = !has_polled_.exchange(false, std::memory_order_relaxed);
+            causes.tick = !is_polling_.load(std::memory_order_relaxed);
         } else {
             (event.data.ptr == &links_ ? causes.links : causes.calls) = true;
         }

@@ -9,8 +9,9 @@
 namespace isomem::tcp {
 
 /// While the program is quiet, the progress thread sleeps until something arrives. While the
-/// program issues operations or polls, a timer ticks, so that what it holds back leaves soon. While
-/// it polls, arrivals do not wake the progress thread, until a whole tick passes with no poll.
+/// program issues operations, a timer ticks, so that what it holds back leaves soon. While it
+/// polls, nothing wakes the progress thread: arrivals are its own, and it keeps putting the next
+/// tick off.
 ///
 /// The members need the transport's lock unless they say otherwise.
 class Duty {
@@ -31,15 +32,13 @@ public:
         return !is_ticking_ && start_ticking();
     }
 
-    /// Needs no lock.
-    void note_poll() { has_polled_.store(true, std::memory_order_relaxed); }
-
-    /// A thread of the program reads the sockets from now on.
-    void stand_back();
+    /// A thread of the program reads the sockets from now until the next tick.
+    void begin_poll();
+    void end_poll() { is_polling_.store(false, std::memory_order_relaxed); }
     void take_over();
     [[nodiscard]] bool is_standing_back() const { return is_standing_back_; }
 
-    /// For the progress thread, without the lock. A tick that follows a poll is no cause.
+    /// For the progress thread, without the lock. A tick during a poll is no cause.
     Causes sleep(std::chrono::milliseconds patience);
     void tick();
 
@@ -54,7 +53,9 @@ private:
     int links_;
     net::EventSet events_;
     net::Timer timer_;
-    std::atomic<bool> has_polled_{false};
+    std::atomic<bool> is_polling_{false};
+    std::chrono::steady_clock::time_point put_off_at_;
+    unsigned put_offs_ = 0;
     bool is_active_ = false;
     bool is_ticking_ = false;
     bool is_standing_back_ = false;

@@ -168,9 +168,9 @@ void Engine::progress() {
     if (!mutex_.try_lock()) return;
     const Turn turn(*this, std::adopt_lock);
     send_held();
-    duty_.note_poll();
-    duty_.stand_back();
+    duty_.begin_poll();
     serve_links();
+    duty_.end_poll();
 }
 
 void Engine::rest() {

@@ -1,6 +1,7 @@
 // Moves the bytes of all links: on the program's threads while they wait, or else on its own.
 #pragma once
 
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -60,6 +61,12 @@ public:
         } else if (!link.is_held) {
             hold(link);
         }
+    }
+
+    /// Something has been queued that more will follow at once.
+    void submit_with_next(Link& link) {
+        duty_.note_activity();
+        if (!link.is_held) hold(link);
     }
 
     /// Something has been queued that a thread is going to wait for.

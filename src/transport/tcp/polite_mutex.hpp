@@ -4,9 +4,8 @@
 #include <sched.h>
 
 #include <atomic>
-#include <mutex>
 
-#include "base/cpu.hpp"
+#include "base/spin_lock.hpp"
 
 namespace isomem::tcp {
 
@@ -32,18 +31,12 @@ private:
     [[nodiscard]] bool is_wanted() const { return waiting_.load(std::memory_order_relaxed) != 0; }
 
     [[gnu::noinline]] void wait_in_line() {
-        constexpr int spins = 32;  // about one system call of the holder's
         ++waiting_;
-        bool is_held = false;
-        for (int turn = 0; turn < spins && !is_held; ++turn) {
-            relax();
-            is_held = mutex_.try_lock();
-        }
-        if (!is_held) mutex_.lock();
+        mutex_.lock();
         --waiting_;
     }
 
-    std::mutex mutex_;
+    SpinLock mutex_;
     std::atomic<int> waiting_{0};
 };
 

@@ -78,10 +78,13 @@ public:
         Link& link = link_to(dest.pe);
         const Engine::Turn turn(*engine_);
         const Receipt receipt = link.requester().put(dest.place, source, blocks, signal);
-        // A quiet is likely after a put, except one to a lent buffer, which a message follows.
-        const Ticket likely_awaited = dest.place.region < region_limit ? receipt.ticket : 0;
-        if (!receipt.is_locally_complete) link.requester().ask_about(likely_awaited);
-        engine_->submit(link, likely_awaited);
+        if (dest.place.region >= region_limit) {
+            engine_->submit_with_next(link);  // a message always follows a put to a lent buffer
+            return receipt;
+        }
+        if (!receipt.is_locally_complete)
+            link.requester().ask_about(receipt.ticket);  // a quiet is likely
+        engine_->submit(link, receipt.ticket);
         return receipt;
     }
 
