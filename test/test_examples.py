@@ -107,4 +107,8 @@ def test_sample_sort_matches_a_serial_sort(isomem, layout, pes):
 def test_threads_are_pes_without_a_launcher(isomem):
     program = isomem.compile("examples/thread_pes.c", "-pthread")
     job = isomem.run(None, program, env={"ISOMEM_NET_IFACE": "lo"})
-    assert (job.returncode, job.stdout, job.stderr) == (0, "4 of 4 threads have the right sum\n", "")
+    assert (job.returncode, job.stdout, job.stderr) == (
+        0,
+        "4 of 4 threads have the right sum\n",
+        "",
+    )

@@ -104,3 +104,21 @@ def test_a_silent_partition_ends_the_job(isomem, program, state, wait):
     done = launch(isomem, CABLE4, *words, env=env, timeout=40)
     assert done.returncode != 0
     assert_names(done.stderr, "PE 1 on host node2 has stopped answering", "ISOMEM_PEER_TIMEOUT")
+
+
+@pytest.mark.plain_only
+def test_no_pe_outlives_a_partition_that_also_cuts_off_the_launcher(isomem, program, tmp_path):
+    if shutil.which("mpirun.openmpi") is None:
+        pytest.skip("Open MPI is not installed")
+    # Only PE 0 is given the timeout. mpirun itself may wait for the lost host.
+    script = """
+        mpirun.openmpi --allow-run-as-root --mca plm_rsh_agent "$FAKE_SSH" --bind-to none \\
+            --host node1:2,node2:2 -n 1 env ISOMEM_PEER_TIMEOUT=3 "$@" : -n 3 "$@" >/dev/null 2>&1 &
+        until [ -e "$CUT" ]; do sleep 0.1; done
+        ip link set v2 nomaster
+        while pgrep -x -r R,S,D network >/dev/null; do sleep 0.1; done
+    """
+    cut = tmp_path / "cut"
+    command = (TWO_HOSTS, "bash", "-ec", script, "bash", program, "partition_in_barriers")
+    done = isomem.run(None, *command, f"touch {cut}", env={"CUT": str(cut)}, timeout=45)
+    assert done.returncode == 0, done

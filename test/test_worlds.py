@@ -1,5 +1,7 @@
 """Programs that embed the library: attributes, worlds, threads as PEs, handlers and the log."""
 
+import sys
+
 import pytest
 
 from jobs import LAYOUTS
@@ -182,6 +184,33 @@ def test_each_thread_has_its_own_error_message(run):
 @pytest.mark.parametrize(("pes", "layout"), [(3, "one_node"), (None, "tcp")])
 def test_a_handled_local_mistake_changes_nothing(run, pes, layout):
     success(run("reports", "local_mistakes", pes=pes, layout=layout))
+
+
+def test_a_handler_from_the_attributes_learns_which_world_failed(run):
+    success(run("reports", "a_handler_in_the_attributes"))
+
+
+@pytest.mark.plain_only
+def test_a_start_in_a_forked_child_loses_no_write_of_its_threads(run):
+    success(run("worlds", "a_forked_child_with_threads_starts"))
+
+
+@pytest.mark.plain_only
+def test_an_interpreter_is_not_called_back_after_it_has_ended(isomem):
+    if isomem.sanitized:
+        pytest.skip("a sanitized library cannot be loaded by dlopen")
+    script = """if True:
+        import ctypes, os, sys
+        isomem = ctypes.CDLL(sys.argv[1])
+        handler = ctypes.CFUNCTYPE(None)(lambda: None)
+        isomem.shmemx_set_error_handler(handler, None)
+        isomem.shmem_init()
+        if isomem.shmem_my_pe() == 1:
+            isomem.shmem_barrier_all()
+            os.read(os.pipe()[0], 1)
+    """
+    library = isomem.folder("libdir") / "libisomem.so"
+    refusal(isomem.run(2, sys.executable, "-c", script, library), "PE 0", "exit")
 
 
 def test_each_world_has_its_own_handler(run):

@@ -15,11 +15,6 @@ FAMILY = Family(
     header="shmemx.h",
     typedefs=(
         Typedef(
-            "shmemx_error_handler_t",
-            "Takes a SHMEMX_ERROR_ code, and a sentence that lasts until it returns.",
-            c="void (*)(int code, const char *message, void *context)",
-        ),
-        Typedef(
             "shmemx_logger_t",
             "Takes a SHMEMX_LOG_ level, and a sentence that lasts until it returns.",
             c="void (*)(int level, const char *message, void *context)",

@@ -66,7 +66,7 @@ SETTINGS = (
         "a time of 2 seconds to 24 hours, such as 90, 90s or 5m",
         "60 seconds",
         "How long a peer's machine may stay silent before the job ends. A peer that only"
-        " computes is not silent.",
+        " computes is not silent. PE 0's value holds for PEs that have none.",
     ),
     Setting(
         "ISOMEM_JOB_KEY",

@@ -48,4 +48,6 @@ def _routines() -> Iterator[Routine]:
     yield from (_on_other_words(routine) for routine in waits.FAMILY.routines if routine.forms)
 
 
-FAMILY = Family("small_words", "Signals and waits on small words", tuple(_routines()), header="shmemx.h")
+FAMILY = Family(
+    "small_words", "Signals and waits on small words", tuple(_routines()), header="shmemx.h"
+)

@@ -24,7 +24,7 @@ _TLS = Typedef(
         Param("revocations", "const char *", "PEM files or folders of revocation lists, or NULL."),
         Param("key_file", "const char *", "The private key's PEM file, or NULL."),
         Param("key", "const void *", "The contents of such a file, in place of it."),
-        Param("key_size", "size_t", "Their length."),
+        Param("key_size", "size_t", "Their length, or 0 if they end in a zero byte."),
         Param("password", "const char *", "The key's password, or NULL."),
         Param("password_size", "size_t", "Its length, or 0 if it ends in a zero byte."),
         Param("decipher", "shmemx_decipher_t", "NULL, unless the password is enciphered."),
@@ -34,28 +34,32 @@ _TLS = Typedef(
 
 _ATTRIBUTES = Typedef(
     "shmemx_init_attr_t",
-    "How to start a world. Begin it as SHMEMX_INIT_ATTR_INITIALIZER.",
+    "How to start a world. Begin it as SHMEMX_INIT_ATTR_INITIALIZER, or as zeros with its size.",
     members=(
         Param("struct_size", "size_t", "Set by the initializer."),
         Param("rank", "int", "This PE's number, from 0. A launcher sets its own."),
         Param("size", "int", "The number of PEs. Likewise."),
         Param("heap_size", "size_t", "The cap on the heap; 0 leaves it to SHMEM_SYMMETRIC_SIZE."),
-        Param("device_heap_size", "size_t", "The cap on a device heap; there is none so far."),
+        Param("device_heap_size", "size_t", "Must be 0, since there is no device heap."),
         Param("thread_level", "int", "A SHMEM_THREAD_ level. The highest is always provided."),
         Param("transports", "unsigned int", "The SHMEMX_TRANSPORT_ bits allowed; 0 for all."),
-        Param("rendezvous_timeout", "double", "Seconds for all PEs to come: 120, or 0 for ever."),
+        Param(
+            "rendezvous_timeout", "double", "Seconds for all PEs to come, or INFINITY; 0 is 120."
+        ),
         Param("heap_timeout", "double", "Seconds to create and map the heaps. Likewise."),
         Param(
             "control_timeout",
             "double",
-            "Seconds for each allocation, free, team split and finalize: 0, which is for ever.",
+            "Seconds for each allocation, free, team split and finalize; 0 is no limit.",
         ),
         Param("uniqueid", "shmemx_uniqueid_t", "For SHMEMX_INIT_WITH_UNIQUEID."),
         Param("address", "const char *", "For SHMEMX_INIT_WITH_ADDRESS: tcp://host:port."),
-        Param("socket", "int", "A socket that PE 0 has bound to it and keeps, or -1."),
+        Param("socket", "int", "A socket that PE 0 has bound to it and keeps; 0 or -1 is none."),
         Param("allgather", "shmemx_allgather_t", "For SHMEMX_INIT_WITH_ALLGATHER."),
         Param("allgather_context", "void *", "Passed to that."),
         Param("tls", "const shmemx_tls_t *", "NULL to meet without TLS."),
+        Param("error_handler", "shmemx_error_handler_t", "The world's, or NULL for the process's."),
+        Param("error_context", "void *", "Passed to that."),
     ),
 )
 
@@ -82,6 +86,12 @@ FAMILY = Family(
             c="int (*)(const char *password, size_t size, char *plain, size_t *plain_size,"
             " void *context)",
         ),
+        Typedef(
+            "shmemx_error_handler_t",
+            "Takes the world or SHMEMX_WORLD_NONE, a SHMEMX_ERROR_ code, and a sentence that lasts"
+            " until it returns.",
+            c="void (*)(shmemx_world_t world, int code, const char *message, void *context)",
+        ),
         _TLS,
         _ATTRIBUTES,
     ),
@@ -100,8 +110,8 @@ FAMILY = Family(
         ),
         Constant(
             "SHMEMX_INIT_ATTR_INITIALIZER",
-            "{sizeof(shmemx_init_attr_t), -1, -1, 0, 0, SHMEM_THREAD_MULTIPLE, 0, 120, 120, 0,"
-            " SHMEMX_UNIQUEID_INITIALIZER, NULL, -1, NULL, NULL, NULL}",
+            "{sizeof(shmemx_init_attr_t), 0, 0, 0, 0, 0, 0, 0, 0, 0,"
+            " SHMEMX_UNIQUEID_INITIALIZER, NULL, 0, NULL, NULL, NULL, NULL, NULL}",
             "The default attributes.",
         ),
         Constant("SHMEMX_WORLD_NONE", 0, "No world.", c="shmemx_world_t"),
@@ -167,7 +177,7 @@ FAMILY = Family(
             "choose the calling thread's world",
             "A call that names no created team or context is for the thread's current world. A"
             " thread that has chosen none has that of shmem_init, or else the only one there is,"
-            " unless threads are its PEs.",
+            " unless threads are its PEs or the process has called shmem_init.",
             (Param("world", "shmemx_world_t", "A world, or SHMEMX_WORLD_NONE to choose none."),),
             "world_set_current(ROUTINE, world)",
             CODE,
@@ -177,8 +187,16 @@ FAMILY = Family(
             "get the calling thread's world",
             "Any thread may call it at any time.",
             (),
-            "world_get_current()",
+            "handle_of(current_world())",
             Result("shmemx_world_t", "The world, or SHMEMX_WORLD_NONE."),
+        ),
+        Routine(
+            "shmemx_world_get_choice",
+            "get the world that the calling thread has chosen",
+            "A library saves it before it chooses its own world, and restores it afterwards.",
+            (),
+            "handle_of(chosen_world.load())",
+            Result("shmemx_world_t", "The world, or SHMEMX_WORLD_NONE if it has chosen none."),
         ),
         Routine(
             "shmemx_world_finalize",

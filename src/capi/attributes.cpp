@@ -5,11 +5,13 @@
 #include <cstring>
 
 #include "base/arguments.hpp"
+#include "capi/reports.hpp"
 
 namespace isomem::capi {
 namespace {
 
-/// A later release's structure may be longer, and is welcome while it asks for nothing new.
+/// A later release's structure may be longer, and is welcome while it asks for nothing new: zero
+/// is every field's default.
 template <typename Structure>
 void require_known_size(const Structure& given, const char* name, const char* initializer) {
     constexpr std::size_t implausible = 4 * kib;
@@ -24,10 +26,14 @@ void require_known_size(const Structure& given, const char* name, const char* in
     }
 }
 
-Clock::duration timeout_from(double seconds, const char* name) {
+/// Zero comes back for no limit.
+Clock::duration timeout_from(double seconds, const char* name, Clock::duration fallback) {
     constexpr double for_ever = 1e9;
-    if (!(seconds >= 0))
-        fail(Fault::misuse, name, " is negative or NaN; give seconds, or 0 for no limit");
+    if (!(seconds >= 0)) {
+        fail(Fault::misuse, name,
+             " is negative or NaN; give seconds, INFINITY, or 0 for the default");
+    }
+    if (seconds == 0) return fallback;
     return std::chrono::ceil<Clock::duration>(
         std::chrono::duration<double>(seconds < for_ever ? seconds : 0));
 }
@@ -43,18 +49,21 @@ std::optional<Transports> transports_from(unsigned mask) {
 
 std::string_view or_empty(const char* words) { return words != nullptr ? words : ""; }
 
+std::span<const char> bytes_or_text(const char* data, std::size_t size) {
+    return {data, size != 0 ? size : or_empty(data).size()};
+}
+
 TlsSettings tls_from(const shmemx_tls_t& tls) {
     require_known_size(tls, "tls", "SHMEMX_TLS_INITIALIZER");
     require_buffer(tls.key, tls.key_size, "tls.key");
     require_buffer(tls.password, tls.password_size, "tls.password");
-    TlsSettings settings{
-        or_empty(tls.authorities),
-        or_empty(tls.certificate),
-        or_empty(tls.revocations),
-        or_empty(tls.key_file),
-        {static_cast<const char*>(tls.key), tls.key_size},
-        {tls.password, tls.password_size != 0 ? tls.password_size : or_empty(tls.password).size()},
-        {}};
+    TlsSettings settings{or_empty(tls.authorities),
+                         or_empty(tls.certificate),
+                         or_empty(tls.revocations),
+                         or_empty(tls.key_file),
+                         bytes_or_text(static_cast<const char*>(tls.key), tls.key_size),
+                         bytes_or_text(tls.password, tls.password_size),
+                         {}};
     if (tls.decipher == nullptr) return settings;
     settings.decipher = [&tls](std::span<const char> password, std::span<char> plain) {
         std::size_t size = plain.size();
@@ -71,7 +80,7 @@ decltype(Meeting::way) way_from(unsigned flags, const shmemx_init_attr_t& attr) 
         case SHMEMX_INIT_WITH_ADDRESS:
             if (attr.address == nullptr)
                 fail(Fault::misuse, "address is NULL; give tcp://host:port");
-            return Meeting::AtAddress{attr.address, attr.socket};
+            return Meeting::AtAddress{attr.address, attr.socket > 0 ? attr.socket : -1};
         case SHMEMX_INIT_WITH_ALLGATHER:
             if (attr.allgather == nullptr)
                 fail(Fault::misuse, "allgather is NULL; give a function");
@@ -104,17 +113,21 @@ StartRequest request_from(unsigned flags, const shmemx_init_attr_t* attr) {
     if (flags == SHMEMX_INIT_WITH_LAUNCHER && attr == nullptr) return {};
     require_initialized(attr);
     require_thread_level(attr->thread_level);
+    if (attr->device_heap_size != 0)
+        fail(Fault::misuse, "this Isomem has no device heap; leave device_heap_size 0");
     StartRequest request{
         .transports = transports_from(attr->transports),
-        .rendezvous_timeout = timeout_from(attr->rendezvous_timeout, "rendezvous_timeout"),
-        .heap_timeout = timeout_from(attr->heap_timeout, "heap_timeout"),
-        .control_timeout = timeout_from(attr->control_timeout, "control_timeout")};
+        .error_handler = handler_from(attr->error_handler, attr->error_context),
+        .rendezvous_timeout = timeout_from(attr->rendezvous_timeout, "rendezvous_timeout",
+                                           default_rendezvous_timeout),
+        .heap_timeout = timeout_from(attr->heap_timeout, "heap_timeout", std::chrono::seconds(120)),
+        .control_timeout = timeout_from(attr->control_timeout, "control_timeout", {})};
     if (attr->heap_size != 0) request.heap_cap = attr->heap_size;
     if (flags == SHMEMX_INIT_WITH_LAUNCHER) {
         if (attr->tls != nullptr)
             fail(Fault::misuse,
                  "a launcher's job cannot meet by TLS; choose another way, or leave tls NULL");
-        if (attr->size >= 0)
+        if (attr->size > 0)
             fail(Fault::misuse, "size is ", attr->size,
                  ", but flags leaves that to the launcher; give the SHMEMX_INIT_WITH_ constant for "
                  "how the PEs meet");

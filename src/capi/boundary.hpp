@@ -48,14 +48,18 @@ int by_value(Routine routine, Body body) noexcept {
 
 [[noreturn]] void refuse_without_world();
 
+[[gnu::always_inline]] inline World& require(World* world) {
+    if (world == nullptr) [[unlikely]] {
+        refuse_without_world();
+    }
+    return *world;
+}
+
 /// Runs `body` on the world. If it fails and the handler returns, the result is zero.
 template <Scope scope = Scope::local, typename Body>
 [[gnu::always_inline]] inline auto guarded(Routine routine, World* world, Body body) noexcept {
     try {
-        if (world == nullptr) [[unlikely]] {
-            refuse_without_world();
-        }
-        return body(*world);
+        return body(require(world));
     } catch (...) {
         report_failure(routine, scope, world);
     }
@@ -67,10 +71,15 @@ template <Scope scope = Scope::local, typename Body>
     return guarded<scope>(routine, current_world(), body);
 }
 
-/// Likewise for a routine that returns a status, which is then nonzero.
+/// Likewise for a routine that returns a status, which is then the error's code.
 template <Scope scope, typename Body>
 [[gnu::always_inline]] inline int status_of(Routine routine, World* world, Body body) noexcept {
-    return guarded<scope>(routine, world, [&](World& live) { return body(live), true; }) ? 0 : 1;
+    try {
+        body(require(world));
+        return SHMEMX_SUCCESS;
+    } catch (...) {
+        return report_failure(routine, scope, world);
+    }
 }
 
 template <typename... Arguments>

@@ -1,6 +1,7 @@
 #include "capi/reports.hpp"
 
 #include "base/log.hpp"
+#include "capi/worlds.hpp"
 #include "world/process.hpp"
 
 namespace isomem::capi {
@@ -17,14 +18,18 @@ static_assert(LogLevel(SHMEMX_LOG_DEBUG) == LogLevel::debug &&
               LogLevel(SHMEMX_LOG_WARN) == LogLevel::warn &&
               LogLevel(SHMEMX_LOG_FATAL) == LogLevel::fatal);
 
+ErrorHandler handler_from(shmemx_error_handler_t handler, void* context) {
+    if (handler == nullptr) return {};
+    return [=](const World* world, Fault fault, const std::string& sentence) {
+        handler(handle_of(world), code_of(fault), sentence.c_str(), context);
+    };
+}
+
 void set_error_handler(shmemx_error_handler_t handler, void* context) noexcept {
     World* const world = current_world();
     SharedErrorHandler& place =
         world != nullptr ? world->error_handler() : Process::get().error_handler();
-    if (handler == nullptr) return place.set({});
-    place.set([=](Fault fault, const std::string& sentence) {
-        handler(code_of(fault), sentence.c_str(), context);
-    });
+    place.set(handler_from(handler, context));
 }
 
 int set_log_level(Routine routine, int level) noexcept {

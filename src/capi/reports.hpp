@@ -5,6 +5,9 @@
 
 namespace isomem::capi {
 
+/// Empty for NULL.
+ErrorHandler handler_from(shmemx_error_handler_t handler, void* context);
+
 void set_error_handler(shmemx_error_handler_t handler, void* context) noexcept;
 int set_log_level(Routine routine, int level) noexcept;
 void set_logger(shmemx_logger_t logger, void* context) noexcept;

@@ -20,6 +20,7 @@ bool is_being_loaded_by_dlopen() {
 }
 
 void finalize_at_exit(int status, void* /*unused*/) {
+    Process::get().forget_callbacks_of_interpreter();
     if ((status & 0xff) != 0) return;
     Process::get().finalize_at_exit(
         [](World& world) { report_failure("exit", Scope::collective, &world); });
@@ -62,14 +63,12 @@ int init_thread(Routine routine, int requested, int* provided) noexcept {
     } catch (const Error& error) {
         if (error.fault() == Fault::exhausted || error.fault() == Fault::system ||
             error.fault() == Fault::timeout || error.fault() == Fault::denied) {
-            explain_failure(routine);
-        } else {
-            report_failure(routine, Scope::collective, nullptr);
+            return explain_failure(routine);
         }
+        return report_failure(routine, Scope::collective, nullptr);
     } catch (...) {
-        report_failure(routine, Scope::collective, nullptr);
+        return report_failure(routine, Scope::collective, nullptr);
     }
-    return 1;
 }
 
 void start_once(Routine routine, int /*ignored*/) noexcept {
@@ -93,7 +92,7 @@ void global_exit(int status) {
 }
 
 void query_initialized(int* initialized) noexcept {
-    set_if_given(initialized, current_world() != nullptr ? 1 : 0);
+    set_if_given(initialized, Process::get().is_initialized() ? 1 : 0);
 }
 
 void query_thread(int* provided) noexcept { set_if_given(provided, SHMEM_THREAD_MULTIPLE); }

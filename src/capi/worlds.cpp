@@ -31,6 +31,10 @@ int start_by_value(Routine routine, unsigned flags, const shmemx_init_attr_t* at
 
 }  // namespace
 
+shmemx_world_t handle_of(const World* world) noexcept {
+    return handle_of(Process::get().worlds().id_of(world));
+}
+
 int init_attr(Routine routine, unsigned flags, const shmemx_init_attr_t* attr) noexcept {
     return start_by_value(routine, flags, attr,
                           [](const StartRequest& request) { Process::get().init_with(request); });
@@ -76,10 +80,6 @@ int world_create(Routine routine, unsigned flags, const shmemx_init_attr_t* attr
 
 int world_set_current(Routine routine, shmemx_world_t world) noexcept {
     return by_value(routine, [&] { Process::get().worlds().choose(id_of(world)); });
-}
-
-shmemx_world_t world_get_current() noexcept {
-    return handle_of(Process::get().worlds().id_of(current_world()));
 }
 
 int world_finalize(Routine routine, shmemx_world_t world) noexcept {

@@ -86,6 +86,8 @@ void Board::await_slowly(int member, const std::atomic<std::uint64_t>& stamp, st
     runtime_.waiter.persist([&] { return arrived() || occupant.has_left(); },
                             {&bell, occupant.pe, name_of(call.collective)});
     if (arrived()) return;
+    runtime_.health
+        .check();  // it may have left because the world broke, which is the better reason
     fail(Fault::mismatch, "this PE is in ", describe(call), ", but PE ", occupant.pe,
          " has destroyed the team or is finalizing; every member must make the call");
 }

@@ -17,6 +17,11 @@ void Presence::mark_stopping(int status) noexcept {
     sentinel.ring_surely();
 }
 
+void Presence::mark_aborted() noexcept {
+    is_aborted = true;
+    sentinel.ring_surely();
+}
+
 std::optional<int> Presence::stop_status() const noexcept {
     const std::uint64_t word = stop.load();
     return word != 0 ? std::optional(static_cast<int>(word)) : std::nullopt;

@@ -21,6 +21,7 @@ enum class Condition : std::uint32_t { sound, breaking, broken };
 struct alignas(4 * kib) Presence {
     void mark_broken(std::string_view why) noexcept;
     void mark_stopping(int status) noexcept;
+    void mark_aborted() noexcept;
 
     [[nodiscard]] bool is_broken() const noexcept {
         return condition.load(std::memory_order_acquire) == Condition::broken;
@@ -32,7 +33,8 @@ struct alignas(4 * kib) Presence {
 
     alignas(no_false_sharing) std::atomic<Condition> condition;
     std::atomic<std::uint64_t> stop;  ///< the status in the low half, once the high one is set
-    std::array<char, 512> cause;      ///< valid once broken
+    std::atomic<bool> is_aborted;
+    std::array<char, 512> cause;  ///< valid once broken
 
     /// A long wait for one particular PE, by a process that has no other thread.
     struct alignas(no_false_sharing) Stall {

@@ -1,6 +1,5 @@
 #include "core/sentinel.hpp"
 
-#include <cstdio>
 #include <cstring>
 #include <utility>
 
@@ -63,6 +62,13 @@ void Sentinel::stop_job(int status) {
     bootstrap_.stop_job(status);
 }
 
+void Sentinel::abort_node() const {
+    if (bootstrap_.carries_stops()) return;
+    for (const int pe : nodes_.local_pes()) {
+        if (pe != bootstrap_.rank()) routes_.control_of(pe).presence.mark_aborted();
+    }
+}
+
 void Sentinel::note_failure(const std::string& sentence) {
     std::call_once(first_failure_, [&] { failure_ = sentence; });
     has_failure_ = true;
@@ -93,10 +99,15 @@ void Sentinel::watch() {
     while (!closing_) {
         const std::uint32_t armed = own_.sentinel.arm();
         if (const auto status = own_.stop_status()) {
-            std::fflush(stdout);  // the launcher may kill us as soon as one PE has exited
             mark_node_stopping(*status);
             pass_on_stop();
             if (!bootstrap_.is_stopping()) bootstrap_.note_stop(*status);
+            return bootstrap_.end_unless_leaving();
+        }
+        if (own_.is_aborted) {
+            // Exiting first could make the launcher kill the PE that is saying why.
+            std::this_thread::sleep_for(doubt_about_loss);
+            bootstrap_.note_stop(1, true);
             return bootstrap_.end_unless_leaving();
         }
         if (own_.is_broken() && !std::exchange(has_told_of_break, true)) {
@@ -104,7 +115,7 @@ void Sentinel::watch() {
         } else if (has_failure_ && !std::exchange(has_reported, true)) {
             const auto is_explained = [&] {
                 return closing_ || bootstrap_.is_stopping() || own_.stop_status() ||
-                       own_.is_broken();
+                       own_.is_aborted || own_.is_broken();
             };
             nap_until(Clock::now() + doubt_about_loss, is_explained);
             if (!is_explained()) report_(failure_);

@@ -34,6 +34,11 @@ public:
     /// Makes every other PE exit with the status. The caller goes on to Bootstrap::leave().
     void stop_job(int status);
 
+    /// Comes before Bootstrap::abort(). The others on the node end soon, even if the launcher
+    /// cannot
+    /// be told, as when their machine has been cut off.
+    void abort_node() const;
+
     /// For a lost peer, or anything else that is found outside the program's calls. On any thread.
     void note_failure(const std::string& sentence);
 

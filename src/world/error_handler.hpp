@@ -9,8 +9,10 @@
 
 namespace isomem {
 
-/// It may return. Where there is none, the job ends.
-using ErrorHandler = std::function<void(Fault, const std::string& sentence)>;
+class World;
+
+/// It may return. Where there is none, the job ends. The world is null for a call that has none.
+using ErrorHandler = std::function<void(const World*, Fault, const std::string& sentence)>;
 
 /// One that any thread may replace or take at any time.
 class SharedErrorHandler {

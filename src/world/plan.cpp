@@ -3,13 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "base/error.hpp"
-#include "base/local_socket.hpp"
 #include "base/mapping.hpp"
 #include "core/control.hpp"
 #include "core/schedule.hpp"
+#include "net/crypto.hpp"
 #include "transport/shm/shm_transport.hpp"
 
 namespace isomem {
@@ -25,10 +24,13 @@ constexpr std::size_t fewest_teams = 48;
 struct Terms {
     std::int32_t pes_per_node;               // 0 for all on the machine
     std::array<std::uint8_t, 4> transports;  // shm, tcp and reorder
+    std::uint32_t peer_timeout;              // in milliseconds
 
     static Terms of(const Settings& settings) {
         const Transports allowed = settings.transports.value_or(Transports{});
-        return {settings.pes_per_node.value_or(0), {allowed.shm, allowed.tcp, allowed.reorder}};
+        return {settings.pes_per_node.value_or(0),
+                {allowed.shm, allowed.tcp, allowed.reorder},
+                static_cast<std::uint32_t>(settings.peer_timeout.count())};
     }
     [[nodiscard]] Transports allowed() const {
         return {transports[0] != 0, transports[1] != 0, transports[2] != 0};
@@ -45,6 +47,7 @@ struct Introduction {
     std::uint32_t team_areas;
     Locality locality;
     Terms terms;
+    std::uint32_t unused;
     JobKey key;
 };
 
@@ -56,14 +59,15 @@ void require_same_version(const Introduction& other, int pe) {
 
 void require_same_terms(const Settings& settings, const Terms& first) {
     const Terms own = Terms::of(settings);
-    const auto refuse = [](const Setting& setting) {
-        fail(Fault::setting, setting.names[0],
-             " is not the same here as on PE 0; give all PEs one value");
+    const auto refuse = [](const char* name) {
+        fail(Fault::mismatch, name, " is not the same here as on PE 0; give all PEs one value");
     };
-    if (settings.transports && own.transports != first.transports)
-        refuse(setting::isomem_transports);
-    if (settings.pes_per_node && own.pes_per_node != first.pes_per_node)
-        refuse(setting::isomem_pes_per_node);
+    if (settings.transports && own.transports != first.transports) {
+        refuse("ISOMEM_TRANSPORTS or attr.transports");
+    }
+    if (settings.pes_per_node && own.pes_per_node != first.pes_per_node) {
+        refuse("ISOMEM_PES_PER_NODE");
+    }
 }
 
 void require_room(const Nodes& nodes, const Transports& allowed) {
@@ -80,12 +84,6 @@ void require_room(const Nodes& nodes, const Transports& allowed) {
 
 int pes_for_each(const CpuList& cpus, std::size_t pes) {
     return static_cast<int>(divide_up(pes, std::max<std::size_t>(cpus.size(), 1)));
-}
-
-JobKey random_key() {
-    std::array<std::uint64_t, sizeof(JobKey) / sizeof(std::uint64_t)> words{};
-    std::ranges::generate(words, random_word);
-    return std::bit_cast<JobKey>(words);
 }
 
 /// Nearly the most address space to be had, up to `wanted`. Trying covers every cause of a
@@ -144,7 +142,8 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<L
                      reserved_areas + fewest_teams,
                      locality.value_or(Locality{}),
                      terms,
-                     bootstrap.rank() == 0 ? random_key() : JobKey{}};
+                     0,
+                     bootstrap.rank() == 0 ? net::random_key() : JobKey{}};
     if (heap_capacity == 0) divide_address_space(own, settings, memory.bytes, neighbours);
 
     const auto introductions = bootstrap.share(own);
@@ -154,6 +153,9 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<L
     Plan plan{Nodes(bootstrap, first.terms.most_pes_on_node()),
               first.key,
               first.terms.allowed().reorder,
+              setting::isomem_peer_timeout.find()
+                  ? settings.peer_timeout
+                  : std::chrono::milliseconds(first.terms.peer_timeout),
               own.heap_capacity,
               0,
               own.team_areas,

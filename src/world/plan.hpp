@@ -24,6 +24,7 @@ struct Plan {
     Nodes nodes;
     JobKey key;
     bool reorders;
+    std::chrono::milliseconds peer_timeout;
     std::size_t heap_capacity;   ///< address space, the same on every PE of the node
     std::size_t heap_alignment;  ///< of its base
     std::size_t team_areas;

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "base/helper_thread.hpp"
 #include "base/log.hpp"
 #include "base/version.hpp"
 #include "bootstrap/detect.hpp"
@@ -85,6 +86,7 @@ Process& Process::get() {
 }
 
 void Process::load(bool by_dlopen) noexcept {
+    is_loaded_by_dlopen_ = by_dlopen;
     // A launcher's pipe would make stdout fully buffered, so that a crash lost the last lines.
     if (!by_dlopen && announced_rank()) std::setvbuf(stdout, nullptr, _IOLBF, 0);
 
@@ -120,6 +122,19 @@ void Process::share_static_data() noexcept {
     } catch (const std::exception& error) {
         static_data_.keep_private(text("sharing it failed (", error.what(), ")"));
     }
+}
+
+/// A forked child must share its variables anew, which would lose what other threads write
+/// meanwhile.
+void Process::share_static_data_late() {
+    std::unique_lock lock(forking_);
+    if (!may_share_static_data_ || static_data_.is_shared()) return;
+    if (!is_only_thread_of_program()) {
+        return static_data_.keep_private(
+            "this forked child had other threads when the library started");
+    }
+    lock.unlock();
+    share_static_data();
 }
 
 void Process::after_fork_in_child() noexcept {
@@ -196,7 +211,7 @@ WorldId Process::start(const StartRequest& request, Registry::Origin origin) {
 std::unique_ptr<World> Process::make_world(Bootstrap& bootstrap, const Settings& settings,
                                            const StartRequest& request,
                                            const std::function<void()>& on_heap_created) {
-    share_static_data();  // anew in a child that was forked before the library started
+    if (!bootstrap.has_thread_pes()) share_static_data_late();
     const StaticData* const data = bootstrap.has_thread_pes() ? nullptr : &static_data_;
     // Under a launcher, the PEs first wait for each other in the exchange that precedes the heap.
     std::optional<Deadline> deadline;
@@ -210,12 +225,13 @@ std::unique_ptr<World> Process::make_world(Bootstrap& bootstrap, const Settings&
         if (!request.meeting) time_the_heap();
         on_heap_created();
     };
-    auto world =
-        std::make_unique<World>(bootstrap, WorldOptions{.settings = settings,
-                                                        .static_data = data,
-                                                        .error_handler = error_handler_.get(),
-                                                        .control_timeout = request.control_timeout,
-                                                        .on_heap_created = after_heap});
+    auto world = std::make_unique<World>(
+        bootstrap, WorldOptions{.settings = settings,
+                                .static_data = data,
+                                .error_handler = request.error_handler ? request.error_handler
+                                                                       : error_handler_.get(),
+                                .control_timeout = request.control_timeout,
+                                .on_heap_created = after_heap});
     if (is_logged(LogLevel::debug)) log(LogLevel::debug, describe_start(*world, data));
     return world;
 }
@@ -229,6 +245,10 @@ void Process::finalize(const OnFailure& on_failure) {
 
     World* const world = counted_world();
     if (world == nullptr) {
+        if (current_world() != nullptr) {
+            fail(Fault::misuse,
+                 "the only world is from shmemx_world_create; end it with shmemx_world_finalize");
+        }
         if (stage_ == Stage::fresh && !(launcher_ && launcher_->is_stopping())) refuse_call();
         return;  // one call too many is harmless, as is a forked child's
     }
@@ -261,6 +281,13 @@ void Process::finalize_at_exit(const OnFailure& on_failure) {
     attempt(*world, on_failure, [&] { world->finish(); });
 }
 
+void Process::forget_callbacks_of_interpreter() {
+    if (!is_loaded_by_dlopen_) return;
+    set_logger({});
+    error_handler_.set({});
+    worlds_.for_each([](World& world) { world.error_handler().set({}); });
+}
+
 void Process::refuse_call() {
     if (chosen_world == finalized_choice()) {
         fail(Fault::misuse,
@@ -283,7 +310,7 @@ void Process::refuse_call() {
 }
 
 void Process::report(Fault fault, const std::string& sentence) {
-    if (const ErrorHandler handler = error_handler_.get()) return handler(fault, sentence);
+    if (const ErrorHandler handler = error_handler_.get()) return handler(nullptr, fault, sentence);
     if (World* const world = worlds_.of_init()) world->bootstrap().abort(sentence);
     const std::lock_guard lock(mutex_);
     try {

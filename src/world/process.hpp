@@ -18,7 +18,8 @@ struct StartRequest {
     std::optional<Meeting> meeting = {};  ///< none for the launcher's job
     std::optional<std::size_t> heap_cap = {};
     std::optional<Transports> transports = {};
-    // Zero is no limit.
+    ErrorHandler error_handler = {};  ///< in place of the process's
+                                      // Zero is no limit.
     Clock::duration rendezvous_timeout = {};
     Clock::duration heap_timeout = {};
     Clock::duration control_timeout = {};
@@ -53,6 +54,10 @@ public:
     /// Other threads may still be running, so nothing is released.
     void finalize_at_exit(const OnFailure& on_failure);
 
+    /// At exit. An interpreter that loaded the library has ended by then, and its callbacks with
+    /// it.
+    void forget_callbacks_of_interpreter();
+
     [[nodiscard]] Registry& worlds() { return worlds_; }
 
     /// Whether a start that is under way has made its heap.
@@ -77,9 +82,11 @@ private:
                                       const StartRequest& request,
                                       const std::function<void()>& on_heap_created);
     void share_static_data() noexcept;
+    void share_static_data_late();
     void after_fork_in_child() noexcept;
 
     StaticData static_data_;
+    bool is_loaded_by_dlopen_ = false;
     bool may_share_static_data_ = false;
     std::mutex forking_;
 

@@ -17,7 +17,10 @@ Registry::Registry() {
 WorldId Registry::add(Membership membership, Origin origin) {
     const std::lock_guard lock(mutex_);
     World* const world = live_.emplace(++last_id_, std::move(membership)).first->second.world.get();
-    if (origin == Origin::init) of_init_ = world;
+    if (origin == Origin::init) {
+        of_init_ = world;
+        has_had_init_ = true;
+    }
     set_process_world();
     return last_id_;
 }
@@ -37,8 +40,10 @@ Membership Registry::remove(World& world) {
 
 void Registry::set_process_world() {
     World* const only = live_.size() == 1 ? live_.begin()->second.world.get() : nullptr;
-    // Among threads that are PEs, one that has not chosen would act as whichever is left.
-    const bool serves_all = only != nullptr && !only->bootstrap().has_thread_pes();
+    // Among threads that are PEs, one that has not chosen would act as whichever is left. And a
+    // program that has finalized must not carry on in the world of some library.
+    const bool serves_all =
+        only != nullptr && !only->bootstrap().has_thread_pes() && !has_had_init_;
     process_world = of_init_ != nullptr ? of_init_.load() : serves_all ? only : nullptr;
 }
 
@@ -76,6 +81,11 @@ void Registry::choose(WorldId id) {
     chosen_world = world;
 }
 
+void Registry::for_each(const std::function<void(World&)>& visit) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [id, membership] : live_) visit(*membership.world);
+}
+
 bool Registry::is_empty() {
     const std::lock_guard lock(mutex_);
     return live_.empty();
@@ -89,6 +99,7 @@ bool Registry::after_fork_in_child() noexcept {
     }
     abandoned_.merge(live_);
     choices_.clear();
+    has_had_init_ = false;
     of_init_ = process_world = chosen_world = nullptr;
     mutex_.unlock();
     return had_any;

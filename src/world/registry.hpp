@@ -47,6 +47,7 @@ public:
     /// The world of shmem_init or shmemx_init_attr, if it is running.
     [[nodiscard]] World* of_init() const { return of_init_; }
     [[nodiscard]] bool is_empty();
+    void for_each(const std::function<void(World&)>& visit);
 
     void before_fork() { mutex_.lock(); }
     void after_fork_in_parent() { mutex_.unlock(); }
@@ -63,6 +64,7 @@ private:
     // What a forked child inherited: it must not be destroyed, nor look like a leak.
     std::map<WorldId, Membership> abandoned_;
     WorldId last_id_ = 0;
+    bool has_had_init_ = false;
     std::atomic<World*> of_init_{nullptr};
     std::set<std::atomic<World*>*> choices_;  // of the living threads that have made one
     pthread_key_t on_thread_exit_{};

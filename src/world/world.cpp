@@ -63,6 +63,7 @@ Runtime::Parts World::parts() {
 
 std::unique_ptr<Transport> World::make_network(Presence& own) {
     if (!plan_.nodes.are_several()) return nullptr;
+    options_.settings.peer_timeout = plan_.peer_timeout;
     auto network = make_tcp_transport(
         {bootstrap_, options_.settings, plan_.key, own.bell,
          [this](const std::string& loss) { runtime_.sentinel.note_failure(loss); }});
@@ -107,9 +108,12 @@ void World::withdraw() {
 void World::report(Fault fault, const std::string& sentence, bool leaves_others_waiting) {
     const ErrorHandler handler = error_handler_.get();
     // While the world starts, breaking it makes the start fail, and its caller decides.
-    if (!handler && is_running_) bootstrap_.abort(sentence);
+    if (!handler && is_running_) {
+        runtime_.sentinel.abort_node();
+        bootstrap_.abort(sentence);
+    }
     if (leaves_others_waiting) runtime_.health.break_world(sentence);
-    if (handler && is_running_) handler(fault, sentence);
+    if (handler && is_running_) handler(this, fault, sentence);
 }
 
 ContextPlace& World::create_context(const Team& team, void* name) {

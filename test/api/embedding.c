@@ -22,7 +22,9 @@ static void a_second_world_has_its_own_ranks_and_heap(void) {
     shmemx_world_t second = create_reversed_world();
     EXPECT(first != SHMEMX_WORLD_NONE && second != first && shmemx_world_get_current() == first);
 
+    EXPECT(shmemx_world_get_choice() == job.world);
     EXPECT_EQUAL(shmemx_world_set_current(second), SHMEMX_SUCCESS);
+    EXPECT(shmemx_world_get_choice() == second);
     EXPECT(shmemx_world_get_current() == second);
     EXPECT_EQUAL(shmemx_init_status(), SHMEMX_STATUS_READY);
     EXPECT_EQUAL(shmem_my_pe(), job.size - 1 - job.me);
@@ -57,7 +59,8 @@ static void the_heap_tells_its_place_and_use(void) {
     EXPECT_EQUAL(shmemx_heap_used(SHMEMX_MEM_DEVICE), 0);
 }
 
-static void keep_code(int code, const char* message, void* kept) {
+static void keep_code(shmemx_world_t world, int code, const char* message, void* kept) {
+    EXPECT(world == shmemx_world_get_current());
     EXPECT(strcmp(message, shmemx_error_message()) == 0);
     *(int*)kept = code;
 }

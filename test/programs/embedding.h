@@ -122,11 +122,13 @@ static inline void check_world_works(int rank, int size) {
 }
 
 static _Thread_local int handled_code;
+static _Thread_local shmemx_world_t handled_world;
 static atomic_int handled_anywhere;
 
-static inline void keep_code(int code, const char* message, void* context) {
+static inline void keep_code(shmemx_world_t world, int code, const char* message, void* context) {
     CHECK(message[0] != '\0' && context == &handled_anywhere);
     handled_code = code;
+    handled_world = world;
     ++handled_anywhere;
 }
 

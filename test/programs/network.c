@@ -187,6 +187,15 @@ SCENARIO(partition) {
     shmem_long_wait_until(&flag, SHMEM_CMP_NE, 0);
 }
 
+// The first argument is a command that has the hosts cut apart. Only the first PE of each has a
+// connection.
+SCENARIO(partition_in_barriers) {
+    start();
+    shmem_barrier_all();
+    if (me == 0) CHECK(system(arguments[0]) == 0);
+    for (;;) shmem_barrier_all();
+}
+
 SCENARIO(children) {
     start();
     greet_everyone();

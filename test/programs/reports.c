@@ -102,6 +102,24 @@ SCENARIO(a_handler_for_each_world) {
     shmem_long_p(NULL, 0, 0);
 }
 
+SCENARIO(a_handler_in_the_attributes) {
+    become_pes(1);
+    shmem_init();
+    shmemx_init_attr_t attr = attributes_of(0, 1);
+    attr.error_handler = keep_code;
+    attr.error_context = &handled_anywhere;
+    shmemx_world_t world = create_with(&attr);
+    choose(world);
+    shmem_team_t team = team_of_all();
+    choose(SHMEMX_WORLD_NONE);
+    long word = 0;
+    CHECK(shmem_long_broadcast(team, &word, &word, 1, 7) == SHMEMX_ERROR_MISUSE);
+    CHECK(handled() == SHMEMX_ERROR_MISUSE && handled_world == world);
+    CHECK(shmem_team_sync(team) == SHMEMX_ERROR_BROKEN);
+    check_world_works(0, 1);
+    CHECK(shmemx_world_finalize(world) == SHMEMX_ERROR_BROKEN);
+}
+
 static void check_is_broken(long* word) {
     CHECK(shmemx_init_status() == SHMEMX_STATUS_BROKEN);
     CHECK(shmem_team_sync(SHMEM_TEAM_WORLD) != 0 && handled() == SHMEMX_ERROR_BROKEN);

@@ -126,6 +126,12 @@ SCENARIO(which_world) {
     shmemx_world_t first = create_world(0, 1);
     CHECK(shmemx_world_get_current() == first && world_of_a_new_thread() == first);
     check_world_works(0, 1);
+    int initialized = -1;
+    shmem_query_initialized(&initialized);
+    CHECK(initialized == 0 && shmemx_world_get_choice() == SHMEMX_WORLD_NONE);
+    shmem_finalize();
+    CHECK(handled() == SHMEMX_ERROR_MISUSE && shmemx_init_status() == SHMEMX_STATUS_READY);
+    SAYS("shmemx_world_finalize");
 
     shmemx_world_t second = create_world(0, 1);
     check_has_no_world("shmemx_world_set_current");
@@ -142,9 +148,36 @@ SCENARIO(which_world) {
     shmem_finalize();
     CHECK(shmemx_world_get_current() == of_init);
     shmem_finalize();
-    CHECK(shmemx_world_get_current() == first);
+    check_has_no_world("shmemx_world_set_current");
     finalize_world(first);
     check_has_no_world("after shmem_finalize");
+}
+
+static struct {
+    atomic_long count;
+    char rest[8 << 20];  // so that a copy takes a while
+} counted;
+
+static void* count_until_told(void* total) {
+    for (; !board->flag; ++*(long*)total) ++counted.count;
+    return NULL;
+}
+
+SCENARIO(a_forked_child_with_threads_starts) {
+    become_pes(2);
+    if (me == 0) return;
+    handle_errors();
+    memset(counted.rest, 1, sizeof counted.rest);
+    long total = 0;
+    const pthread_t counter = start_thread(count_until_told, &total);
+    AWAIT(counted.count != 0);
+    shmem_init();
+    board->flag = 1;
+    join(counter);
+    CHECK(counted.count == total);
+    shmem_char_p(counted.rest, 0, 0);
+    SAYS("had other threads");
+    shmem_finalize();
 }
 
 static void check_is_refused(shmemx_world_t world, const char* reason) {

@@ -210,7 +210,8 @@ UNIT_TEST(a_mismatch_between_nodes_breaks_the_world_on_all) {
         },
         [](int /*pe*/, WorldOptions& options) {
             options.settings.pes_per_node = 2;
-            options.error_handler = [](Fault /*fault*/, const std::string& /*sentence*/) {};
+            options.error_handler = [](const World* /*world*/, Fault /*fault*/,
+                                       const std::string& /*sentence*/) {};
         });
 }
 

@@ -7,7 +7,8 @@ namespace isomem::unit {
 namespace {
 
 void let_errors_return(int /*pe*/, WorldOptions& options) {
-    options.error_handler = [](Fault /*fault*/, const std::string& /*sentence*/) {};
+    options.error_handler = [](const World* /*world*/, Fault /*fault*/,
+                               const std::string& /*sentence*/) {};
 }
 
 UNIT_TEST(a_failure_in_a_collective_breaks_the_world_on_every_pe) {
