@@ -233,7 +233,9 @@ def test_a_killed_pe_breaks_the_world_and_the_rest_start_anew(run, victim, layou
     assert success(run("reports", "a_pe_is_killed", victim, layout=layout)) == from_each(3, "done")
 
 
-def test_a_pe_without_a_handler_ends_when_it_meets_the_break(run):
+# Repeated, since the other PE may or may not have left by the time that this one looks.
+@pytest.mark.parametrize("_attempt", range(5))
+def test_a_pe_without_a_handler_ends_with_the_cause_of_the_break(run, _attempt):
     done = run("reports", "one_pe_has_no_handler")
     refusal(done, "PE 0", "PE 1", "shmem_free")
     assert done.stdout == ""

@@ -43,9 +43,9 @@ FAMILY = Family(
             "Sets the handler of the thread's current world. If there is none, it sets that of the"
             " process, which takes calls that have no world, and is the first handler of each world"
             " started later. When a handler returns from a mistake in a call that involves no other"
-            " PE, nothing has happened, and a result is 0. After any other failure the world is"
-            " broken on every PE: each blocking call fails at once, until it is finalized."
-            + _ANY_THREAD,
+            " PE, nothing has happened: a status is nonzero, and any other result 0. After any"
+            " other failure the world is broken on every PE: each blocking call fails at once,"
+            " until it is finalized." + _ANY_THREAD,
             (
                 Param("handler", "shmemx_error_handler_t", "NULL to end the job, as at first."),
                 _CONTEXT,
