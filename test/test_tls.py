@@ -58,14 +58,20 @@ def files(tmp_path_factory):
     issue("expired", "root", "-startdate 20200101000000Z -enddate 20200102000000Z")
     for name in ("good", "revoked"):
         issue(name, "root")
+    for name in ("lists", "authorities", "mixed", "littered"):
+        (folder / name).mkdir()
+    openssl("ca -gencrl -crl_lastupdate 20200101000000Z -out mixed/older.crl")
     openssl("ca -revoke revoked.pem")
     openssl(f"pkey -in good.key -aes256 -passout pass:{PASSWORD} -out locked.key")
-    for name in ("lists", "authorities"):
-        (folder / name).mkdir()
+    for name in ("authorities", "littered"):
         (folder / name / "README").write_text("Not all files here are in PEM form.\n")
     openssl("ca -gencrl -out lists/root.crl")
     openssl("ca -gencrl -out lists/middle.crl", "middle")
+    openssl("crl -in lists/root.crl -outform DER -out mixed/newer.crl")
+    openssl("x509 -in root.pem -outform DER -out root.der")
     shutil.copy(folder / "root.pem", folder / "authorities")
+    shutil.copy(folder / "lists" / "root.crl", folder / "littered")
+    (folder / "cut.der").write_bytes(((folder / "mixed" / "newer.crl").read_bytes() * 2)[:-9])
     with (folder / "chained.pem").open("a") as chain:
         chain.write((folder / "middle.pem").read_text())
     whole = (folder / "lists" / "root.crl").read_text()
@@ -88,7 +94,7 @@ def test_pes_meet_with_every_form_of_the_settings(party, tls, way):
         tls(),
         tls("chained", authorities="authorities"),
         tls(authorities="foreign.pem, root.pem", revocations="lists/root.crl,lists/middle.crl,"),
-        tls(revocations="", key_file="", key_bytes="good.key"),
+        tls(authorities="root.der", revocations="", key_file="", key_bytes="good.key"),
         tls(key_file="locked.key", password=PASSWORD),
         tls(key_file="", key_bytes="locked.key", password=PASSWORD[::-1], decipher="works"),
     ]
@@ -107,6 +113,12 @@ def test_pe_0_refuses_a_certificate_and_goes_on(party, tls, fault):
 def test_a_pe_refuses_the_certificate_of_pe_0(party, tls, fault):
     party.pe(0, **tls(fault))
     assert_refused(party.pe(1, **tls()), DENIED, "PE 0", f"its certificate is {fault}")
+
+
+def test_a_list_in_der_form_counts_beside_an_older_one_in_pem_form(party, tls):
+    first = party.pe(0, **tls(revocations="mixed"))
+    assert_refused(party.pe(1, **tls("revoked")), DENIED, "revoked")
+    assert_met([first, party.pe(1, **tls())])
 
 
 def test_a_timeout_tells_pe_0_whom_it_refused(party, tls):
@@ -161,7 +173,10 @@ def test_an_older_tls_or_no_certificate_is_refused(
         ({"key_file": "revoked.key"}, DENIED, "not that of the certificate"),
         ({"key_file": "good.pem"}, DENIED, "PEM"),
         ({"key_file": "absent.key"}, SYSTEM, "absent.key"),
-        ({"key_file": "-----BEGIN open-secret"}, SYSTEM, "private key"),
+        *(
+            ({field: "-----BEGIN open-secret"}, MISUSE, f"tls.{field}")
+            for field in ("key_file", "certificate", "authorities", "revocations")
+        ),
         ({"key_file": ""}, MISUSE, "private key"),
         ({"key_bytes": "good.key"}, MISUSE, "private key"),
         ({"certificate": "absent.pem"}, SYSTEM, "absent.pem"),
@@ -170,6 +185,9 @@ def test_an_older_tls_or_no_certificate_is_refused(
         ({"authorities": "lists"}, DENIED, "lists"),
         ({"revocations": "root.pem"}, DENIED, "no revocation list"),
         ({"revocations": "cut.crl"}, DENIED, "damaged"),
+        ({"revocations": "cut.der"}, DENIED, "damaged"),
+        ({"revocations": "littered"}, DENIED, "README"),
+        ({"empty_revocations": "yes"}, MISUSE, "NULL"),
     ],
 )
 def test_settings_that_cannot_be_used(party, tls, changes, code, named):

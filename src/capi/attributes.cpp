@@ -59,11 +59,12 @@ TlsSettings tls_from(const shmemx_tls_t& tls) {
     require_buffer(tls.password, tls.password_size, "tls.password");
     TlsSettings settings{or_empty(tls.authorities),
                          or_empty(tls.certificate),
-                         or_empty(tls.revocations),
+                         {},
                          or_empty(tls.key_file),
                          bytes_or_text(static_cast<const char*>(tls.key), tls.key_size),
                          bytes_or_text(tls.password, tls.password_size),
                          {}};
+    if (tls.revocations != nullptr) settings.revocations = tls.revocations;
     if (tls.decipher == nullptr) return settings;
     settings.decipher = [&tls](std::span<const char> password, std::span<char> plain) {
         std::size_t size = plain.size();

@@ -15,9 +15,9 @@ namespace isomem::net {
 
 /// The views need to last only as long as the call that takes them.
 struct TlsSettings {
-    std::string_view authorities;  ///< files or folders, between commas
-    std::string_view certificate;  ///< a file, which may hold a chain
-    std::string_view revocations;  ///< files or folders, between commas; or none
+    std::string_view authorities;                 ///< files or folders, between commas
+    std::string_view certificate;                 ///< a file, which may hold a chain
+    std::optional<std::string_view> revocations;  ///< files or folders, between commas
     std::string_view key_file;
     std::span<const char> key;  ///< in place of the file
     std::span<const char> password;

@@ -48,25 +48,67 @@ int give_password(char* room, int size, int /*is_for_writing*/, void* context) {
     return static_cast<int>(password->letters.size());
 }
 
-/// Gives `take` each file of the list and of its folders. Each entry must yield something.
-template <typename Take>
-void read_each(std::string_view list, const char* what, Take take) {
+/// Messages quote paths, so a key that was given as one must not get that far.
+void require_paths(const TlsSettings& settings) {
+    for (const auto& [name, path] : {std::pair{"authorities", settings.authorities},
+                                     {"certificate", settings.certificate},
+                                     {"revocations", settings.revocations.value_or("")},
+                                     {"key_file", settings.key_file}}) {
+        if (path.find("-----BEGIN") == std::string_view::npos) continue;
+        fail(Fault::misuse, "tls.", name, " holds PEM text; give the path of a file instead");
+    }
+}
+
+/// Something that the store of trust holds, and how to get it there.
+template <typename Object>
+struct Sort {
+    const char* name;
+    const char* cure_for_none;
+    bool allows_other_files;  ///< in a folder
+    Object* (*from_pem)(BIO*, Object**, pem_password_cb*, void*);
+    Object* (*from_der)(Object**, const unsigned char**, long);
+    int (*add)(X509_STORE*, Object*);
+    void (*free)(Object*);
+};
+
+/// Gives the number that the file holds.
+template <typename Object>
+int add_file(X509_STORE* store, const Sort<Object>& sort, const std::string& path) {
     const Libssl& lib = Libssl::loaded();
-    const auto read = [&](const std::filesystem::path& path) {
-        const Owned<BIO> file(lib.BIO_new_file(path.c_str(), "re"), lib.BIO_free_all);
-        if (!file) {
-            fail(Fault::system, "cannot read the ", what, " in ", Quoted{path.native()}, ": ",
-                 lib.take_error());
-        }
-        int count = 0;
-        while (take(file.get())) ++count;
-        // Reading on past a damaged list would let in those whom it revokes.
-        if (ERR_GET_REASON(lib.ERR_peek_error()) != PEM_R_NO_START_LINE) {
-            fail(Fault::denied, "the ", what, " in ", Quoted{path.native()},
-                 " is damaged: ", lib.take_error());
-        }
+    const std::optional<std::string> bytes = read_file(path);
+    if (!bytes) fail_with_errno("cannot read the ", sort.name, " in ", Quoted{path});
+    const auto add = [&](Object* made) {
+        const Owned<Object> one(made, sort.free);
+        return one && sort.add(store, one.get()) == 1;
+    };
+    int count = 0;
+    const auto* next = reinterpret_cast<const unsigned char*>(bytes->data());
+    const auto* const end = next + bytes->size();
+    while (next != end && add(sort.from_der(nullptr, &next, end - next))) ++count;
+    bool is_whole = next == end;
+    if (count == 0) {
         lib.ERR_clear_error();
-        return count;
+        const Owned<BIO> pem(lib.BIO_new_mem_buf(bytes->data(), static_cast<int>(bytes->size())),
+                             lib.BIO_free_all);
+        while (pem && add(sort.from_pem(pem.get(), nullptr, give_password, nullptr))) ++count;
+        is_whole = ERR_GET_REASON(lib.ERR_peek_error()) == PEM_R_NO_START_LINE;
+    }
+    // Reading on past a damaged list would let in those whom it revokes.
+    if (!is_whole) {
+        fail(Fault::denied, "the ", sort.name, " in ", Quoted{path},
+             " is damaged: ", lib.take_error());
+    }
+    lib.ERR_clear_error();
+    return count;
+}
+
+/// Adds each file of the list and of its folders. Each entry must yield something.
+template <typename Object>
+void add_each(X509_STORE* store, const Sort<Object>& sort, std::string_view list) {
+    const auto require_some = [&](int count, std::string_view path) {
+        if (count > 0) return;
+        fail(Fault::denied, Quoted{path}, " holds no ", sort.name,
+             "; give only those, in PEM or DER form");
     };
     int total = 0;
     for (std::string_view entry : split(list, ',')) {
@@ -74,35 +116,47 @@ void read_each(std::string_view list, const char* what, Take take) {
         entry = entry.substr(0, entry.find_last_not_of(" \t\n") + 1);
         if (entry.empty()) continue;
         std::error_code error;
-        int count = std::filesystem::is_directory(entry, error) ? 0 : read(entry);
+        const bool is_folder = std::filesystem::is_directory(entry, error);
+        int count = is_folder ? 0 : add_file(store, sort, std::string(entry));
         for (std::filesystem::directory_iterator each(entry, error), end; !error && each != end;
              each.increment(error)) {
-            if (std::error_code dangling; each->is_regular_file(dangling))
-                count += read(each->path());
+            std::error_code dangling;
+            if (each->is_directory(dangling)) continue;
+            const int found =
+                each->is_regular_file(dangling) ? add_file(store, sort, each->path()) : 0;
+            if (!sort.allows_other_files) require_some(found, each->path().native());
+            count += found;
         }
-        if (count == 0) {
-            fail(Fault::denied, Quoted{entry}, " holds no ", what, "; give one in PEM form");
+        if (is_folder && error) {
+            fail(Fault::system, "cannot read the folder ", Quoted{entry}, ": ", error.message());
         }
+        require_some(count, entry);
         total += count;
     }
     if (total == 0)
-        fail(Fault::misuse, "the TLS settings name no ", what, "; give a file or folder");
+        fail(Fault::misuse, "the TLS settings name no ", sort.name, "; ", sort.cure_for_none);
 }
 
 void trust(SSL_CTX* context, const TlsSettings& settings) {
     const Libssl& lib = Libssl::loaded();
     X509_STORE* const store = lib.SSL_CTX_get_cert_store(context);
-    read_each(settings.authorities, "certificate of an authority", [&](BIO* file) {
-        const Owned<X509> one(lib.PEM_read_bio_X509(file, nullptr, give_password, nullptr),
-                              lib.X509_free);
-        return one && lib.X509_STORE_add_cert(store, one.get()) == 1;
-    });
-    if (settings.revocations.empty()) return;
-    read_each(settings.revocations, "revocation list", [&](BIO* file) {
-        const Owned<X509_CRL> one(lib.PEM_read_bio_X509_CRL(file, nullptr, give_password, nullptr),
-                                  lib.X509_CRL_free);
-        return one && lib.X509_STORE_add_crl(store, one.get()) == 1;
-    });
+    const Sort<X509> authority{"certificate of an authority",
+                               "give a file or folder",
+                               true,
+                               lib.PEM_read_bio_X509,
+                               lib.d2i_X509,
+                               lib.X509_STORE_add_cert,
+                               lib.X509_free};
+    add_each(store, authority, settings.authorities);
+    if (!settings.revocations) return;
+    const Sort<X509_CRL> revocation{"revocation list",
+                                    "give a file or folder, or NULL to check none",
+                                    false,
+                                    lib.PEM_read_bio_X509_CRL,
+                                    lib.d2i_X509_CRL,
+                                    lib.X509_STORE_add_crl,
+                                    lib.X509_CRL_free};
+    add_each(store, revocation, *settings.revocations);
     lib.X509_STORE_set_flags(store, X509_V_FLAG_CRL_CHECK | X509_V_FLAG_CRL_CHECK_ALL);
 }
 
@@ -116,10 +170,7 @@ std::span<const char> read_secret(const std::string& path, Secret& secret) {
         if (count > 0) {
             rest = rest.subspan(static_cast<std::size_t>(count));
         } else if (!file || errno != EINTR) {
-            // Someone may have given the key itself as the name.
-            const bool is_key = path.find("-----BEGIN") != std::string::npos;
-            fail_with_errno("cannot read the private key in ",
-                            is_key ? "a file whose name is a key" : to_text(Quoted{path}));
+            fail_with_errno("cannot read the private key in ", Quoted{path});
         }
     }
 }
@@ -192,6 +243,7 @@ TlsContext::TlsContext(const TlsSettings& settings)
     lib.SSL_CTX_set_num_tickets(context, 0);  // no session is resumed, so each shows a certificate
     lib.SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
     lib.SSL_CTX_set_default_passwd_cb(context, give_password);
+    require_paths(settings);
     trust(context, settings);
     present(context, settings);
 }

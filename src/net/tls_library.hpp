@@ -29,7 +29,6 @@ public:
     ISOMEM_FROM_LIBSSL(BIO_ctrl_pending);
     ISOMEM_FROM_LIBSSL(BIO_free_all);
     ISOMEM_FROM_LIBSSL(BIO_new);
-    ISOMEM_FROM_LIBSSL(BIO_new_file);
     ISOMEM_FROM_LIBSSL(BIO_new_mem_buf);
     ISOMEM_FROM_LIBSSL(BIO_read);
     ISOMEM_FROM_LIBSSL(BIO_s_mem);
@@ -71,6 +70,8 @@ public:
     ISOMEM_FROM_LIBSSL(X509_STORE_set_flags);
     ISOMEM_FROM_LIBSSL(X509_free);
     ISOMEM_FROM_LIBSSL(X509_verify_cert_error_string);
+    ISOMEM_FROM_LIBSSL(d2i_X509);
+    ISOMEM_FROM_LIBSSL(d2i_X509_CRL);
 #undef ISOMEM_FROM_LIBSSL
 };
 

@@ -74,7 +74,7 @@ static const shmemx_tls_t* tls_of_options(void) {
     if (option("certificate") == NULL) return NULL;
     tls.authorities = option("authorities");
     tls.certificate = option("certificate");
-    tls.revocations = option("revocations");
+    tls.revocations = option("empty_revocations") != NULL ? "" : option("revocations");
     tls.key_file = option("key_file");
     tls.key = option("key_bytes") != NULL ? key : NULL;
     tls.key_size = tls.key != NULL ? read_whole(option("key_bytes"), key, sizeof key) : 0;
