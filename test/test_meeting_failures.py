@@ -5,6 +5,7 @@ import os
 import resource
 import socket
 import struct
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
@@ -160,6 +161,31 @@ def test_a_pe_that_dies_while_others_are_awaited(party):
     MockPe(party, 1, 3).link.close()
     assert_refused(party.pe(2, 3, env=KEY), BROKEN, "PE 1 on host mock")
     assert_refused(first, BROKEN, "PE 1 on host mock")
+
+
+def fork_and_die(pe):
+    pe.stdin.write("\n")
+    pe.stdin.flush()
+    pe.wait(60)
+
+
+def test_a_child_forked_during_the_start_does_not_hide_the_death_of_pe_0(party):
+    first = party.pe(0, 3, scenario="fork_during_start", env=KEY, how={"stdin": subprocess.PIPE})
+    other = MockPe(party, 1, 3)
+    fork_and_die(first)
+    assert other.link.recv(1) == b""
+    assert_met(party.all(1))  # the port is free
+
+
+def test_a_child_forked_during_the_start_does_not_hide_the_death_of_a_caller(party):
+    listener = party.reserve(port=party.port)
+    listener.listen()
+    pe = party.pe(1, scenario="fork_during_start", how={"stdin": subprocess.PIPE})
+    link = party.enter_context(listener.accept()[0])
+    link.settimeout(60)
+    assert link.recv(24, socket.MSG_WAITALL) == preamble()
+    fork_and_die(pe)
+    assert link.recv(1) == b""
 
 
 @pytest.mark.parametrize(

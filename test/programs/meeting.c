@@ -251,6 +251,28 @@ SCENARIO(cycles) {
            process_status("VmRSS:") - resident);
 }
 
+static void fork_idler(void) {
+    if (fork() != 0) return;
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    getchar();
+    _exit(0);
+}
+
+static void* try_to_meet(void* unused) {
+    if (has_met()) work_and_finalize();
+    return unused;
+}
+
+// It forks when it reads a line.
+SCENARIO(fork_during_start) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, try_to_meet, NULL) == 0);
+    getchar();
+    fork_idler();
+    raise(SIGKILL);
+}
+
 // The PE "who" does the "deed", while the others wait in the library or compute.
 SCENARIO(end) {
     CHECK(has_met());
@@ -260,12 +282,7 @@ SCENARIO(end) {
         if (strcmp(deed, "global_exit") == 0) shmem_global_exit(count("status", 0));
         if (strcmp(deed, "mistake") == 0) shmem_int_p(&me, 0, pes);
         if (strcmp(deed, "exit") == 0) _exit(0);
-        if (strcmp(deed, "fork") == 0 && fork() == 0) {
-            close(STDOUT_FILENO);
-            close(STDERR_FILENO);
-            getchar();
-            _exit(0);
-        }
+        if (strcmp(deed, "fork") == 0) fork_idler();
     }
     say("ready");
     fflush(stdout);

@@ -18,7 +18,7 @@ Channel::Channel(Descriptor socket, std::size_t longest_body)
 Channel::~Channel() {
     if (!socket_) return;
     if (events_ != nullptr) events_->remove(socket());
-    shutdown(socket(), SHUT_RDWR);  // a child may have a copy
+    shutdown(socket(), SHUT_RDWR);  // a child that ran no fork handlers may have a copy
 }
 
 void Channel::watch(net::EventSet& events, void* tag) {

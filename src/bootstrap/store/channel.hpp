@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/descriptor.hpp"
+#include "bootstrap/store/closed_at_fork.hpp"
 #include "bootstrap/store/protocol.hpp"
 #include "net/events.hpp"
 #include "net/handshake.hpp"
@@ -48,13 +49,11 @@ public:
     /// Why no more will come; empty while it is open.
     [[nodiscard]] const std::string& ending() const { return ending_; }
 
-    /// For a forked child.
-    void abandon() noexcept { socket_ = {}; }
-
 private:
     std::string_view read(std::span<char> room);
 
     Descriptor socket_;
+    ClosedAtFork closed_at_fork_{socket_};
     Parser parser_;
     std::unique_ptr<net::TlsSession> tls_;
     std::string preamble_;

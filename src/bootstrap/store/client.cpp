@@ -50,7 +50,6 @@ public:
     void finish() override { ask({Kind::finish}); }
 
     void abandon() noexcept override {
-        channel_->abandon();
         events_.abandon();
         if (server_) server_->abandon();
     }

@@ -88,6 +88,7 @@ private:
     }
 
     void call(Line& line) {
+        const auto delay = ClosedAtFork::delay_forks();
         Descriptor socket = open_socket(line.endpoint);
         net::SocketAddress& address = line.endpoint.address;
         if (!socket ||

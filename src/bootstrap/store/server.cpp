@@ -62,9 +62,6 @@ Server::~Server() {
 }
 
 void Server::abandon() noexcept {
-    for (Connection& each : connections_) {
-        if (each.channel) each.channel->abandon();
-    }
     alarm_ = {};
     events_.abandon();
 }
@@ -110,6 +107,7 @@ void Server::take_turn() {
 
 void Server::accept_from(int listener) {
     net::SocketAddress peer;
+    auto delay = ClosedAtFork::delay_forks();
     const int accepted = accept4(listener, peer.get(), &peer.size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (accepted < 0) {
         // The other errors are those of one connection, or of none being there.
@@ -122,6 +120,7 @@ void Server::accept_from(int listener) {
     }
     net::tune_connection(socket.get(), terms_.peer_timeout);
     Connection& connection = add(std::move(socket));
+    delay.unlock();
     connection.origin = host_of(peer);
     attend(connection);
     if (strangers_ > ledger_.absent() + spare_strangers) drop_oldest_stranger();

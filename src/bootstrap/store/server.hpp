@@ -60,7 +60,7 @@ private:
     net::EventSet events_;
     Descriptor alarm_;
     Ledger ledger_;
-    // The newest first. One store links or unlinks, so a forked child can always walk it.
+    // The newest first.
     std::forward_list<Connection> connections_;
     std::vector<Connection*> members_;
     int strangers_ = 0;

@@ -43,7 +43,7 @@ struct Contents {
 class Shelf {
 public:
     struct Entry {
-        UniqueId id;
+        std::uint64_t tag;  // not the whole id, which holds the key
         std::vector<net::Listener> listeners;
     };
 
@@ -64,9 +64,9 @@ public:
         if (entries_.size() > most_unused_ids) entries_.pop_front();
     }
 
-    std::vector<net::Listener> take(const UniqueId& id) {
+    std::vector<net::Listener> take(std::uint64_t tag) {
         const std::lock_guard lock(mutex_);
-        const auto found = std::ranges::find(entries_, id, &Entry::id);
+        const auto found = std::ranges::find(entries_, tag, &Entry::tag);
         if (found == entries_.end()) return {};
         std::vector<net::Listener> listeners = std::move(found->listeners);
         entries_.erase(found);
@@ -78,6 +78,12 @@ private:
     std::mutex mutex_;
     std::list<Entry> entries_;
 };
+
+std::uint64_t tag_in(const UniqueId& id) {
+    std::uint64_t tag = 0;
+    std::memcpy(&tag, &id[offsetof(Contents, tag)], sizeof tag);
+    return tag;
+}
 
 bool is_listening(const net::Listener& listener) {
     int answer = 0;
@@ -140,10 +146,12 @@ Venue venue_in(const UniqueId& id) {
 }
 
 void keep_listeners(const UniqueId& id, std::vector<net::Listener> listeners) {
-    Shelf::get().put({id, std::move(listeners)});
+    Shelf::get().put({tag_in(id), std::move(listeners)});
 }
 
-ListenerLoan::ListenerLoan(const UniqueId& id) : id_(id), listeners_(Shelf::get().take(id)) {
+ListenerLoan::ListenerLoan(const UniqueId& id)
+    : tag_(tag_in(id)), listeners_(Shelf::get().take(tag_)) {
+    for (net::Listener& each : listeners_) closed_at_fork_.emplace_back(each.socket);
     if (!listeners_.empty() && is_listening(listeners_.front())) return;
     fail(Fault::misuse, "this process cannot be PE 0 of the unique id, which was made on host ",
          std::bit_cast<Contents>(id).host_name(),
@@ -153,7 +161,8 @@ ListenerLoan::ListenerLoan(const UniqueId& id) : id_(id), listeners_(Shelf::get(
 }
 
 ListenerLoan::~ListenerLoan() {
-    if (!listeners_.empty()) keep_listeners(id_, std::move(listeners_));
+    closed_at_fork_.clear();
+    if (!listeners_.empty()) Shelf::get().put({tag_, std::move(listeners_)});
 }
 
 std::vector<int> ListenerLoan::numbers() const {
@@ -164,6 +173,7 @@ std::vector<int> ListenerLoan::numbers() const {
 }
 
 void ListenerLoan::spend() {
+    closed_at_fork_.clear();
     Listeners spent;
     for (net::Listener& each : std::exchange(listeners_, {})) spent.add(std::move(each.socket));
 }

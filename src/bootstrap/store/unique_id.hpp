@@ -34,8 +34,9 @@ public:
     void spend();
 
 private:
-    UniqueId id_;
+    std::uint64_t tag_;
     std::vector<net::Listener> listeners_;
+    std::list<ClosedAtFork> closed_at_fork_;
 };
 
 }  // namespace isomem::store

@@ -39,6 +39,7 @@ Terms Terms::of(int rank, int size, std::uint64_t heap_size,
 }
 
 bool Listeners::add(Endpoint endpoint) {
+    const auto delay = ClosedAtFork::delay_forks();
     Descriptor socket = open_socket(endpoint);
     if (!socket || bind(socket.get(), endpoint.address.get(), endpoint.address.size) != 0 ||
         listen(socket.get(), SOMAXCONN) != 0) {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <chrono>
+#include <list>
 #include <string>
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "bootstrap/store/closed_at_fork.hpp"
 #include "bootstrap/store/protocol.hpp"
 #include "net/address.hpp"
 #include "net/crypto.hpp"
@@ -68,13 +70,18 @@ public:
 
     /// False, with errno set, if the endpoint cannot be had.
     bool add(Endpoint endpoint);
-    void add(Descriptor listener) { sockets_.push_back(std::move(listener)); }
+    void add(Descriptor listener) { sockets_.emplace_back(std::move(listener)); }
     void clear() noexcept;
 
     [[nodiscard]] std::vector<int> numbers() const;
 
 private:
-    std::vector<Descriptor> sockets_;
+    struct Socket : Descriptor {
+        explicit Socket(Descriptor socket) : Descriptor(std::move(socket)) {}
+        ClosedAtFork closed_at_fork{*this};
+    };
+
+    std::list<Socket> sockets_;
 };
 
 /// Does not block or survive an exec. Empty, with errno set, if the host lacks the family.
