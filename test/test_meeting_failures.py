@@ -3,6 +3,7 @@
 import hmac
 import os
 import resource
+import signal
 import socket
 import struct
 import subprocess
@@ -163,6 +164,17 @@ def test_a_pe_that_dies_while_others_are_awaited(party):
     assert_refused(first, BROKEN, "PE 1 on host mock")
 
 
+def test_a_pe_that_cannot_make_its_world_tells_the_others_why(party):
+    def forbid_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    first = party.pe(0, env=KEY)
+    second = ended(party.pe(1, env=KEY, how={"preexec_fn": forbid_files}))
+    assert second.returncode == 1, second
+    assert second.stdout[-30:] in assert_refused(first, BROKEN, "PE 1", "failed")
+
+
 def fork_and_die(pe):
     pe.stdin.write("\n")
     pe.stdin.flush()
@@ -294,6 +306,8 @@ def test_an_id_whose_meeting_has_begun_without_this_pe(party):
         ({"odd_pe": 0, "odd_interface": "nowhere0"}, SETTING, "nowhere0"),
         ({"odd_pe": 2, "odd_rank": 7}, MISUSE, "rank 7"),
         ({"odd_pe": 2, "odd_rank": 1}, MISUSE, "all-gather"),
+        ({"odd_pe": 1, "odd_level": 77}, MISUSE, "level 77"),
+        ({"odd_pe": 0, "odd_transports": "pigeon"}, SETTING, "pigeon"),
     ],
 )
 def test_one_pes_failure_leaves_nobody_in_the_all_gather(party, oddity, code, named):

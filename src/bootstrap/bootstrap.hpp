@@ -68,6 +68,9 @@ public:
     /// Ends the whole job with a nonzero status. Of several PEs that do, one sentence is shown.
     [[noreturn]] void abort(std::string_view sentence);
 
+    /// Before this is destroyed unfinished: tells the others why, if they are to report the loss.
+    virtual void explain_departure(std::string_view /*sentence*/) {}
+
     /// Asks every PE to exit with a status. The caller goes on to leave().
     void stop_job(int status);
 

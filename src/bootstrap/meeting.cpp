@@ -71,17 +71,26 @@ std::vector<Value> gather(const Meeting::AllGather& all_gather, const Value& own
     return all;
 }
 
+// What each PE gives to the first call of the callback, and to the second.
+struct Seat {
+    std::uint64_t machine;
+    std::int64_t rank;
+};
+struct Offer {
+    std::uint32_t has_failed;
+    Fault fault;
+    UniqueId id_or_sentence;
+};
+
+Offer offer_of(const Error& failure) {
+    Offer offer{1, failure.fault(), {}};
+    std::string_view(failure.what())
+        .copy(reinterpret_cast<char*>(offer.id_or_sentence.data()), sizeof(UniqueId) - 1);
+    return offer;
+}
+
 /// Every PE makes both calls of the callback whatever has gone wrong, and then all fail alike.
 std::unique_ptr<Bootstrap> meet_by(const Meeting::AllGather& all_gather, const Meeting& meeting) {
-    struct Seat {
-        std::uint64_t machine;
-        std::int64_t rank;
-    };
-    struct Offer {
-        std::uint32_t has_failed;
-        Fault fault;
-        UniqueId id_or_sentence;
-    };
     if (meeting.size < 1 || meeting.size > most_pes) terms_of(meeting);  // which says so
 
     std::optional<Error> failure;
@@ -112,11 +121,7 @@ std::unique_ptr<Bootstrap> meet_by(const Meeting::AllGather& all_gather, const M
         offer.id_or_sentence = id_of(made);
         for (net::Listener& each : made) listeners.add(std::move(each.socket));
     });
-    if (failure) {
-        offer = {1, failure->fault(), {}};
-        std::string_view(failure->what())
-            .copy(reinterpret_cast<char*>(offer.id_or_sentence.data()), sizeof(UniqueId) - 1);
-    }
+    if (failure) offer = offer_of(*failure);
     const std::vector offers = gather(all_gather, offer, meeting.size);
     if (failure) throw Error(*failure);
     if (const auto bad = std::ranges::find(offers, 1U, &Offer::has_failed); bad != offers.end()) {
@@ -139,7 +144,14 @@ UniqueId make_unique_id(const std::vector<std::string>& interfaces) {
     return id;
 }
 
+void call_off(const Meeting::AllGather& all_gather, int rank, int size, const Error& cause) {
+    if (size < 1 || size > most_pes) return;
+    gather(all_gather, Seat{0, rank}, size);
+    gather(all_gather, offer_of(cause), size);
+}
+
 std::unique_ptr<Bootstrap> meet(const Meeting& meeting) {
+    if (meeting.has_begun != nullptr) *meeting.has_begun = true;
     return std::visit([&](const auto& way) { return meet_by(way, meeting); }, meeting.way);
 }
 

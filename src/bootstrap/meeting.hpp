@@ -11,6 +11,7 @@
 #include <string>
 #include <variant>
 
+#include "base/error.hpp"
 #include "bootstrap/bootstrap.hpp"
 #include "net/tls.hpp"
 
@@ -39,6 +40,7 @@ struct Meeting {
     std::optional<TlsSettings> tls = {};
     std::vector<std::string> interfaces = {};
     std::chrono::milliseconds peer_timeout = std::chrono::seconds(60);
+    bool* has_begun = nullptr;  ///< meet() sets it, and call_off() is then not needed
 };
 
 inline constexpr std::chrono::seconds default_rendezvous_timeout{120};
@@ -46,5 +48,9 @@ inline constexpr std::chrono::seconds default_rendezvous_timeout{120};
 /// Returns once all PEs have come. This, and each later wait of the bootstrap, obeys the thread's
 /// Deadline. A failure leaves nothing behind, so that the meeting can be tried again.
 std::unique_ptr<Bootstrap> meet(const Meeting& meeting);
+
+/// In place of meet(), for a PE that has failed before it: makes the calls of the all-gather that
+/// the others wait in, so that they fail too.
+void call_off(const Meeting::AllGather& all_gather, int rank, int size, const Error& cause);
 
 }  // namespace isomem

@@ -10,12 +10,13 @@
 namespace isomem::capi {
 namespace {
 
+constexpr std::size_t implausible_size = 4 * kib;
+
 /// A later release's structure may be longer, and is welcome while it asks for nothing new: zero
 /// is every field's default.
 template <typename Structure>
 void require_known_size(const Structure& given, const char* name, const char* initializer) {
-    constexpr std::size_t implausible = 4 * kib;
-    if (given.struct_size < sizeof given || given.struct_size >= implausible) {
+    if (given.struct_size < sizeof given || given.struct_size >= implausible_size) {
         fail(Fault::misuse, name, ".struct_size is ", given.struct_size, "; begin it as ",
              initializer);
     }
@@ -137,6 +138,25 @@ StartRequest request_from(unsigned flags, const shmemx_init_attr_t* attr) {
     request.meeting = Meeting{way_from(flags, *attr), attr->rank, attr->size, attr->heap_size};
     if (attr->tls != nullptr) request.meeting->tls = tls_from(*attr->tls);
     return request;
+}
+
+void call_off_all_gather(unsigned flags, const shmemx_init_attr_t* attr) noexcept {
+    if (flags != SHMEMX_INIT_WITH_ALLGATHER || attr == nullptr) return;
+    if (attr->struct_size < sizeof *attr || attr->struct_size >= implausible_size) return;
+    const auto tell = [&](const Error& cause) {
+        call_off(std::get<Meeting::AllGather>(way_from(flags, *attr)), attr->rank, attr->size,
+                 cause);
+    };
+    try {
+        try {
+            throw;
+        } catch (const Error& error) {
+            tell(error);
+        } catch (const std::exception& error) {
+            tell({Fault::exhausted, error.what()});
+        }
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
+    }
 }
 
 }  // namespace isomem::capi

@@ -15,4 +15,7 @@ StartRequest request_from(unsigned flags, const shmemx_init_attr_t* attr);
 
 void require_thread_level(int level);
 
+/// Tells the others of an all-gather, if `attr` leads to one, about the exception being handled.
+void call_off_all_gather(unsigned flags, const shmemx_init_attr_t* attr) noexcept;
+
 }  // namespace isomem::capi

@@ -19,12 +19,17 @@ template <typename Start>
 int start_by_value(Routine routine, unsigned flags, const shmemx_init_attr_t* attr,
                    Start start) noexcept {
     std::optional<int> rank;
+    bool has_reached_meeting = false;
     try {
-        const StartRequest request = request_from(flags, attr);
-        if (request.meeting) rank = request.meeting->rank;
+        StartRequest request = request_from(flags, attr);
+        if (request.meeting) {
+            rank = request.meeting->rank;
+            request.meeting->has_begun = &has_reached_meeting;
+        }
         start(request);
         return SHMEMX_SUCCESS;
     } catch (...) {
+        if (!has_reached_meeting) call_off_all_gather(flags, attr);
         return explain_failure(routine, rank);
     }
 }

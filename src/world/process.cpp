@@ -202,7 +202,12 @@ WorldId Process::start(const StartRequest& request, Registry::Origin origin) {
         counted.reset(&unfinished_worlds_);
         log(LogLevel::info, text(name_of(bootstrap), " has created its heap"));
     };
-    made.world = make_world(bootstrap, settings, request, on_heap_created);
+    try {
+        made.world = make_world(bootstrap, settings, request, on_heap_created);
+    } catch (const std::exception& error) {
+        bootstrap.explain_departure(error.what());
+        throw;
+    }
     if (!made.bootstrap) made.bootstrap = std::move(launcher_);
     stage_ = Stage::started;
     return worlds_.add(std::move(made), origin);

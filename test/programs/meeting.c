@@ -160,6 +160,8 @@ static void in_children(unsigned way, shmemx_init_attr_t attr) {
         attr.rank = me = rank;
         if (rank == count("odd_pe", -1)) {
             attr.rank = count("odd_rank", rank);
+            attr.thread_level = count("odd_level", attr.thread_level);
+            if (option("odd_transports")) setenv("ISOMEM_TRANSPORTS", option("odd_transports"), 1);
             if (option("odd_interface")) setenv("ISOMEM_NET_IFACE", option("odd_interface"), 1);
         }
         if (has_started(way, &attr)) work_and_finalize();

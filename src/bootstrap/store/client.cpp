@@ -49,6 +49,11 @@ public:
 
     void finish() override { ask({Kind::finish}); }
 
+    void explain_departure(std::string_view sentence) override {
+        Lock lock(mutex_);
+        say_last(lock, with_sentence(Kind::abort, 0, sentence));
+    }
+
     void abandon() noexcept override {
         events_.abandon();
         if (server_) server_->abandon();
@@ -147,8 +152,7 @@ private:
 
     void announce_abort(std::string_view sentence) override {
         Bootstrap::announce_abort(sentence);
-        Lock lock(mutex_);
-        say_last(lock, with_sentence(Kind::abort, 0, sentence));
+        explain_departure(sentence);
     }
 
     void announce_stop(int status) override {
