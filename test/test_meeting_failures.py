@@ -129,6 +129,15 @@ def test_pes_that_disagree_are_told_and_may_try_again(party, way, name, wrong, r
         assert met == f"met {rank} beside 2"
 
 
+def test_a_retry_on_a_new_thread_is_not_given_the_old_error(party):
+    pes = [party.pe(0, 3, then={"size": 2})]  # which waits to tell PE 2
+    pes += [party.pe(1, 4, scenario="retry_on_new_thread", then={"size": 2})]
+    for rank, pe in reversed(list(enumerate(pes))):
+        error, met = success(ended(pe))
+        assert_error(error, MISMATCH)
+        assert met == f"met {rank} beside 2"
+
+
 def test_a_pe_that_comes_just_after_the_failure_is_told_too(party):
     first = party.pe(0, 3)
     assert_refused(party.pe(1, 4), MISMATCH)

@@ -266,6 +266,14 @@ static void* try_to_meet(void* unused) {
     return unused;
 }
 
+SCENARIO(retry_on_new_thread) {
+    for (int attempt = 0; attempt < 2; ++attempt, is_second_attempt = true) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, try_to_meet, NULL) == 0);
+        pthread_join(thread, NULL);
+    }
+}
+
 // It forks when it reads a line.
 SCENARIO(fork_during_start) {
     pthread_t thread;

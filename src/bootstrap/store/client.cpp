@@ -276,9 +276,14 @@ private:
 }  // namespace
 
 std::unique_ptr<Bootstrap> meet_at(const Venue& venue, const Terms& terms) {
-    auto client = std::make_unique<Client>(venue, terms);
-    client->await_welcome();
-    return client;
+    try {
+        auto client = std::make_unique<Client>(venue, terms);
+        client->await_welcome();
+        return client;
+    } catch (...) {
+        count_failed_meeting();
+        throw;
+    }
 }
 
 }  // namespace isomem::store

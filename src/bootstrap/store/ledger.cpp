@@ -65,9 +65,9 @@ std::optional<Error> Ledger::contradiction_in(const Hello& hello) const {
 }
 
 std::optional<Message> Ledger::objection_to(const Hello& hello) {
-    if (!is_open() || told_threads_.contains({hello.process, hello.thread})) {
-        return Message{Kind::later};
-    }
+    const auto told = told_.find(hello.process);
+    const bool is_retry = told != told_.end() && hello.failures > told->second;
+    if (!is_open() || is_retry) return Message{Kind::later};
     if (const auto contradiction = contradiction_in(hello)) fail_all(*contradiction);
     if (!failure_) return std::nullopt;
     note_told(hello);
@@ -207,8 +207,9 @@ void Ledger::fail_all(const Error& error) {
 }
 
 void Ledger::note_told(const Hello& hello) {
-    if (told_threads_.size() < 2 * members_.size())
-        told_threads_.emplace(hello.process, hello.thread);
+    if (told_.size() < 2 * members_.size()) {
+        told_[hello.process] = std::max(told_[hello.process], hello.failures);
+    }
     if (hello.rank < 0 || hello.rank >= first_.size) return;
     if (!std::exchange(members_[hello.rank].knows_failure, true)) --untold_;
 }

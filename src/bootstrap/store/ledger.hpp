@@ -4,7 +4,6 @@
 #include <chrono>
 #include <functional>
 #include <map>
-#include <set>
 #include <vector>
 
 #include "bootstrap/store/protocol.hpp"
@@ -96,7 +95,7 @@ private:
     // A meeting that has failed stays open for a moment, to tell those who are on their way.
     bool is_lingering_ = false;
     int untold_;
-    std::set<std::pair<std::uint64_t, std::uint64_t>> told_threads_;
+    std::map<std::uint64_t, std::uint64_t> told_;  // Hello::failures, by process
 };
 
 }  // namespace isomem::store

@@ -41,7 +41,7 @@ struct Hello {
     std::uint64_t heap_size;
     std::uint64_t machine;
     std::uint64_t process;
-    std::uint64_t thread;
+    std::uint64_t failures;  ///< the meetings that had failed in that process when this one began
     std::array<char, 64> host;  ///< with no terminator if it is full
 
     /// Such as "PE 3 on host node1".

@@ -3,10 +3,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
+
 #include "base/identity.hpp"
 
 namespace isomem::store {
 namespace {
+
+constinit std::atomic<std::uint64_t> failed_meetings{0};
 
 /// Equal only in processes that can pass each other descriptors.
 std::uint64_t machine_identity() {
@@ -27,16 +31,12 @@ Terms Terms::of(int rank, int size, std::uint64_t heap_size,
         fail(Fault::misuse, "rank ", rank, " is out of range in a job of ", size, "; give 0 to ",
              size - 1);
     }
-    Hello hello{rank,
-                size,
-                heap_size,
-                machine_identity(),
-                process_identity(),
-                static_cast<std::uint64_t>(gettid()),
-                {}};
+    Hello hello{rank, size, heap_size, machine_identity(), process_identity(), failed_meetings, {}};
     net::host_name().copy(hello.host.data(), hello.host.size());
     return {hello, peer_timeout, nullptr};
 }
+
+void count_failed_meeting() { ++failed_meetings; }
 
 bool Listeners::add(Endpoint endpoint) {
     const auto delay = ClosedAtFork::delay_forks();

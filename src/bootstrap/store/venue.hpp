@@ -60,6 +60,9 @@ struct Terms {
     }
 };
 
+/// So that the store can tell the next attempt of this process from a PE that is late.
+void count_failed_meeting();
+
 /// Sockets that listen for as long as this lives, whatever copies forked children have.
 class Listeners {
 public:
