@@ -225,7 +225,8 @@ def test_a_pe_that_sends_a_bad_message_is_lost(party, message):
 
 def test_a_wrong_key_is_refused_and_the_meeting_goes_on(party):
     first = party.pe(0, env=KEY)
-    assert_refused(party.pe(1, env={"ISOMEM_JOB_KEY": "another"}), DENIED, "key", "ISOMEM_JOB_KEY")
+    assert_refused(party.pe(1, env={"ISOMEM_JOB_KEY": "x" * 16}), DENIED, "key", "ISOMEM_JOB_KEY")
+    assert_refused(party.pe(1, env={"ISOMEM_JOB_KEY": "x" * 15}), SETTING, "ISOMEM_JOB_KEY", 16)
     assert_refused(party.pe(1), DENIED, "key", party.home / ".isomem-key")
     assert_met([first, party.pe(1, env=KEY)])
 

@@ -55,6 +55,11 @@ def test_a_worker_that_never_comes(party):
     refusal(ended(alone), "PE 0", "PEs 1-2", "ISOMEM_RENDEZVOUS_TIMEOUT")
 
 
+def test_a_numeric_master_address_is_not_widened_to_the_interfaces(party):
+    env = {"LOCAL_WORLD_SIZE": 1, "ISOMEM_NET_IFACE": "nowhere0", "ISOMEM_RENDEZVOUS_TIMEOUT": 2}
+    refusal(ended(worker(party, 0, env=env)), "PE 1", "never came")
+
+
 def test_an_error_before_the_start_does_not_wait_for_the_others(party):
     refusal(ended(worker(party, 1, env={"RANK": "one"})), "RANK")
     refusal(ended(worker(party, 1, too_early="yes"), 30), "PE 1", "shmem_init")

@@ -70,7 +70,7 @@ SETTINGS = (
     ),
     Setting(
         "ISOMEM_JOB_KEY",
-        "a long random text, the same on all PEs",
+        "a random text of 16 bytes or more, the same on all PEs",
         "the contents of ~/.isomem-key, which is made on first use",
         "The secret by which PEs know each other when they meet at an address, or under torchrun"
         " on several hosts. It is never printed.",

@@ -1,18 +1,17 @@
 #include "base/identity.hpp"
 
-#include <sys/auxv.h>
 #include <unistd.h>
 
-#include <array>
-#include <cstring>
+#include <atomic>
+
+#include "base/local_socket.hpp"
 
 namespace isomem {
 
 std::uint64_t process_identity() {
-    std::array<std::uint64_t, 2> random{};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    std::memcpy(random.data(), reinterpret_cast<void*>(getauxval(AT_RANDOM)), sizeof random);
-    return random[0] * 0x9e3779b97f4a7c15 + random[1] + static_cast<std::uint64_t>(getpid());
+    static constinit std::atomic<std::uint64_t> word{0};  // a forked child differs by its pid
+    if (std::uint64_t none = 0; word == none) word.compare_exchange_strong(none, random_word() | 1);
+    return word + static_cast<std::uint64_t>(getpid());
 }
 
 }  // namespace isomem

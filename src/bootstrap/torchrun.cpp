@@ -92,14 +92,16 @@ std::unique_ptr<Bootstrap> meet_at_master(const Terms& terms, const Settings& se
     if (master.starts_with('[') && master.ends_with(']'))
         master = master.substr(1, master.size() - 2);
     if (master.empty()) fail(Fault::setting, "MASTER_ADDR is empty; leave it as torchrun sets it");
-    std::vector<net::Address> addresses = Place{std::string(master), 0}.resolve();
+    const Place place{std::string(master), 0};
+    std::vector<net::Address> addresses = place.resolve();
     if (terms.hello.rank != 0) {
         for (const std::uint16_t port : candidate_ports()) {
             std::ranges::copy(endpoints_of(addresses, port), std::back_inserter(venue.endpoints));
         }
         return meet_at(venue, terms);
     }
-    widen_loopback(addresses, settings.net_interfaces);
+    // Only the first agent may be told `localhost`, and the others the name of its host.
+    if (!place.is_numeric()) widen_loopback(addresses, settings.net_interfaces);
     std::string tried;
     for (const std::uint16_t port : candidate_ports()) {
         if (Listeners listeners; listen_at(listeners, addresses, port)) {

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <span>
 
+#include "base/wiped.hpp"
+
 namespace isomem::net {
 
 using Key = std::array<std::uint8_t, 32>;
@@ -26,7 +28,7 @@ public:
     [[nodiscard]] bool verifies(std::span<const std::byte> message, const Digest& digest) const;
 
 private:
-    Key key_;
+    Wiped<Key> key_;
 };
 
 }  // namespace isomem::net

@@ -12,7 +12,7 @@
 namespace isomem::store {
 namespace {
 
-constexpr std::size_t shortest_key_file = 16;
+constexpr std::size_t shortest_key = 16;
 constexpr const char* or_set_it = "set ISOMEM_JOB_KEY to the same secret on all PEs";
 
 std::string home_folder() {
@@ -70,7 +70,7 @@ net::Key read_key_file(const std::string& path) {
     if (count < 0) fail_to("read", path);
     std::string_view words(room.data(), static_cast<std::size_t>(count));
     words = words.substr(0, words.find_last_not_of(" \t\r\n") + 1);
-    if (words.size() < shortest_key_file) {
+    if (words.size() < shortest_key) {
         fail(Fault::denied, "the key file ", Quoted{path},
              " is too short; remove it, and a new one will be made");
     }
@@ -88,6 +88,10 @@ net::Key key_from(std::string_view words) {
 void set_job_key(Venue& venue, bool has_certificates) {
     venue.key_cure = or_set_it;
     if (const auto found = setting::isomem_job_key.find()) {
+        if (found->value.size() < shortest_key) {
+            fail(Fault::setting, "ISOMEM_JOB_KEY is short enough to be guessed; give at least ",
+                 shortest_key, " random characters, such as those of `openssl rand -hex 32`");
+        }
         venue.key = key_from(found->value);
     } else if (!has_certificates) {
         const std::string path = home_folder() + "/.isomem-key";

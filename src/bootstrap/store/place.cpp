@@ -116,8 +116,10 @@ std::vector<net::Address> Place::resolve() const {
 bool Place::is_literal() const {
     const bool is_localhost =
         host.starts_with("localhost") || host.ends_with("localhost") || host == "ip6-loopback";
-    return is_localhost || look_up(host, AI_NUMERICHOST).code == 0;
+    return is_localhost || is_numeric();
 }
+
+bool Place::is_numeric() const { return look_up(host, AI_NUMERICHOST).code == 0; }
 
 void widen_loopback(std::vector<net::Address>& addresses,
                     const std::vector<std::string>& interfaces) {

@@ -21,6 +21,7 @@ struct Place {
 
     /// Whether the host is an address or localhost, and so means the same everywhere.
     [[nodiscard]] bool is_literal() const;
+    [[nodiscard]] bool is_numeric() const;
 };
 
 /// Adds the addresses of the interfaces (all if none is named) if there is only loopback, as when

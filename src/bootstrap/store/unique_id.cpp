@@ -119,7 +119,7 @@ UniqueId id_of(std::span<const net::Listener> listeners) {
 }
 
 Venue venue_in(const UniqueId& id) {
-    const auto contents = std::bit_cast<Contents>(id);
+    const Wiped<Contents> contents = std::bit_cast<Contents>(id);
     const bool is_whole = contents.magic == id_magic && contents.checksum == contents.sum();
     if (is_whole && contents.version != protocol_version) {
         fail(Fault::mismatch, "the unique id is of version ", contents.version,

@@ -34,7 +34,7 @@ struct Venue {
         none,       ///< it will at one of them
     };
 
-    net::Key key{};
+    Wiped<net::Key> key{};
     std::uint64_t tag = 0;
     std::string key_cure = {};  ///< what a PE should do whose key is refused
 
