@@ -160,6 +160,11 @@ def test_pe_0_never_comes(party):
     assert_refused(party.pe(1, timeout=2), TIMEOUT, "PE 0", f"127.0.0.1:{party.port}", "refused")
 
 
+def test_the_setting_limits_the_wait_if_the_attribute_does_not(party):
+    alone = party.pe(0, timeout=0, env={"ISOMEM_RENDEZVOUS_TIMEOUT": "2"})
+    assert_refused(alone, TIMEOUT, "PE 1", "ISOMEM_RENDEZVOUS_TIMEOUT")
+
+
 def test_a_later_wait_names_the_pe_that_it_waits_for(party):
     first = party.pe(0, heap_timeout=1, env=KEY)
     MockPe(party, 1, 2).expect(WELCOME)

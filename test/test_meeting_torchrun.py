@@ -2,11 +2,11 @@
 
 import pytest
 
-from meetings import assert_met, ended
+from meetings import TIMEOUT, assert_met, assert_refused, ended
 from outcomes import refusal, success
 
 
-def worker(party, rank, size=2, env=None, **options):
+def worker(party, rank, size=2, env=None, scenario="plain", **options):
     variables = {
         "RANK": rank,
         "WORLD_SIZE": size,
@@ -17,7 +17,7 @@ def worker(party, rank, size=2, env=None, **options):
         "TORCHELASTIC_RESTART_COUNT": 0,
     }
     settings = {name: str(value) for name, value in (variables | (env or {})).items()}
-    return party.start("plain", env=settings, **options)
+    return party.start(scenario, env=settings, **options)
 
 
 def test_workers_meet_again_and_again_without_torchs_port_or_a_key(party):
@@ -53,6 +53,12 @@ def test_a_child_of_a_pe_runs_alone(party):
 def test_a_worker_that_never_comes(party):
     alone = worker(party, 0, 3, env={"ISOMEM_RENDEZVOUS_TIMEOUT": 2})
     refusal(ended(alone), "PE 0", "PEs 1-2", "ISOMEM_RENDEZVOUS_TIMEOUT")
+
+
+def test_the_attribute_comes_before_the_setting(party):
+    env = {"ISOMEM_RENDEZVOUS_TIMEOUT": 600}
+    alone = worker(party, 0, env=env, scenario="launched", timeout=1)
+    assert_refused(alone, TIMEOUT, "PE 1", "rendezvous_timeout")
 
 
 def test_a_numeric_master_address_is_not_widened_to_the_interfaces(party):

@@ -79,8 +79,8 @@ SETTINGS = (
     Setting(
         "ISOMEM_RENDEZVOUS_TIMEOUT",
         "a time of 2 seconds to 24 hours, such as 90, 90s or 5m",
-        "120 seconds",
-        "How long shmem_init waits for all PEs under torchrun.",
+        "120 seconds, but no limit for plain shmem_init under oshrun, mpirun or srun",
+        "How long a start waits for all PEs to come, unless the program sets rendezvous_timeout.",
     ),
     Setting(
         "ISOMEM_LAUNCH_WITH",

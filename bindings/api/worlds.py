@@ -21,7 +21,7 @@ _TLS = Typedef(
         Param("struct_size", "size_t", "Set by the initializer."),
         Param("authorities", "const char *", "PEM files or folders of CAs, between commas."),
         Param("certificate", "const char *", "This PE's PEM file, which may hold a chain."),
-        Param("revocations", "const char *", "PEM files or folders of revocation lists, or NULL."),
+        Param("revocations", "const char *", "Files or folders of revocation lists, or NULL."),
         Param("key_file", "const char *", "The private key's PEM file, or NULL."),
         Param("key", "const void *", "The contents of such a file, in place of it."),
         Param("key_size", "size_t", "Their length, or 0 if they end in a zero byte."),

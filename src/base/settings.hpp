@@ -51,8 +51,8 @@ struct Settings {
     WaitMode wait = WaitMode::automatic;
     std::optional<Transports> transports = {};
     std::optional<int> pes_per_node = {};
-    std::optional<std::chrono::milliseconds> rendezvous_timeout = {};  ///< under torchrun
-    std::vector<std::string> net_interfaces = {};                      ///< empty for any
+    std::optional<std::chrono::milliseconds> rendezvous_timeout = {};
+    std::vector<std::string> net_interfaces = {};  ///< empty for any
     std::chrono::milliseconds peer_timeout = std::chrono::seconds(60);
     bool print_version = false;
     bool print_info = false;

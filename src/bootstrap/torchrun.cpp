@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/deadline.hpp"
 #include "base/local_socket.hpp"
 #include "base/settings.hpp"
 #include "bootstrap/meeting.hpp"
@@ -128,8 +127,6 @@ std::unique_ptr<Bootstrap> join_torchrun() {
     const Settings settings = Settings::from_environment();
     const Terms terms = Terms::of(rank, size, 0, settings.peer_timeout);
     claim_rank(seat, "torchrun");
-    const Deadline deadline(settings.rendezvous_timeout.value_or(default_rendezvous_timeout),
-                            "ISOMEM_RENDEZVOUS_TIMEOUT");
     const bool is_one_host = variable("LOCAL_WORLD_SIZE") == variable("WORLD_SIZE");
     return is_one_host ? meet_on_this_host(terms) : meet_at_master(terms, settings);
 }

@@ -9,7 +9,8 @@ namespace isomem {
 
 bool started_by_torchrun();
 
-/// Each call is a new meeting. A process that descends from a PE runs alone.
+/// Each call is a new meeting, which obeys the thread's Deadline. A process that descends from a PE
+/// runs alone.
 std::unique_ptr<Bootstrap> join_torchrun();
 
 }  // namespace isomem

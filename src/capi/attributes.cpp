@@ -125,6 +125,7 @@ StartRequest request_from(unsigned flags, const shmemx_init_attr_t* attr) {
         .heap_timeout = timeout_from(attr->heap_timeout, "heap_timeout", std::chrono::seconds(120)),
         .control_timeout = timeout_from(attr->control_timeout, "control_timeout", {})};
     if (attr->heap_size != 0) request.heap_cap = attr->heap_size;
+    request.has_own_rendezvous_timeout = attr->rendezvous_timeout != 0;
     if (flags == SHMEMX_INIT_WITH_LAUNCHER) {
         if (attr->tls != nullptr)
             fail(Fault::misuse,

@@ -36,11 +36,33 @@ Settings settings_for(const StartRequest& request) {
     return settings;
 }
 
+struct Limit {
+    Clock::duration span;
+    const char* name;
+};
+
+Limit rendezvous_limit(const StartRequest& request, const Settings& settings,
+                       Clock::duration fallback = default_rendezvous_timeout) {
+    if (request.has_own_rendezvous_timeout)
+        return {request.rendezvous_timeout, "rendezvous_timeout"};
+    return {settings.rendezvous_timeout ? *settings.rendezvous_timeout : fallback,
+            "ISOMEM_RENDEZVOUS_TIMEOUT"};
+}
+
+/// Only torchrun's workers wait for each other as they join.
+std::unique_ptr<Bootstrap> join_as_asked(const StartRequest& request) {
+    if (!started_by_torchrun()) return join_job();
+    const Limit limit = rendezvous_limit(request, Settings::from_environment());
+    const Deadline deadline(limit.span, limit.name);
+    return join_job();
+}
+
 std::unique_ptr<Bootstrap> meet_as_asked(const StartRequest& request, const Settings& settings) {
     Meeting meeting = request.meeting.value();
     meeting.interfaces = settings.net_interfaces;
     meeting.peer_timeout = settings.peer_timeout;
-    const Deadline deadline(request.rendezvous_timeout, "rendezvous_timeout");
+    const Limit limit = rendezvous_limit(request, settings);
+    const Deadline deadline(limit.span, limit.name);
     return meet(meeting);
 }
 
@@ -186,7 +208,7 @@ WorldId Process::create(const StartRequest& request) {
 WorldId Process::start(const StartRequest& request, Registry::Origin origin) {
     Membership made;
     // The launcher comes first, so that it can be told about a setting that is wrong.
-    if (!request.meeting && !launcher_) launcher_ = join_job();
+    if (!request.meeting && !launcher_) launcher_ = join_as_asked(request);
     const Settings settings = settings_for(request);
     if (request.meeting) made.bootstrap = meet_as_asked(request, settings);
     // One that has no launcher behind it cannot serve a second attempt.
@@ -224,7 +246,8 @@ std::unique_ptr<World> Process::make_world(Bootstrap& bootstrap, const Settings&
     if (request.meeting) {
         time_the_heap();
     } else {
-        deadline.emplace(request.rendezvous_timeout, "rendezvous_timeout");
+        const Limit limit = rendezvous_limit(request, settings, request.rendezvous_timeout);
+        deadline.emplace(limit.span, limit.name);
     }
     const auto after_heap = [&] {
         if (!request.meeting) time_the_heap();

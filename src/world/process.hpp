@@ -23,6 +23,7 @@ struct StartRequest {
     Clock::duration rendezvous_timeout = {};
     Clock::duration heap_timeout = {};
     Clock::duration control_timeout = {};
+    bool has_own_rendezvous_timeout = false;  ///< if not, the setting comes before that default
 };
 
 class Process {

@@ -300,6 +300,14 @@ SCENARIO(end) {
     shmem_barrier_all();
 }
 
+SCENARIO(launched) {
+    shmemx_init_attr_t attr = SHMEMX_INIT_ATTR_INITIALIZER;
+    attr.rendezvous_timeout = count("timeout", 0);
+    const int code = shmemx_init_attr(SHMEMX_INIT_WITH_LAUNCHER, &attr);
+    printf("error %d %s\n", code, shmemx_error_message());
+    exit(code != SHMEMX_SUCCESS);
+}
+
 SCENARIO(plain) {
     if (option("too_early") != NULL) shmem_barrier_all();
     for (int round = 0; round < count("rounds", 1); ++round) {
