@@ -130,6 +130,33 @@ def test_a_global_exit_flushes_every_pe(
     assert sorted(file.read_text().splitlines()) == from_each(3, "buffered")
 
 
+@under("openmpi4")
+@pytest.mark.parametrize(
+    ("stream", "ending", "status"),
+    [("reading", "exit", 0), ("locked", "mistake", 1), ("full", "mistake", 1)],
+)
+@pytest.mark.plain_only
+def test_a_stuck_stream_keeps_no_job_alive(cluster, launcher, program, stream, ending, status):
+    done = cluster.launch(launcher, (2,), program, "stuck", stream, ending, timeout=40)
+    assert done.returncode == status, done
+
+
+@under("openmpi4", "srun-pmix", "srun-pmi2")
+@pytest.mark.plain_only
+def test_a_global_exit_lets_its_callers_handlers_finish(cluster, launcher, program):
+    done = cluster.oshrun(launcher, "-H", "node1,node2", "-n", 3, program, "slow_handler")
+    assert (done.returncode, done.stdout) == (4, "handled 2\n"), done
+
+
+@under("srun-pmi2")
+def test_oshrun_ends_a_slurm_job_whose_pe_fails_before_init(cluster, launcher, program):
+    script = 'if [ "$ISOMEM_PE" = 1 ]; then exit 3; fi; exec "$0" starts'
+    command = ["sh", "-c", script, program]
+    done = cluster.oshrun(launcher, "-H", "node1,node2", "-n", 2, *command, timeout=60)
+    assert "task 1: Exited with exit code 3" in done.stderr
+    assert done.returncode != 0
+
+
 @under_each_kind
 def test_a_mistake_ends_the_job_with_its_line(cluster, launcher, program):
     done = cluster.launch(launcher, TWO_HOSTS, program, "fails", "mistake")

@@ -5,8 +5,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <future>
 
 #include "base/error.hpp"
+#include "base/helper_thread.hpp"
 #include "base/log.hpp"
 
 namespace isomem {
@@ -18,14 +20,37 @@ namespace {
 
 }  // namespace
 
-void Bootstrap::flush_streams() {
-    std::fflush(stdout);
-    std::fflush(stderr);
-    if (ftrylockfile(stdin) == 0) {
-        std::fflush(nullptr);
-    } else {
-        fcloseall();  // flushes as exit does; fflush would wait for the thread that reads stdin
+bool run_within(std::chrono::milliseconds patience, const char* job, std::function<void()> body) {
+    const auto task = std::make_shared<std::packaged_task<void()>>(std::move(body));
+    const std::future<void> done = task->get_future();
+    start_helper(job, [task] { (*task)(); }).detach();
+    return done.wait_for(patience) == std::future_status::ready;
+}
+
+void Bootstrap::write_out(const std::function<void()>& writing) const {
+    using namespace std::chrono_literals;
+    static std::atomic<bool> has_stuck = false;
+    if (waits_for_reader()) return writing();
+    try {
+        if (!run_within(has_stuck ? 500ms : 5s, "flushing", writing)) has_stuck = true;
+    } catch (const std::exception&) {
+        writing();  // there is no thread to be had
     }
+}
+
+void Bootstrap::flush_stdout() const {
+    write_out([] { std::fflush(stdout); });
+}
+
+void Bootstrap::flush_streams() const {
+    flush_stdout();
+    // It flushes as exit does. fflush(nullptr) would wait for a thread that reads any stream.
+    write_out([] { fcloseall(); });
+}
+
+void Bootstrap::say_last(std::string_view sentence) const {
+    if (!is_logged(LogLevel::fatal) || pass_to_logger(LogLevel::fatal, sentence)) return;
+    write_out([kept = std::string(sentence)] { log(LogLevel::fatal, kept); });
 }
 
 void Bootstrap::fetch(unsigned round, std::span<const int> pes, std::span<std::byte> values) {
@@ -70,8 +95,8 @@ void Bootstrap::abort(std::string_view sentence) {
 }
 
 void Bootstrap::announce_abort(std::string_view sentence) {
-    std::fflush(stdout);
-    log(LogLevel::fatal, sentence);
+    flush_stdout();
+    say_last(sentence);
 }
 
 void Bootstrap::stop_job(int status) {
@@ -86,6 +111,10 @@ void Bootstrap::note_stop(int status, bool failed) {
     stopping_.store(true, std::memory_order_release);
 }
 
+int Bootstrap::exit_status() const {
+    return failed_ || owns_stop_ || !is_killed_at_first_failure() ? status_.load() : 0;
+}
+
 void Bootstrap::leave() {
     if (!claim_exit()) await_the_end();
     if (failed_) {
@@ -93,7 +122,7 @@ void Bootstrap::leave() {
         _exit(status_);
     }
     // An exit handler that calls the library comes here again; glibc then runs the other handlers.
-    std::exit(status_);
+    std::exit(exit_status());
 }
 
 void Bootstrap::end_unless_leaving() {
@@ -101,8 +130,9 @@ void Bootstrap::end_unless_leaving() {
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
     if (!claim_exit()) return;
     flush_streams();
-    if (!failed_) announce_exit(status_);
-    _exit(status_);
+    const int status = exit_status();
+    if (!failed_) announce_exit(status);
+    _exit(status);
 }
 
 }  // namespace isomem

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -13,6 +14,9 @@
 #include <vector>
 
 namespace isomem {
+
+/// Runs on a helper thread what may never return. False if it has not yet, and then it runs on.
+bool run_within(std::chrono::milliseconds patience, const char* job, std::function<void()> body);
 
 class Bootstrap {
 public:
@@ -71,6 +75,9 @@ public:
     /// Before this is destroyed unfinished: tells the others why, if they are to report the loss.
     virtual void explain_departure(std::string_view /*sentence*/) {}
 
+    /// Before any other PE or thread can hear of it: this PE has called for the job's end.
+    void own_the_stop() { owns_stop_ = true; }
+
     /// Asks every PE to exit with a status. The caller goes on to leave().
     void stop_job(int status);
 
@@ -87,6 +94,12 @@ public:
 
     /// Exits with the job's status. The first thread to come runs the exit handlers.
     [[noreturn]] void leave();
+
+    /// For a process that is ending. Streams that are locked or full hold these up for a few
+    /// seconds at most, unless it waits_for_reader().
+    void flush_stdout() const;
+    void flush_streams() const;
+    void say_last(std::string_view sentence) const;
 
     /// Whether this thread is running those handlers.
     [[nodiscard]] static bool is_leaving() { return leaver_ == std::this_thread::get_id(); }
@@ -118,11 +131,17 @@ protected:
     /// The process is about to end in order, but without its exit handlers.
     virtual void announce_exit(int /*status*/) {}
 
+    /// Whether no other PE depends on this one's exit, or the launcher ends one that is stuck.
+    [[nodiscard]] virtual bool waits_for_reader() const { return size_ == 1; }
+    /// If so, only the PE that stops the job exits with its status, so that it is not cut short.
+    [[nodiscard]] virtual bool is_killed_at_first_failure() const { return false; }
+
     void note_loss(const std::string& sentence);
-    static void flush_streams();
 
 private:
     static bool claim_exit();
+    [[nodiscard]] int exit_status() const;
+    void write_out(const std::function<void()>& writing) const;
     void fetch(unsigned round, std::span<const int> pes, std::span<std::byte> values);
 
     int rank_;
@@ -132,6 +151,7 @@ private:
     std::atomic<bool> stopping_{false};
     std::atomic<int> status_{0};
     std::atomic<bool> failed_{false};
+    std::atomic<bool> owns_stop_{false};
     mutable std::mutex loss_mutex_;
     std::string loss_;
     LossObserver loss_observer_;

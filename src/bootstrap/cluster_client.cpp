@@ -2,16 +2,13 @@
 
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cstdlib>
-#include <future>
 #include <map>
 
 #include "base/error.hpp"
-#include "base/helper_thread.hpp"
-#include "base/log.hpp"
+#include "net/address.hpp"
 
 namespace isomem {
 namespace {
@@ -20,9 +17,7 @@ using namespace std::chrono_literals;
 
 /// For a launcher that cannot be asked: every PE reads every other's host name.
 HostMap compare_host_names(Launcher& launcher) {
-    utsname own{};
-    uname(&own);
-    launcher.publish("isomem-host", own.nodename);
+    launcher.publish("isomem-host", net::host_name());
     std::map<std::string, int> numbers;
     std::vector<int> hosts(static_cast<std::size_t>(launcher.size()));
     for (int pe = 0; pe < launcher.size(); ++pe) {
@@ -80,10 +75,7 @@ struct Membership {
         if (has_ended.exchange(true)) return;
         try {
             launcher->set_needed(false);
-            const auto task = std::make_shared<std::packaged_task<void()>>(last_word);
-            const std::future<void> said = task->get_future();
-            start_helper("parting", [task] { (*task)(); }).detach();
-            said.wait_for(3s);
+            run_within(3s, "parting", last_word);
         } catch (const std::exception&) {
             return;  // the launcher will take the exit for a failure
         }
@@ -101,8 +93,6 @@ public:
         member_.set_unfinished(this);
     }
     ~ClusterClient() override { member_.set_unfinished(nullptr); }
-
-    using Bootstrap::flush_streams;
 
     [[nodiscard]] int host_of(int pe) const override { return member_.hosts.host_of(pe); }
     [[nodiscard]] int host_count() const override { return member_.hosts.host_count(); }
@@ -131,6 +121,7 @@ private:
         member_.abort(1);
     }
 
+    [[nodiscard]] bool is_killed_at_first_failure() const override { return true; }
     void announce_exit(int status) override { member_.part_after_stop(status); }
 
     Membership& member_;
@@ -142,10 +133,10 @@ void end_membership(int status, void* /*unused*/) {
     if (member == nullptr || member->process != getpid()) return;
     const Bootstrap* const job = member->unfinished;
     if ((status & 0xff) == 0 || job == nullptr) return member->part();
-    ClusterClient::flush_streams();
+    job->flush_streams();
     if (job->is_stopping()) return member->part_after_stop(status);
     // The other PEs would wait for this one, and not every launcher ends them by itself.
-    log(LogLevel::fatal, text("PE ", job->rank(), " exited with status ", status & 0xff));
+    job->say_last(text("PE ", job->rank(), " exited with status ", status & 0xff));
     member->abort(status & 0xff);
 }
 

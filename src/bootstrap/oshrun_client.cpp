@@ -71,6 +71,8 @@ private:
         }
     }
 
+    [[nodiscard]] bool waits_for_reader() const override { return true; }
+
     void announce_stop(int status) override {
         launch::send_packet(socket_.get(), {Verb::exit, status});
     }
@@ -161,7 +163,7 @@ std::unique_ptr<Bootstrap> join_oshrun() {
         case Verb::alone: return std::make_unique<Alone>();
         case Verb::refused: fail(Fault::broken, answer->body);
         default:  // the job is over, and oshrun has said why
-            std::fflush(nullptr);
+            fcloseall();
             _exit(answer->verb == Verb::stop ? answer->number : 1);
     }
 }

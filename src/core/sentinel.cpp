@@ -54,6 +54,7 @@ void Sentinel::stop() noexcept {
 }
 
 void Sentinel::stop_job(int status) {
+    bootstrap_.own_the_stop();
     if (!bootstrap_.carries_stops()) {
         own_.mark_stopping(status);
         mark_node_stopping(status);

@@ -1,4 +1,6 @@
 // What a PE may do to its link with a cluster's launcher.
+#include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -60,6 +62,62 @@ SCENARIO(fails) {
     }
     shmem_barrier_all();
     say("went on");
+}
+
+static void* hold_stdout(void* barrier) {
+    flockfile(stdout);
+    pthread_barrier_wait(barrier);
+    for (;;) pause();
+    return NULL;
+}
+
+static void* read_for_ever(void* stream) {
+    fgetc(stream);
+    return NULL;
+}
+
+// Every PE has a stream that is stuck, and then the last one ends the job.
+SCENARIO(stuck) {
+    start();
+    pthread_t thread;
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    if (argument_is(0, "reading")) {
+        FILE* stream = fdopen(ends[0], "r");
+        CHECK(pthread_create(&thread, NULL, read_for_ever, stream) == 0);
+        for (; ftrylockfile(stream) == 0; nap(1)) funlockfile(stream);
+    } else if (argument_is(0, "locked")) {
+        static pthread_barrier_t held;
+        pthread_barrier_init(&held, NULL, 2);
+        CHECK(pthread_create(&thread, NULL, hold_stdout, &held) == 0);
+        pthread_barrier_wait(&held);
+    } else {
+        fcntl(ends[1], F_SETFL, O_NONBLOCK);
+        while (write(ends[1], "x", 1) == 1) continue;
+        fcntl(ends[1], F_SETFL, 0);
+        dup2(ends[1], STDOUT_FILENO);
+        dup2(ends[1], STDERR_FILENO);
+        printf("unfinished");
+    }
+    shmem_barrier_all();
+    if (me == pes - 1 && argument_is(1, "mistake")) shmem_long_p(&word, 1, 99);
+    if (me == pes - 1) shmem_global_exit(0);
+    for (;;) pause();
+}
+
+static void take_long(void) {
+    nap(3000);
+    say("handled");
+}
+
+SCENARIO(slow_handler) {
+    start();
+    if (me == pes - 1) {
+        atexit(take_long);
+        shmem_global_exit(4);
+    }
+    if (me == 0) shmem_barrier_all();
+    for (;;) pause();
 }
 
 SCENARIO(too_early) { shmem_barrier_all(); }
