@@ -96,6 +96,8 @@ def test_a_host_list(placement, options, placed):
         b"a 3 all.q@a UNDEFINED\nb 1 all.q@b UNDEFINED\n",
         b'"a",3\n"b";1\n',
         b"a 3 b 1\n",
+        b"a:3 ifhn=a-ib\nb ifhn=b-ib\n",
+        b"a:3:ib0\nb:1:mlx5_0:1\n",
     ],
 )
 @pytest.mark.parametrize("option", ["--hostfile", "-f"])
@@ -175,6 +177,17 @@ def test_srun_is_given_its_best_protocol(oshrun, install, has_pmix):
     assert "--mpi=pmi2" in words_of(run("none pmi2"))
     assert "--mpi" not in run("pmi2 pmix", SLURM_MPI_TYPE="pmi2").stdout
     refusal(run("none"), "pmi2", "ISOMEM_LAUNCH_WITH")
+
+
+def test_srun_can_be_given_the_hosts_of_a_large_job(oshrun, install):
+    install("srun", "srun")
+    options = ["-n", 16384, "-H", "node[0001-0128]:128"]
+    assert "--nodes=128" in words_of(oshrun(*options, "program", ISOMEM_LAUNCH_WITH="srun"))
+
+
+def test_a_user_is_refused_where_the_launcher_takes_none(oshrun, install):
+    install("srun", "srun")
+    refusal(oshrun("-n", 2, "-H", "me@a", "program", ISOMEM_LAUNCH_WITH="srun"), "me@a", "User")
 
 
 @pytest.mark.parametrize(

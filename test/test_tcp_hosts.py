@@ -58,6 +58,7 @@ def launch(isomem, setup, *words, **how):
     [
         pytest.param("", None, "10.78.0.", id="the only one"),
         pytest.param(CABLE4, "eth1", "10.79.0.", id="the one that is named"),
+        pytest.param(CABLE4, "absent0,eth1", "10.79.0.", id="the one of a list that is there"),
         pytest.param(DECOYS + CABLE4, None, "10.79.0.", id="the one that works"),
         pytest.param(DECOYS + CABLE6, None, "fd79::", id="IPv6 if IPv4 fails"),
         pytest.param(CABLE6, "eth1", "fd79::", id="IPv6 alone"),

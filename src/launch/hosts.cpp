@@ -1,13 +1,10 @@
 #include "launch/hosts.hpp"
 
 #include <arpa/inet.h>
-#include <ifaddrs.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <memory>
 #include <optional>
 #include <unordered_map>
 
@@ -58,6 +55,20 @@ std::vector<std::string> words_of(std::string_view line) {
     return words;
 }
 
+bool is_ipv6_address(std::string_view word) {
+    if (word.starts_with('[')) word = word.substr(1, word.find(']') - 1);
+    in6_addr address{};
+    return inet_pton(AF_INET6, std::string(word).c_str(), &address) == 1;
+}
+
+/// MVAPICH's lines go on with an adapter, as in node1:4:mlx5_0.
+std::string_view without_adapter(std::string_view slots) {
+    const std::size_t colon = slots.find(':');
+    const bool has_one = colon != nowhere && colon + 1 < slots.size() &&
+                         std::isalpha(static_cast<unsigned char>(slots[colon + 1])) != 0;
+    return has_one ? slots.substr(0, colon) : slots;
+}
+
 /// Collects the hosts of one line after another.
 class Reader {
 public:
@@ -95,6 +106,7 @@ private:
 
     void read_attribute(const std::string& name, std::string_view value) {
         if (name == "slots" || name == "cpu" || name == "count") return set_slots(value);
+        if (name == "ifhn") return;  // MPICH's choice of a network
         if (name != "max_slots" && name != "max-slots") refuse("only slots=N may follow a host");
         if (!has_slots_) set_slots(value);
         has_slots_ = false;
@@ -112,7 +124,7 @@ private:
         latest_ = hosts_.size();
         has_slots_ = false;
         const std::size_t bracket = word.rfind(']');
-        const bool is_ipv6 = std::ranges::count(word.substr(0, bracket), ':') > 1;
+        const bool is_ipv6 = is_ipv6_address(word);
         const std::size_t end = is_ipv6 && bracket == nowhere
                                     ? nowhere
                                     : word.find_first_of(":*", bracket == nowhere ? 0 : bracket);
@@ -122,7 +134,7 @@ private:
         } else {
             expand(name);
         }
-        if (end != nowhere) set_slots(word.substr(end + 1));
+        if (end != nowhere) set_slots(without_adapter(word.substr(end + 1)));
     }
 
     /// Slurm's ranges, as in node[01-04,07].
@@ -162,30 +174,6 @@ private:
     std::string word_;
     std::string where_;
 };
-
-bool is_own_address(const std::string& name) {
-    in_addr four{};
-    in6_addr six{};
-    const int family = inet_pton(AF_INET, name.c_str(), &four) == 1   ? AF_INET
-                       : inet_pton(AF_INET6, name.c_str(), &six) == 1 ? AF_INET6
-                                                                      : AF_UNSPEC;
-    if (family == AF_UNSPEC) return false;
-    if (family == AF_INET ? name.starts_with("127.") : IN6_IS_ADDR_LOOPBACK(&six)) return true;
-    ifaddrs* first = nullptr;
-    getifaddrs(&first);
-    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> list(first, freeifaddrs);
-    for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
-        const sockaddr* const own = each->ifa_addr;
-        if (own == nullptr || own->sa_family != family) continue;
-        if (family == AF_INET
-                ? reinterpret_cast<const sockaddr_in*>(own)->sin_addr.s_addr == four.s_addr
-                : IN6_ARE_ADDR_EQUAL(&reinterpret_cast<const sockaddr_in6*>(own)->sin6_addr,
-                                     &six)) {
-            return true;
-        }
-    }
-    return false;
-}
 
 }  // namespace
 
@@ -233,15 +221,6 @@ std::vector<Host> place(const std::vector<Host>& hosts, int pes) {
         placed[position->second].slots += count;
     }
     return placed;
-}
-
-bool is_this_machine(const std::string& name) {
-    utsname machine{};
-    uname(&machine);
-    const std::string own = lowered(machine.nodename);
-    const std::string given = lowered(name);
-    return given == "localhost" || given == own || own.starts_with(given + ".") ||
-           is_own_address(name);
 }
 
 }  // namespace isomem::launch

@@ -22,7 +22,4 @@ std::vector<Host> read_host_file(const std::string& path);
 /// and again as often as needed.
 std::vector<Host> place(const std::vector<Host>& hosts, int pes);
 
-/// Asks no name server, so it does not know this machine's other names.
-bool is_this_machine(const std::string& name);
-
 }  // namespace isomem::launch

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,15 +35,28 @@ std::uint16_t prefix_of(const sockaddr* netmask) {
     return static_cast<std::uint16_t>(bits);
 }
 
-void require_known(const std::string& name, std::span<const Interface> interfaces) {
+/// One list serves hosts whose interfaces have different names.
+void require_one_of(std::span<const std::string> names, std::span<const Interface> interfaces) {
     std::set<std::string> known;
     for (const Interface& each : interfaces) known.insert(each.name);
-    if (known.contains(name)) return;
+    std::string wanted;
+    for (const std::string& name : names) {
+        if (known.contains(name)) return;
+        wanted += text(wanted.empty() ? "" : ",", name);
+    }
     std::string list;
     for (const std::string& each : known) list += text(list.empty() ? "" : ", ", each);
-    fail(Fault::setting, "ISOMEM_NET_IFACE names ", Quoted{name}, ", but host ", host_name(),
+    fail(Fault::setting, "ISOMEM_NET_IFACE names ", Quoted{wanted}, ", but host ", host_name(),
          " has no such interface that is up and has an address; it has ",
          list.empty() ? "none" : list);
+}
+
+std::optional<Address> parse_address(const std::string& written) {
+    Address made;
+    if (inet_pton(AF_INET6, written.c_str(), made.bytes.data()) == 1) return made;
+    std::ranges::copy(ipv4_mark, made.bytes.begin());
+    if (inet_pton(AF_INET, written.c_str(), &made.bytes[ipv4_mark.size()]) == 1) return made;
+    return std::nullopt;
 }
 
 }  // namespace
@@ -126,7 +140,7 @@ std::vector<Interface> usable_interfaces() {
 
 std::vector<Address> addresses_of(std::span<const Interface> interfaces,
                                   std::span<const std::string> names) {
-    for (const std::string& name : names) require_known(name, interfaces);
+    if (!names.empty()) require_one_of(names, interfaces);
     std::vector<Address> first;
     std::vector<Address> further;
     std::set<std::pair<std::string, bool>> seen;
@@ -171,6 +185,18 @@ std::string host_name() {
     std::array<char, HOST_NAME_MAX + 1> name{};
     gethostname(name.data(), name.size() - 1);
     return name.data();
+}
+
+bool is_this_machine(const std::string& name) {
+    if (const std::optional<Address> address = parse_address(name)) {
+        const auto has_it = [&](const Interface& own) {
+            return own.address.bytes == address->bytes;
+        };
+        return address->is_loopback() || std::ranges::any_of(usable_interfaces(), has_it);
+    }
+    const std::string labels = name + ".";
+    return strcasecmp(name.c_str(), "localhost") == 0 ||
+           strncasecmp((host_name() + ".").c_str(), labels.c_str(), labels.size()) == 0;
 }
 
 }  // namespace isomem::net

@@ -46,7 +46,7 @@ struct Interface {
 std::vector<Interface> usable_interfaces();
 
 /// The addresses of the named interfaces, or of all if none is named, without loopback. The first
-/// of each interface and family come first. Fails on a name that is not among them.
+/// of each interface and family come first. Fails if none of the names is among them.
 std::vector<Address> addresses_of(std::span<const Interface> interfaces,
                                   std::span<const std::string> names);
 
@@ -57,5 +57,8 @@ std::uint64_t network_identity(std::span<const Interface> interfaces);
 std::vector<Address> routes_to(std::span<const Address> theirs, std::span<const Interface> own);
 
 std::string host_name();
+
+/// Takes a name or an address. It asks no name server, so it does not know this host's other names.
+bool is_this_machine(const std::string& name);
 
 }  // namespace isomem::net

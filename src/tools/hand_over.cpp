@@ -1,5 +1,7 @@
 #include "tools/hand_over.hpp"
 
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/settings.hpp"
 #include "launch/environment.hpp"
+#include "net/address.hpp"
 #include "tools/installed_launcher.hpp"
 
 namespace isomem::tools {
@@ -106,20 +109,27 @@ Words for_hydra(const OshrunOptions& options) {
     return words;
 }
 
+/// On its command line srun needs a name for each PE, and a large job's would not fit. The file is
+/// in memory, and stays open for srun to inherit.
+std::string slurm_host_file(const std::vector<Host>& hosts) {
+    std::string lines;
+    for (const Host& host : hosts) lines += text(host.name, "*", host.slots, "\n");
+    Descriptor file = Descriptor::checked(memfd_create("hosts", 0), "list the hosts for srun");
+    if (!write_all(file.get(), lines) || fcntl(file.get(), F_SETFD, 0) != 0) {
+        fail_with_errno("cannot list the hosts for srun");
+    }
+    return text("/proc/self/fd/", file.release());
+}
+
 Words for_slurm(const OshrunOptions& options, const InstalledLauncher& srun) {
-    Words words{"--export=ALL", "--input=0"};
+    Words words{"--export=ALL", "--input=0", "--kill-on-bad-exit=1"};
     const auto names_protocol = [](const std::string& word) { return word.starts_with("--mpi"); };
     if (!variable("SLURM_MPI_TYPE").starts_with("pmi") &&
         std::ranges::none_of(srun.options, names_protocol)) {
         words.push_back("--mpi=" + srun.best_slurm_protocol());
     }
     if (!options.hosts.empty()) {
-        std::string list;
-        for (const Host& host : options.hosts) {
-            for (int pe = 0; pe < host.slots; ++pe)
-                list += text(list.empty() ? "" : ",", host.name);
-        }
-        append(words, {"--distribution=arbitrary", "--nodelist=" + list});
+        append(words, {"--distribution=arbitrary", "--nodelist=" + slurm_host_file(options.hosts)});
     }
     const int nodes = options.hosts.empty() ? std::min(options.pes, allocated_nodes())
                                             : static_cast<int>(options.hosts.size());
@@ -163,7 +173,7 @@ Words guarded_command(const Words& command, Kind kind) {
 
 bool needs_other_hosts(const OshrunOptions& options) {
     if (options.hosts.empty()) return allocated_nodes() > 1 && !is_placed();
-    return !std::ranges::all_of(options.hosts, launch::is_this_machine, &Host::name);
+    return !std::ranges::all_of(options.hosts, net::is_this_machine, &Host::name);
 }
 
 void hand_over(const OshrunOptions& options) {
@@ -173,6 +183,11 @@ void hand_over(const OshrunOptions& options) {
              "; give the host's name");
     }
     const InstalledLauncher launcher = InstalledLauncher::find(allocated_nodes() > 0);
+    for (const Host& host : options.hosts) {
+        if (launcher.kind == Kind::hydra || host.name.find('@') == std::string::npos) continue;
+        fail(Fault::setting, Quoted{launcher.program}, " takes no user in a host such as ",
+             Quoted{host.name}, "; give the host alone, and its User in ~/.ssh/config");
+    }
     // Those of an outer oshrun would mislead the PEs.
     for (const Setting* outer :
          {&setting::isomem_launcher, &setting::isomem_pe, &setting::isomem_job_cpus}) {

@@ -116,7 +116,9 @@ void Link::ended(int code) {
         return close();
     }
     if (code == 0 || code == ECONNRESET || code == EPIPE) {
-        fail(Fault::broken, name(), " has ended or closed its connection without finalizing");
+        fail(Fault::broken, name(),
+             " has ended or closed its connection without finalizing; if the launcher killed it, "
+             "look for another PE that failed first");
     }
     fail(Fault::broken, name(), " has stopped answering (", std::generic_category().message(code),
          "); check the host and the network, or raise ISOMEM_PEER_TIMEOUT");
