@@ -68,7 +68,7 @@ void Waiter::yield(Clock::time_point now) {
 }
 
 Waiter::Backoff::Backoff(Waiter& waiter, const Awaited& awaited)
-    : waiter_(waiter), awaited_(awaited), start_(Clock::now()), quiet_since_(start_) {}
+    : waiter_(waiter), awaited_(awaited), start_(Clock::now()), quiet_since_(start_), traffic_(0) {}
 
 Waiter::Backoff::~Backoff() {
     if (stalls_ != 0) waiter_.hooks_.resumed();
@@ -85,18 +85,19 @@ Waiter::Paused Waiter::Backoff::pause() {
     }
 
     const Clock::duration quiet = now - quiet_since_;
-    const bool polls =
-        waiter_.network_arrivals_ != nullptr && !waiter_.crowded_ && quiet < polling_time;
-    if (waiter_.mode_ == WaitMode::spin || (polls && waiter_.mode_ != WaitMode::sleep)) {
-        poll(Pace::eager);
-    } else if (waiter_.mode_ == WaitMode::sleep || quiet >= yielding_time ||
-               now < waiter_.contended_until_.load(relaxed)) {
+    const WaitMode mode = waiter_.mode_;
+    const bool only_polls = mode == WaitMode::spin || (waiter_.network_arrivals_ != nullptr &&
+                                                       !waiter_.crowded_ && quiet < polling_time);
+    if (mode == WaitMode::sleep ||
+        (!only_polls && (quiet >= yielding_time || now < waiter_.contended_until_.load(relaxed)))) {
         sleep(now);
         return Paused::for_a_sleep;
-    } else if (std::exchange(has_polled_, !has_polled_)) {
+    }
+    // Polling has a turn of its own, since it may end the wait.
+    if (!only_polls && std::exchange(has_polled_, !has_polled_)) {
         waiter_.yield(now);
     } else {
-        poll(Pace::eager);  // a turn of its own, since it may end the wait
+        poll(Pace::eager);
     }
     return Paused::briefly;
 }
@@ -104,7 +105,7 @@ Waiter::Paused Waiter::Backoff::pause() {
 // While peers keep this PE busy it stays awake, since it answers faster than a thread that sleeps.
 void Waiter::Backoff::poll(Pace pace) {
     const std::uint64_t traffic = waiter_.hooks_.poll(pace);
-    if (std::exchange(traffic_, traffic).value_or(traffic) == traffic) return;
+    if (std::exchange(traffic_, traffic) == traffic) return;
     quiet_since_ = Clock::now();
     armed_word_.reset();
 }

@@ -40,9 +40,9 @@ Descriptor copy_of(int descriptor) { return Descriptor(fcntl(descriptor, F_DUPFD
 
 }  // namespace
 
-Switchboard::Switchboard(const Credentials& credentials, std::vector<Listener> listeners,
+Switchboard::Switchboard(Credentials credentials, std::vector<Listener> listeners,
                          std::chrono::milliseconds timeout, Hooks hooks)
-    : credentials_(credentials),
+    : credentials_(std::move(credentials)),
       listeners_(std::move(listeners)),
       timeout_(std::max<std::chrono::milliseconds>(timeout, shortest_call)),
       hooks_(std::move(hooks)),

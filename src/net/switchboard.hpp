@@ -30,7 +30,7 @@ public:
         std::function<void(int pe, const std::string& why)> unreachable;
     };
 
-    Switchboard(const Credentials& credentials, std::vector<Listener> listeners,
+    Switchboard(Credentials credentials, std::vector<Listener> listeners,
                 std::chrono::milliseconds timeout, Hooks hooks);
 
     /// Tries the addresses in order, beginning the next whenever one fails or is slow.

@@ -348,7 +348,7 @@ UNIT_TEST(tcp_lists_the_interfaces_if_a_name_is_wrong) {
     Alone alone;
     Doorbell bell;
     Settings settings;
-    settings.net_interfaces = {"lo", "nowhere0"};
+    settings.net_interfaces = {"nowhere0", "nowhere1"};
     const std::string error = error_of([&] {
         make_tcp_transport({alone, settings, {}, bell, {}});
     });
