@@ -103,7 +103,9 @@ def test_a_stray_that_says_too_little_is_dropped_in_time(isomem, program):
 
 @pytest.mark.parametrize("scenario", ["one_sided", "children"])
 def test_a_scenario(isomem, program, scenario):
-    assert success(isomem.run(2, program, scenario, env=TCP)) == from_each(2, "done")
+    # A forked child cannot find what the parent's other threads held.
+    env = {**TCP, "LSAN_OPTIONS": f"detect_leaks={int(scenario != 'children')}"}
+    assert success(isomem.run(2, program, scenario, env=env)) == from_each(2, "done")
 
 
 def test_an_idle_pe_sleeps(isomem, program):
