@@ -51,7 +51,7 @@ bool is_only_thread_of_program() {
     int threads = 0;
     std::error_code error;
     for (std::filesystem::directory_iterator task("/proc/self/task", error), end;
-         !error && task != end; task.increment(error)) {
+         !error && task != end && threads < 2; task.increment(error)) {
         threads += read_file(task->path() / "comm").value_or("").starts_with(name_prefix) ? 0 : 1;
     }
     return !error && threads == 1;
