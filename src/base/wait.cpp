@@ -68,7 +68,7 @@ void Waiter::yield(Clock::time_point now) {
 }
 
 Waiter::Backoff::Backoff(Waiter& waiter, const Awaited& awaited)
-    : waiter_(waiter), awaited_(awaited), start_(Clock::now()), quiet_since_(start_), traffic_(0) {}
+    : waiter_(waiter), awaited_(awaited), start_(Clock::now()), quiet_since_(start_) {}
 
 Waiter::Backoff::~Backoff() {
     if (stalls_ != 0) waiter_.hooks_.resumed();

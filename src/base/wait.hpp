@@ -100,7 +100,7 @@ private:
         Awaited awaited_;
         Clock::time_point start_;
         Clock::time_point quiet_since_;
-        std::optional<std::uint64_t> traffic_;
+        std::uint64_t traffic_ = 0;
         std::optional<std::uint32_t> armed_word_;
         unsigned stalls_ = 0;
         bool has_polled_ = false;

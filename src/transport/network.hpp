@@ -8,6 +8,7 @@
 
 #include "base/doorbell.hpp"
 #include "base/settings.hpp"
+#include "base/spin_lock.hpp"
 #include "bootstrap/bootstrap.hpp"
 
 namespace isomem {
@@ -26,6 +27,9 @@ struct NetworkOptions {
     /// Told, on any thread, of a peer that has died or cannot be reached, in a sentence that names
     /// the PE and its host. It returns at once. Operations to that peer then never complete.
     std::function<void(const std::string& sentence)> on_loss;
+
+    /// Held while adding to this PE's memory, if its node's transport adds to that too.
+    SpinLock* accumulating = nullptr;
 };
 
 }  // namespace isomem

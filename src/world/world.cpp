@@ -45,9 +45,10 @@ Runtime::Parts World::parts() {
                                         : Exposure{{}, 0, "the PEs are threads of one process"};
     exposure.regions.push_back(heap_arena_.region(heap_region));
     exposure.regions.push_back(control_arena_.region(control_region));
+    auto node = make_shm_transport(bootstrap_, plan_.nodes.local_pes());
+    auto network = make_network(control.presence, accumulation_lock_of(*node));
     return {.nodes = plan_.nodes,
-            .links = {make_shm_transport(bootstrap_, plan_.nodes.local_pes()),
-                      make_network(control.presence)},
+            .links = {std::move(node), std::move(network)},
             .exposure = std::move(exposure),
             .control = control,
             .team_areas = plan_.team_areas,
@@ -61,12 +62,12 @@ Runtime::Parts World::parts() {
             .owner = this};
 }
 
-std::unique_ptr<Transport> World::make_network(Presence& own) {
+std::unique_ptr<Transport> World::make_network(Presence& own, SpinLock& accumulating) {
     if (!plan_.nodes.are_several()) return nullptr;
     options_.settings.peer_timeout = plan_.peer_timeout;
     auto network = make_tcp_transport(
         {bootstrap_, options_.settings, plan_.key, own.bell,
-         [this](const std::string& loss) { runtime_.sentinel.note_failure(loss); }});
+         [this](const std::string& loss) { runtime_.sentinel.note_failure(loss); }, &accumulating});
     if (!plan_.reorders) return network;
     return make_reorder_transport(std::move(network),
                                   static_cast<std::uint64_t>(bootstrap_.rank()));

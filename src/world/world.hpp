@@ -76,7 +76,7 @@ public:
 
 private:
     Runtime::Parts parts();
-    std::unique_ptr<Transport> make_network(Presence& own);
+    std::unique_ptr<Transport> make_network(Presence& own, SpinLock& accumulating);
     std::vector<Seat> first_seats();
 
     Bootstrap& bootstrap_;

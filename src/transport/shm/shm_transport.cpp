@@ -173,6 +173,8 @@ public:
         return true;
     }
 
+    [[nodiscard]] Inbox& own_inbox() const { return *reinterpret_cast<Inbox*>(inbox_.base()); }
+
 private:
     struct Peer {
         std::array<std::byte*, inbox_region + 1> bases{};
@@ -232,6 +234,10 @@ private:
 
 std::unique_ptr<Transport> make_shm_transport(Bootstrap& bootstrap, std::span<const int> pes) {
     return std::make_unique<ShmTransport>(bootstrap, pes);
+}
+
+SpinLock& accumulation_lock_of(Transport& shm) {
+    return static_cast<ShmTransport&>(shm).own_inbox().accumulating;
 }
 
 std::size_t shm_transport_overhead(std::size_t pes) { return sizeof(Inbox) + pes * sizeof(Ring); }

@@ -187,6 +187,7 @@ void Executor::apply(const Payload& payload, std::size_t bytes) const {
     const std::byte* const source = staging_.get() + begin_;
     if (payload.sum == nullptr) return payload.dest.unpack(payload.done, source, bytes);
     std::byte* const dest = payload.dest.base() + payload.done;
+    const auto lock = exposure_.begin_accumulating();
     payload.sum->reduce(std::array{dest}, std::array<const std::byte*, 2>{dest, source},
                         bytes / payload.sum->element_size);
 }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "base/spin_lock.hpp"
 #include "transport/tcp/frame.hpp"
 #include "transport/tcp/strip.hpp"
 #include "transport/transport.hpp"
@@ -49,6 +51,13 @@ public:
         return fits && region.writable ? region.base + place.offset : nullptr;
     }
 
+    /// Makes sums exclude those that reach this PE by another way.
+    void share_accumulation(SpinLock* lock) { accumulating_ = lock; }
+    [[nodiscard]] std::unique_lock<SpinLock> begin_accumulating() const {
+        return accumulating_ != nullptr ? std::unique_lock(*accumulating_)
+                                        : std::unique_lock<SpinLock>();
+    }
+
     void set_handler(Handler id, MessageHandler handler) {
         handlers_.at(static_cast<std::size_t>(id)) = std::move(handler);
     }
@@ -57,6 +66,7 @@ public:
     [[nodiscard]] const MessageHandler& handler(std::size_t id) const;
 
 private:
+    SpinLock* accumulating_ = nullptr;
     [[nodiscard]] const Region* find(RegionId id) const;
 
     std::array<Region, region_limit> regions_{};

@@ -23,6 +23,7 @@ public:
           interfaces_(net::usable_interfaces()),
           offered_(net::addresses_of(interfaces_, settings_.net_interfaces)) {
         if (options.bootstrap.host_count() == 1) offered_.clear();
+        exposure_.share_accumulation(options.accumulating);
     }
 
     void set_handler(Handler id, MessageHandler handler) override {
