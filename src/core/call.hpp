@@ -1,7 +1,6 @@
 // What a member says about the collective that it is in, so that the others can compare.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 
@@ -38,9 +37,11 @@ struct Call {
     std::uint8_t element = 0;
     std::uint8_t op = 0;
     // Not compared:
-    std::uint8_t flags = 0;                    ///< every member learns the union of these
-    std::uint8_t note = 0;                     ///< for those who read this member's slot
-    std::array<std::uint8_t, 3> padding = {};  ///< so that no byte is undefined when it travels
+    std::uint8_t flags = 0;  ///< every member learns the union of these
+    std::uint8_t note = 0;   ///< for those who read this member's slot
+    // So that no byte is undefined when it travels. An array would keep a Call out of registers.
+    std::uint8_t unused_byte = 0;
+    std::uint16_t unused_bytes = 0;
 
     [[nodiscard, gnu::always_inline]] bool matches(const Call& other) const {
         // Given ==, GCC stores our bytes and loads them as one word, which stalls.
