@@ -2,8 +2,10 @@
 // their neighbours and never meet in a barrier. The result must equal a serial run's, bit for bit.
 //
 // usage: oshrun -n PES stencil
+#include <inttypes.h>
 #include <shmem.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { ROWS = 257, COLUMNS = 128, STEPS = 200 };
 typedef double Row[COLUMNS];
@@ -67,6 +69,20 @@ static int cells_unlike_serial_run(Row* band, int me) {
     return wrong;
 }
 
+// The exclusive or of the cells' bits: the same in every language, and on any number of PEs.
+static uint64_t checksum_of(Row* band, int me) {
+    uint64_t checksum = 0;
+    for (int row = 1; row <= rows_of(me); row++) {
+        for (int column = 0; column < COLUMNS; column++) {
+            uint64_t bits;
+            memcpy(&bits, &band[row][column], sizeof bits);
+            checksum ^= bits;
+        }
+    }
+    shmem_uint64_xor_reduce(SHMEM_TEAM_WORLD, &checksum, &checksum, 1);
+    return checksum;
+}
+
 int main(void) {
     shmem_init();
     const int me = shmem_my_pe(), pes = shmem_n_pes();
@@ -88,7 +104,9 @@ int main(void) {
     static int wrong;
     wrong = cells_unlike_serial_run(bands[STEPS % 2], me);
     shmem_int_sum_reduce(SHMEM_TEAM_WORLD, &wrong, &wrong, 1);
+    const uint64_t checksum = checksum_of(bands[STEPS % 2], me);
     if (me == 0) {
+        printf("checksum %016" PRIX64 "\n", checksum);
         printf("%d steps on %d x %d cells, %d PEs: %d cells differ from a serial run\n", STEPS,
                ROWS, COLUMNS, pes, wrong);
     }
