@@ -17,11 +17,12 @@ EXTRA_DIST = LICENSE autogen.sh dev pyproject.toml .clang-format .clang-tidy ben
 
 include sources.am
 include bindings/rules.am
+include bindings/python/rules.am
 include src/rules.am
 include packaging/rules.am
 include man/rules.am
 include test/rules.am
 
-install-data-local: install-routine-pages
-uninstall-local: uninstall-routine-pages uninstall-library uninstall-wrapper-links
+install-data-local: install-routine-pages install-python
+uninstall-local: uninstall-routine-pages uninstall-library uninstall-wrapper-links uninstall-python
 install-exec-hook: install-without-libtool-archive install-wrapper-links

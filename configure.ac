@@ -107,8 +107,26 @@ AS_IF([test "$enable_tests" = yes && test -n "$why_no_tests"], [AC_MSG_ERROR([$w
 AM_CONDITIONAL([HAVE_TESTS], [test -z "$why_no_tests"])
 AC_SUBST([why_no_tests])
 
-AC_ARG_VAR([PYTHON], [Python 3, needed only after a change to the description of the API])
+AC_ARG_VAR([PYTHON], [Python 3.10 or later, for the module and after a change to bindings/])
 AC_CHECK_PROGS([PYTHON], [python3], [python3])
+AC_ARG_WITH([pythondir],
+  [AS_HELP_STRING([--with-pythondir=DIR],
+    [install the Python module in DIR @<:@default: below the prefix, if Python is found@:>@])],
+  [], [with_pythondir=check])
+AS_CASE([$with_pythondir],
+  [no], [why_no_python="configured with --without-pythondir"],
+  [yes|check], [
+    AS_IF([$PYTHON -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null], [
+      AS_IF([test "$prefix" = NONE], [python_prefix=$ac_default_prefix], [python_prefix=$prefix])
+      pythondir='${prefix}'/`$PYTHON "$srcdir/packaging/site_folder.py" "$python_prefix"`
+      why_no_python=],
+      [why_no_python="Python 3.10 or later was not found; set PYTHON"])],
+  [/*|\$*], [pythondir=$with_pythondir why_no_python=],
+  [AC_MSG_ERROR([--with-pythondir needs an absolute path, not $with_pythondir])])
+AS_IF([test "$with_pythondir" = yes && test -n "$why_no_python"], [AC_MSG_ERROR([$why_no_python])])
+AM_CONDITIONAL([HAVE_PYTHON], [test -z "$why_no_python"])
+AC_SUBST([pythondir])
+
 AC_ARG_VAR([DOXYGEN], [Doxygen, needed only by make doc])
 AC_CHECK_PROGS([DOXYGEN], [doxygen], [doxygen])
 
@@ -116,6 +134,8 @@ AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 AS_IF([test -z "$why_no_tests"], [have_tests=yes], [have_tests="no ($why_no_tests)"])
+AS_IF([test -z "$why_no_python"], [eval "have_python=\"$pythondir\""],
+  [have_python="no ($why_no_python)"])
 AS_IF([test "$have_hwloc" = no], [have_hwloc="no (oshrun will not bind PEs to CPUs)"])
 AS_IF([test "$have_pmix" = no], [have_pmix="no (PEs will refuse Open MPI's mpirun and srun --mpi=pmix)"])
 AC_MSG_NOTICE([summary
@@ -127,5 +147,6 @@ AC_MSG_NOTICE([summary
   warnings as errors  $enable_werror
   hwloc               $have_hwloc
   PMIx                $have_pmix
+  Python module       $have_python
   tests               $have_tests
 ])

@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -79,7 +80,7 @@ class Isomem:
         return stage
 
     def folder(self, name: str) -> Path:
-        """Where bindir, includedir, libdir or mandir was installed."""
+        """Where bindir, includedir, libdir, mandir or pythondir was installed."""
         return self._stage / self.settings[name].lstrip("/")
 
     @property
@@ -166,6 +167,25 @@ class Isomem:
             printed = ((late.stdout or b"") + (late.stderr or b"")).decode(errors="replace")
             raise AssertionError(f"{job.args!r} still ran after {timeout} s\n{printed}") from None
         return subprocess.CompletedProcess(job.args, job.returncode, stdout, stderr)
+
+    @cached_property
+    def python_environment(self) -> Environment:
+        """What `sys.executable` needs in order to import the installed module."""
+        env = {"PYTHONPATH": str(self.folder("pythondir"))}
+        if self.sanitized:
+            # The sanitizer's runtime must be loaded first, and must find the C++ runtime then.
+            compiler = shlex.split(self.settings["CXX"])
+            runtimes = (f"-print-file-name={name}" for name in ("libasan.so", "libstdc++.so"))
+            env["LD_PRELOAD"] = " ".join(output_of(*compiler, each).strip() for each in runtimes)
+            env["ASAN_OPTIONS"] = "detect_leaks=0"  # the interpreter does not free everything
+        return env
+
+    def python(
+        self, pes: int | None, *args: Word, env: Environment | None = None, **how: Any
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs the tests' own interpreter as a job that can import isomem. See `run`."""
+        merged = {**self.python_environment, **(env or {})}
+        return self.run(pes, sys.executable, *args, env=merged, **how)
 
     def end_jobs(self) -> None:
         while self._jobs:
