@@ -22,6 +22,7 @@ constexpr Clock::duration shortest_sleep = 10us;
 constexpr Clock::duration longest_sleep = 700us;  // with the timer's slack, under a millisecond
 constexpr int sleepers_per_cpu = 4;  // more must sleep longer, or waking up would fill the CPU
 constexpr Clock::duration stall_interval = 100ms;
+constexpr Clock::time_point next_turn{};  // stands for the time at which that begins
 
 // Another waiter hands the CPU back within microseconds; other work keeps it for a time slice.
 constexpr Clock::duration lost_time_slice = 500us;
@@ -68,14 +69,17 @@ void Waiter::yield(Clock::time_point now) {
 }
 
 Waiter::Backoff::Backoff(Waiter& waiter, const Awaited& awaited)
-    : waiter_(waiter), awaited_(awaited), start_(Clock::now()), quiet_since_(start_) {}
+    : waiter_(waiter), awaited_(awaited) {}
 
 Waiter::Backoff::~Backoff() {
     if (stalls_ != 0) waiter_.hooks_.resumed();
 }
 
 Waiter::Paused Waiter::Backoff::pause() {
+    // The clock is read once a turn, and never between an arrival and the end of the wait.
     const Clock::time_point now = Clock::now();
+    if (start_ == next_turn) start_ = now;
+    if (quiet_since_ == next_turn) quiet_since_ = now;
     const Clock::duration waited = now - start_;
     if (waited >= (stalls_ + 1) * stall_interval) {
         ++stalls_;
@@ -106,7 +110,7 @@ Waiter::Paused Waiter::Backoff::pause() {
 void Waiter::Backoff::poll(Pace pace) {
     const std::uint64_t traffic = waiter_.hooks_.poll(pace);
     if (std::exchange(traffic_, traffic) == traffic) return;
-    quiet_since_ = Clock::now();
+    quiet_since_ = next_turn;
     armed_word_.reset();
 }
 

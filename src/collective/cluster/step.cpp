@@ -11,7 +11,12 @@ namespace {
 /// What a leader knows so far of a range of nodes: a call, whose flags are theirs, and their bytes.
 class Parcel {
 public:
-    explicit Parcel(const Call& call) : bytes_(sizeof call) { set_call(call); }
+    /// `room` is for the bytes that will follow.
+    explicit Parcel(const Call& call, std::size_t room = 0) {
+        bytes_.reserve(sizeof call + room);
+        bytes_.resize(sizeof call);
+        set_call(call);
+    }
     explicit Parcel(std::vector<std::byte> bytes) : bytes_(std::move(bytes)) {
         if (bytes_.size() < sizeof(Call)) refuse();
     }
@@ -120,7 +125,7 @@ const std::byte* pool(Team& team, const Call& call, std::span<const std::byte> o
     copy_bytes(board.next_payload() + sizeof size, own.data(), size);
     board.step(call);
 
-    Parcel parcel(call);
+    Parcel parcel(call, board.me() == 0 ? total : 0);
     for (int member = 0; board.me() == 0 && member < board.size(); ++member) {
         const std::byte* const posted = board.posted(member).payload.data();
         std::memcpy(&size, posted, sizeof size);
@@ -132,7 +137,7 @@ const std::byte* pool(Team& team, const Call& call, std::span<const std::byte> o
 
 void combine(Team& team, const Call& call, const Reducer& reducer, const void* own, void* result) {
     const std::size_t bytes = call.count * reducer.accumulator_size;
-    Parcel parcel(call);
+    Parcel parcel(call, team.board().me() == 0 ? bytes : 0);
     if (team.board().me() == 0) parcel.append({as_bytes(own), bytes});
     conclude(team, call, std::move(parcel), &reducer, bytes);
     copy_bytes(result, team.board().posted(0).payload.data(), bytes);
