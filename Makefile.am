@@ -16,6 +16,7 @@ EXTRA_DIST = LICENSE autogen.sh dev pyproject.toml .clang-format .clang-tidy ben
     $(call in_source,README.md docs/*.md bench/*.* examples/*.*)
 
 include sources.am
+include unity.am
 include bindings/rules.am
 include bindings/python/rules.am
 include src/rules.am

@@ -44,6 +44,11 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AC_SUBST([WARNINGS], ["-Wall -Wextra"])
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 
+AC_ARG_ENABLE([unity],
+  [AS_HELP_STRING([--disable-unity], [compile each file by itself, for quick rebuilds])],
+  [], [enable_unity=no])
+AM_CONDITIONAL([UNITY], [test "$enable_unity" = yes])
+
 AC_ARG_WITH([hwloc],
   [AS_HELP_STRING([--with-hwloc], [bind PEs to CPUs with hwloc @<:@default: if it is found@:>@])],
   [], [with_hwloc=check])

@@ -13,8 +13,6 @@ namespace {
 
 using collective::RootDest;
 using collective::Scan;
-using Words = std::vector<std::uint64_t>;
-constexpr std::size_t word = sizeof(std::uint64_t);
 
 std::uint64_t value_at(int member, std::size_t index) {
     return (static_cast<std::uint64_t>(member) << 32) + index;

@@ -12,8 +12,6 @@ namespace isomem::unit {
 namespace {
 
 using namespace std::chrono_literals;
-using Words = std::vector<std::uint64_t>;
-constexpr std::size_t word = sizeof(std::uint64_t);
 constexpr std::size_t heap_words = 2 * mib;
 
 /// A PE that has a transport and a heap, and nothing else.

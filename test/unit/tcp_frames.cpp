@@ -36,7 +36,7 @@ struct Target {
     }
 
     std::vector<std::uint64_t> words = std::vector<std::uint64_t>(2 * exposed / 8);
-    Exposure exposure;
+    tcp::Exposure exposure;
     SendQueue queue;
     Requester requester{queue};
     Executor executor;

@@ -16,6 +16,9 @@ extern "C" {
 
 namespace isomem::unit {
 
+using Words = std::vector<std::uint64_t>;
+constexpr std::size_t word = sizeof(std::uint64_t);
+
 bool add_test(const char* name, CMUnitTestFunction run) noexcept;
 
 /// The sentence of the error that the action must throw.
