@@ -20,6 +20,7 @@ include unity.am
 include bindings/rules.am
 include bindings/python/rules.am
 include src/rules.am
+include bindings/fortran/rules.am
 include packaging/rules.am
 include man/rules.am
 include test/rules.am

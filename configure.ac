@@ -93,6 +93,45 @@ AC_CHECK_DECL([TLS1_3_VERSION], [],
   [AC_MSG_ERROR([OpenSSL's headers lack TLS 1.3; install those of release 1.1.1 or later])],
   [[#include <openssl/ssl.h>]])
 
+dnl The module passes arrays by the C descriptors of Fortran 2018, whose header comes with the
+dnl compiler. shmem.fh needs no compiler here.
+AC_ARG_WITH([fortran],
+  [AS_HELP_STRING([--with-fortran], [build the Fortran module @<:@default: if FC can@:>@])],
+  [], [with_fortran=check])
+AS_CASE([$with_fortran], [yes|no|check], [],
+  [AC_MSG_ERROR([--with-fortran takes no value; set FC=$with_fortran])])
+AC_ARG_VAR([FC], [Fortran compiler command])
+AC_ARG_VAR([FCFLAGS], [Fortran compiler flags])
+: "${FCFLAGS=-O2}"
+why_no_fortran=
+AS_IF([test "$with_fortran" = no], [why_no_fortran="configured with --without-fortran"], [
+  AS_IF([test -z "$FC"], [AC_PATH_PROG([gfortran], [${ac_tool_prefix}gfortran])
+    AS_IF([test -n "$gfortran"], [FC=${ac_tool_prefix}gfortran])])
+  AC_MSG_CHECKING([whether ${FC:-a Fortran compiler} can build the module])
+  FORTRAN_BINDING_H=`${FC:-false} -print-file-name=include/ISO_Fortran_binding.h 2>/dev/null`
+  cat >conftest.f90 <<END
+subroutine conftest(array, text) bind(c)
+  real, pointer :: array(..)
+  character(len=*) :: text(..)
+  select rank (array)
+  rank (1)
+    nullify (array)
+  end select
+end subroutine
+END
+  AS_IF([test -z "$FC"], [why_no_fortran="no Fortran compiler was found; install gfortran"],
+    [test ! -f "$FORTRAN_BINDING_H" || ! $FC $FCFLAGS -c conftest.f90 >&AS_MESSAGE_LOG_FD 2>&1],
+    [why_no_fortran="$FC cannot build it; set FC to gfortran 12 or a later one"])
+  rm -f conftest.f90 conftest.o
+  AS_IF([test -z "$why_no_fortran"], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])])
+AS_IF([test "$with_fortran" = yes && test -n "$why_no_fortran"],
+  [AC_MSG_ERROR([there can be no Fortran module: $why_no_fortran])])
+AS_IF([test -z "$why_no_fortran"], [have_fortran="yes ($FC $FCFLAGS)"],
+  [have_fortran="no ($why_no_fortran)"])
+AM_CONDITIONAL([HAVE_FORTRAN], [test -z "$why_no_fortran"])
+AC_SUBST([FORTRAN_BINDING_H])
+AC_SUBST([why_no_fortran])
+
 AC_ARG_ENABLE([tests],
   [AS_HELP_STRING([--enable-tests], [require CMocka and pytest @<:@default: use if found@:>@])],
   [], [enable_tests=check])
@@ -153,5 +192,6 @@ AC_MSG_NOTICE([summary
   hwloc               $have_hwloc
   PMIx                $have_pmix
   Python module       $have_python
+  Fortran module      $have_fortran
   tests               $have_tests
 ])

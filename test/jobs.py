@@ -27,6 +27,14 @@ LAYOUTS: dict[str, Environment] = {
     "reordered_pairs": {"ISOMEM_TRANSPORTS": "shm,tcp,reorder", "ISOMEM_PES_PER_NODE": "2"},
 }
 
+# By a source's suffix: its wrapper, and the make variable with its flags.
+WRAPPERS = {
+    ".c": ("oshcc", "CFLAGS"),
+    ".cpp": ("oshc++", "CXXFLAGS"),
+    ".f90": ("oshfort", "FORTRAN_TEST_FLAGS"),
+    ".f": ("oshfort", "FORTRAN_TEST_FLAGS"),
+}
+
 
 def output_of(*command: Word, **options: Any) -> str:
     """The output of a tool that has to succeed. A failure shows all that it printed."""
@@ -109,12 +117,12 @@ class Isomem:
         path = ROOT / source
         key = (str(path), *map(str, flags))
         if key not in self._compiled:
-            wrapper, variable = (
-                ("oshcc", "CFLAGS") if path.suffix == ".c" else ("oshc++", "CXXFLAGS")
-            )
+            wrapper, variable = WRAPPERS[path.suffix]
             program = self._scratch / f"program{len(self._compiled)}" / path.stem
             program.parent.mkdir(exist_ok=True)
-            output_of(self.bin(wrapper), *self.flags(variable), "-o", program, *key)
+            output_of(
+                self.bin(wrapper), *self.flags(variable), "-o", program, *key, cwd=program.parent
+            )
             self._compiled[key] = program
         return self._compiled[key]
 

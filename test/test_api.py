@@ -100,5 +100,7 @@ def test_the_program_has_every_group(isomem):
 def test_the_suite_calls_every_exported_function(isomem):
     exported = symbols(isomem.folder("libdir") / "libisomem.so", "--defined-only")
     assert "shmem_init" in exported
+    # test_fortran.py does the same for these.
+    exported -= {name for name in exported if name.endswith("_")} | {"isomem_refuse"}
     twins = {f"p{name}" for name in exported}
     assert exported - twins - symbols(isomem.built("api"), "--undefined-only") == ENDS_THE_PROCESS

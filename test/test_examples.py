@@ -9,6 +9,7 @@ from jobs import LAYOUTS, ROOT
 
 NETWORKS = [("tcp", 3), ("triples", 7), ("reordered", 4), ("reordered_pairs", 5)]
 JOBS = [("one_node", pes) for pes in (1, 2, 3, 4, 7)] + NETWORKS
+STENCIL_CHECKSUM = "7FEF69E9BC72FD10"
 AGREES = "Every count agrees with sort | uniq -c.\n"
 
 TEXTS = {
@@ -89,11 +90,20 @@ def test_word_count_names_a_file_that_it_cannot_read(isomem, word_count, tmp_pat
     assert job.stderr.splitlines()[0] == f"word_count: {tmp_path / name}: {reason}"
 
 
+def stencil_output(pes):
+    return (
+        f"checksum {STENCIL_CHECKSUM}\n"
+        f"200 steps on 257 x 128 cells, {pes} PEs: 0 cells differ from a serial run\n"
+    )
+
+
 @pytest.mark.parametrize(("layout", "pes"), JOBS)
-def test_stencil_matches_a_serial_run(isomem, layout, pes):
-    job = isomem.run(pes, isomem.compile("examples/stencil.c"), env=LAYOUTS[layout])
-    assert (job.returncode, job.stderr) == (0, "")
-    assert job.stdout.endswith(f" {pes} PEs: 0 cells differ from a serial run\n")
+@pytest.mark.parametrize("source", ["stencil.c", "stencil.f90"])
+def test_stencil_has_one_result_in_every_language(isomem, source, layout, pes):
+    if source.endswith(".f90") and isomem.settings["why_no_fortran"]:
+        pytest.skip(isomem.settings["why_no_fortran"])
+    job = isomem.run(pes, isomem.compile(f"examples/{source}"), env=LAYOUTS[layout])
+    assert (job.returncode, job.stdout, job.stderr) == (0, stencil_output(pes), "")
 
 
 @pytest.mark.parametrize(("layout", "pes"), JOBS)

@@ -4,7 +4,7 @@ import argparse
 from itertools import chain
 from pathlib import Path
 
-from . import headers, library, manual
+from . import fortran, headers, library, manual
 
 
 def main() -> None:
@@ -14,7 +14,9 @@ def main() -> None:
     root = Path(__file__).resolve().parents[2]
 
     written: set[Path] = set()
-    for name, text in chain(headers.files(root), library.files(), manual.files(root)):
+    for name, text in chain(
+        headers.files(root), library.files(), manual.files(root), fortran.files(root)
+    ):
         path = folder / name
         if path in written:
             raise SystemExit(f"two entries in bindings/api both give {name}; rename one")

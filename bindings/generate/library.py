@@ -4,18 +4,19 @@ import json
 import re
 from collections.abc import Iterator
 
-from bindings.api import FAMILIES, SETTINGS
+from bindings.api import FAMILIES, SETTINGS, fortran14
 from bindings.api.model import Family, Function
 
 from .c_syntax import prototype
 
 _NOTICE = "Generated from bindings/api. Do not edit."
+_EXPORTED_FAMILIES = (*FAMILIES, fortran14.FAMILY)
 
 
 def _entry_point(function: Function) -> str:
     """The twin holds the code; the plain name is weak, so that a profiler can replace it."""
     words = {
-        "ROUTINE": f'"{function.name}"',
+        "ROUTINE": f'"{function.name.rstrip("_")}"',
         "CTX": "ctx" if function.with_context else "SHMEM_CTX_DEFAULT",
         "TYPE": f"std::type_identity_t<{function.type.c}>",
         "SIZE": function.type.sizeof,
@@ -42,9 +43,10 @@ def _entry_points(family: Family) -> str:
 def _version_script() -> str:
     names = "".join(
         f"    {function.name};\n    p{function.name};\n"
-        for family in FAMILIES
+        for family in _EXPORTED_FAMILIES
         for function in family.functions()
     )
+    names += "    isomem_refuse;\n"  # for the Fortran module
     return f"/* {_NOTICE} */\nISOMEM_1.0 {{\n  global:\n{names}  local: *;\n}};\n"
 
 
@@ -60,7 +62,7 @@ def _settings_table() -> str:
 
 
 def files() -> Iterator[tuple[str, str]]:
-    for family in FAMILIES:
+    for family in _EXPORTED_FAMILIES:
         yield f"src/entry_{family.name}.cpp", _entry_points(family)
     yield "src/libisomem.map", _version_script()
     yield "src/settings.inc", _settings_table()

@@ -67,6 +67,10 @@ std::optional<std::size_t> Allocator::size_at(std::size_t offset) const {
     return block == blocks_.end() ? std::nullopt : std::optional(block->second);
 }
 
+bool Allocator::covers(std::size_t offset) const {
+    return offset < end_of_previous(blocks_.upper_bound(offset));
+}
+
 std::size_t Allocator::end_of_previous(Blocks::const_iterator block) const {
     if (block == blocks_.begin()) return 0;
     --block;

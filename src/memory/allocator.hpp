@@ -27,6 +27,9 @@ public:
     /// The size that was asked for, or nothing unless a block starts there.
     [[nodiscard]] std::optional<std::size_t> size_at(std::size_t offset) const;
 
+    /// Whether that byte belongs to a block.
+    [[nodiscard]] bool covers(std::size_t offset) const;
+
     /// The sum of the sizes that were asked for.
     [[nodiscard]] std::size_t in_use() const { return in_use_; }
 

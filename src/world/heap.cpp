@@ -24,9 +24,20 @@ Heap::Usage Heap::usage() const {
     return {arena_.base(), std::min({capacity_, memory_.bytes, cap_.value_or(SIZE_MAX)}), used_};
 }
 
+std::size_t Heap::offset_of(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) -
+           reinterpret_cast<std::uintptr_t>(arena_.base());
+}
+
+Heap::Standing Heap::standing_of(const void* address) const {
+    const std::size_t offset = offset_of(address);
+    if (offset >= end_) return Standing::outside;
+    if (allocator_.size_at(offset)) return Standing::starts_block;
+    return allocator_.covers(offset) ? Standing::inside_block : Standing::unused;
+}
+
 Heap::Block Heap::find(const void* block) const {
-    const std::size_t offset =
-        reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(arena_.base());
+    const std::size_t offset = offset_of(block);
     if (const auto size = allocator_.size_at(offset)) return {offset, *size};
     fail(Fault::misuse, "address ", block,
          offset < end_ ? " is not the start of a live block: was it freed already, or advanced?"

@@ -27,6 +27,8 @@ public:
         std::size_t used;
     };
 
+    enum class Standing { starts_block, inside_block, unused, outside };
+
     /// Collective.
     Heap(Arena& arena, Team& world, const Plan& plan, std::optional<std::size_t> cap);
 
@@ -34,6 +36,8 @@ public:
     Outcome allocate(std::size_t size, std::size_t alignment, bool zeroed);
     Outcome reallocate(void* block, std::size_t size);
     void release(void* block);
+
+    [[nodiscard]] Standing standing_of(const void* address) const;
 
     /// Any thread may ask at any time.
     [[nodiscard]] Usage usage() const;
@@ -44,6 +48,7 @@ private:
         std::size_t size;
     };
 
+    [[nodiscard]] std::size_t offset_of(const void* address) const;
     [[nodiscard]] Block find(const void* block) const;
     void check_limits(std::size_t size, std::size_t replaced) const;
     std::size_t reserve(std::size_t size, std::size_t alignment);

@@ -1,0 +1,171 @@
+#include "arguments.h"
+
+#include <shmemx.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// In src/capi/fortran.cpp.
+void isomem_refuse(const char* routine, const char* reason, int code, int is_collective);
+
+__attribute__((cold, format(printf, 3, 4))) static void refuse(Call* call, int code,
+                                                               const char* format, ...) {
+    if (call->refused) return;
+    call->refused = true;
+    char reason[512];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(reason, sizeof reason, format, values);
+    va_end(values);
+    isomem_refuse(call->routine, reason, code, call->is_collective);
+}
+
+static long integer_at(Call* call, Argument argument, const char* name, ptrdiff_t offset) {
+    const void* place = (const char*)argument->base_addr + offset;
+    if (argument->type == CFI_type_int32_t) return *(const int32_t*)place;
+    if (argument->type == CFI_type_int64_t) return *(const int64_t*)place;
+    if (argument->type == CFI_type_int16_t) return *(const int16_t*)place;
+    if (argument->type == CFI_type_int8_t) return *(const int8_t*)place;
+    refuse(call, SHMEMX_ERROR_MISUSE,
+           "%s is not an integer of up to 64 bits; check the order of the arguments", name);
+    return 0;
+}
+
+long isomem_integer(Call* call, Argument argument, const char* name) {
+    if (argument->rank == 0) return integer_at(call, argument, name, 0);
+    refuse(call, SHMEMX_ERROR_MISUSE, "%s is an array; pass one integer", name);
+    return 0;
+}
+
+size_t isomem_count(Call* call, Argument argument, const char* name) {
+    const long count = isomem_integer(call, argument, name);
+    if (count < 0)
+        refuse(call, SHMEMX_ERROR_MISUSE, "%s is %ld; it cannot be negative", name, count);
+    return (size_t)count;
+}
+
+/// Gives false if it has gaps or is out of order. An assumed size is SIZE_MAX bytes.
+static bool measure(Argument array, size_t* bytes) {
+    bool contiguous = true;
+    *bytes = array->elem_len;
+    for (int axis = 0; axis < array->rank; axis++) {
+        const CFI_dim_t* dim = &array->dim[axis];
+        if (dim->extent > 1 && dim->sm != (CFI_index_t)*bytes) contiguous = false;
+        if (dim->extent == -1 && axis == array->rank - 1) {
+            *bytes = SIZE_MAX;
+        } else {
+            *bytes *= dim->extent > 0 ? (size_t)dim->extent : 0;
+        }
+    }
+    return contiguous || *bytes == 0;
+}
+
+void* isomem_address(Call* call, Argument argument, const char* name, size_t count, size_t size) {
+    if (argument == NULL || argument->base_addr == NULL) return NULL;
+    if (argument->rank == 0) {
+        if (argument->type == CFI_type_cptr) {
+            refuse(call, SHMEMX_ERROR_MISUSE,
+                   "%s is a c_ptr; pass the data itself, which c_f_pointer gives", name);
+        }
+        return argument->base_addr;
+    }
+    size_t bytes = 0;
+    size_t needed = 0;
+    if (!measure(argument, &bytes)) {
+        refuse(call, SHMEMX_ERROR_MISUSE,
+               "%s is not contiguous; pass a contiguous array, or give the first element and the "
+               "stride to a strided routine such as shmem_iput",
+               name);
+    } else if (__builtin_mul_overflow(count, size, &needed) || needed > bytes) {
+        refuse(call, SHMEMX_ERROR_MISUSE,
+               "%s has room for %zu elements, and the call needs %zu; pass a larger array or a "
+               "smaller count",
+               name, bytes / size, count);
+    }
+    return argument->base_addr;
+}
+
+char* isomem_string(Call* call, Argument argument) {
+    if (argument == NULL) return NULL;
+    const char* text = argument->base_addr;
+    size_t length = argument->elem_len;
+    char* string = calloc(length + SHMEM_MAX_NAME_LEN, 1);
+    if (string == NULL) {
+        refuse(call, SHMEMX_ERROR_EXHAUSTED, "out of memory");
+        return NULL;
+    }
+    while (length != 0 && text[length - 1] == ' ') length--;
+    return memcpy(string, text, length);
+}
+
+void isomem_end_string(char* string, Argument written) {
+    if (string != NULL && written != NULL) {
+        memset(written->base_addr, ' ', written->elem_len);
+        memcpy(written->base_addr, string, strnlen(string, written->elem_len));
+    }
+    free(string);
+}
+
+// The rest serves shmemx_allocate and shmemx_deallocate, in shmem.f90.in.
+
+enum { MAX_RANK = 7 };
+
+/// An integer for each dimension, from an array, or from a scalar if there is one dimension.
+static void read_list(Call* call, Argument list, const char* name, int rank, int64_t* values) {
+    const long given = list == NULL ? 0 : list->rank == 0 ? 1 : list->dim[0].extent;
+    if (given != rank || (list != NULL && list->rank > 1)) {
+        refuse(call, SHMEMX_ERROR_MISUSE,
+               "the array has rank %d, so %s must be a list of as many integers", rank, name);
+        return;
+    }
+    for (int axis = 0; axis < rank; axis++) {
+        values[axis] = integer_at(call, list, name, axis == 0 ? 0 : axis * list->dim[0].sm);
+    }
+}
+
+/// Gives the block and the bounds, or NULL.
+void* isomem_allocate_array(int rank, size_t element_size, Argument shape, Argument lower,
+                            int64_t first[MAX_RANK], int64_t last[MAX_RANK], int* stat) {
+    Call call = {"shmemx_allocate", true, false};
+    if (stat != NULL) *stat = SHMEMX_ERROR_MISUSE;
+    if (rank > MAX_RANK) {
+        refuse(&call, SHMEMX_ERROR_MISUSE,
+               "the array has rank %d; above %d, use shmem_malloc and c_f_pointer", rank, MAX_RANK);
+        return NULL;
+    }
+    int64_t extents[MAX_RANK] = {0};
+    for (int axis = 0; axis < rank; axis++) first[axis] = 1;
+    read_list(&call, shape, "shape", rank, extents);
+    if (lower != NULL) read_list(&call, lower, "lower", rank, first);
+    if (call.refused) return NULL;
+
+    // Even an empty array gets a block, so that its pointer is associated.
+    size_t count = 1;
+    for (int axis = 0; axis < rank; axis++) {
+        const int64_t extent = extents[axis] > 0 ? extents[axis] : 0;
+        if (__builtin_mul_overflow(count, extent, &count)) count = SIZE_MAX;
+        if (__builtin_add_overflow(first[axis], extent - 1, &last[axis])) count = SIZE_MAX;
+    }
+    void* block = shmem_calloc(count != 0 ? count : 1, element_size);
+    if (stat != NULL) {
+        *stat = block != NULL ? SHMEMX_SUCCESS : SHMEMX_ERROR_EXHAUSTED;
+    } else if (block == NULL) {
+        refuse(&call, SHMEMX_ERROR_EXHAUSTED,
+               "there is no room for %zu elements of %zu bytes; give stat to go on without them",
+               count, element_size);
+    }
+    return block;
+}
+
+void isomem_deallocate_array(Argument array) {
+    Call call = {"shmemx_deallocate", true, false};
+    size_t bytes = 0;
+    if (measure(array, &bytes)) {
+        shmem_free(array->base_addr);
+    } else {
+        refuse(&call, SHMEMX_ERROR_MISUSE,
+               "array is a section; pass the pointer that shmemx_allocate gave");
+    }
+}

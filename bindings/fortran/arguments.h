@@ -1,0 +1,43 @@
+// Turns what Fortran passes to the module's routines into what the C routines take.
+//
+// The routines are bind(c) and their arrays have assumed rank, so the compiler passes a descriptor
+// of the caller's own memory, whatever its layout, and never a copy.
+#ifndef ISOMEM_FORTRAN_ARGUMENTS_H
+#define ISOMEM_FORTRAN_ARGUMENTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include FORTRAN_BINDING_H
+
+#pragma GCC visibility push(hidden)
+
+/// NULL for an optional argument that is absent.
+typedef const CFI_cdesc_t* Argument;
+
+/// The first argument that is wrong goes to the error handler, and the call must not be made then.
+typedef struct {
+    const char* routine;
+    bool is_collective;
+    bool refused;
+} Call;
+
+/// An integer of any kind.
+long isomem_integer(Call* call, Argument argument, const char* name);
+
+/// Likewise, but not negative.
+size_t isomem_count(Call* call, Argument argument, const char* name);
+
+/// Of a contiguous array with room for `count` elements of `size` bytes, or of a scalar, which may
+/// be the first of any number of elements.
+void* isomem_address(Call* call, Argument argument, const char* name, size_t count, size_t size);
+
+/// A C string with room for at least SHMEM_MAX_NAME_LEN bytes, from one without trailing blanks.
+char* isomem_string(Call* call, Argument argument);
+
+/// Frees that string. If `written` is given, it first gets the text, padded with blanks.
+void isomem_end_string(char* string, Argument written);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,184 @@
+"""How the types, parameters and results of the description cross between Fortran and C."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from bindings.api import FAMILIES
+from bindings.api.common import ZERO
+from bindings.api.model import Function, Param, Role
+
+from .c_syntax import resolve
+
+TYPEDEFS = {typedef.name: typedef for family in FAMILIES for typedef in family.typedefs}
+_CONSTANTS = {constant.name.lower() for family in FAMILIES for constant in family.constants}
+
+CHARACTER = "character(kind=c_char)"
+STRING = "character(kind=c_char, len=*)"
+ADDRESS = "type(c_ptr)"
+STAT = "integer(c_int), intent(out), optional :: stat"
+
+# Fortran has no unsigned integers, so they are the signed ones of the same size.
+_INTRINSIC = {
+    c_type: fortran
+    for fortran, c_types in {
+        CHARACTER: ("char",),
+        "integer(c_int8_t)": ("signed char", "unsigned char", "int8_t", "uint8_t"),
+        "integer(c_int16_t)": ("short", "unsigned short", "int16_t", "uint16_t"),
+        "integer(c_int)": ("int", "unsigned int", "int32_t", "uint32_t"),
+        "integer(c_int64_t)": (
+            *("long", "unsigned long", "long long", "unsigned long long", "int64_t", "uint64_t"),
+            *("size_t", "ptrdiff_t", "intptr_t", "uintptr_t"),
+        ),
+        "real(c_float)": ("float",),
+        "real(c_double)": ("double",),
+        "real(c_long_double)": ("long double",),
+        "complex(c_float_complex)": ("isomem_complexf_t",),
+        "complex(c_double_complex)": ("isomem_complexd_t",),
+        "logical(c_bool)": ("bool",),
+    }.items()
+    for c_type in c_types
+}
+_COUNTS = ("nelems", "nreduce")
+_HOLD_THE_COUNT = ("dest", "source", "ivars", "cmp_values", "status", "indices")
+
+
+def is_handle(name: str) -> bool:
+    return name in TYPEDEFS and bool(re.fullmatch(r"struct \w+ \*", TYPEDEFS[name].c))
+
+
+def fortran_type(c_type: str) -> str:
+    """The type of a value, in which a pointer is only an address."""
+    c_type = c_type.removeprefix("const ")
+    if "(*)" in c_type:
+        return "type(c_funptr)"
+    if c_type.endswith("*"):
+        return ADDRESS
+    if c_type in TYPEDEFS:
+        is_derived = is_handle(c_type) or TYPEDEFS[c_type].members
+        return f"type({c_type})" if is_derived else fortran_type(TYPEDEFS[c_type].c)
+    if c_type not in _INTRINSIC:
+        raise SystemExit(f"the C type {c_type} has no Fortran twin; add one in {__file__}")
+    return _INTRINSIC[c_type]
+
+
+def fortran_name(c_name: str) -> str:
+    """Fortran ignores case, so a routine gives way to a constant of its name."""
+    return c_name.lstrip("_") + ("_f" if c_name.lower() in _CONSTANTS else "")
+
+
+class Passing(Enum):
+    VALUE = auto()
+    WORD = auto()  # one element, by reference
+    INTEGER = auto()  # of any kind, by descriptor
+    ARRAY = auto()  # of any rank, by descriptor
+    STRING = auto()
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    c: str
+    passing: Passing
+    type: str  # in Fortran
+    optional: bool = False
+    count: str = ""  # the parameter that says how many elements it must have at least
+
+    @property
+    def is_written(self) -> bool:
+        return not self.c.startswith("const ")
+
+    @property
+    def declaration(self) -> str:
+        # Without `target`, the optimiser may assume that the routine does not keep the address.
+        # With intent(out), it may drop earlier stores to memory that only a peer's copy loses.
+        memory = f"intent({'inout' if self.is_written else 'in'}), target, asynchronous"
+        attributes = {
+            Passing.VALUE: "value",
+            Passing.WORD: memory,
+            Passing.INTEGER: "intent(in)",
+            Passing.ARRAY: memory,
+            Passing.STRING: f"intent({'out' if self.is_written else 'in'})",
+        }[self.passing] + (", optional" if self.optional else "")
+        rank = "(..)" if self.passing in (Passing.INTEGER, Passing.ARRAY) else ""
+        return f"{self.type}, {attributes} :: {self.name}{rank}"
+
+
+def _count_of(function: Function, param: Param) -> str:
+    """Strides and roots make the count say less about a buffer."""
+    names = [each.name for each in function.params]
+    if param.name not in _HOLD_THE_COUNT or "dst" in names or "PE_root" in names:
+        return ""
+    return next((name for name in names if name in _COUNTS), "")
+
+
+def _is_on_one_word(function: Function) -> bool:
+    return all(
+        param.c in ("TYPE", "TYPE *", "const TYPE *", "shmem_ctx_t") or param.name in ("pe", "cmp")
+        for param in function.params
+    )
+
+
+def _argument(function: Function, param: Param) -> Argument:
+    name, c_type = param.name, resolve(param.c, function.type)
+    if param.c in ("size_t", "ptrdiff_t", "long", "uint64_t"):
+        return Argument(name, c_type, Passing.INTEGER, "type(*)")
+    if not c_type.endswith("*") or (c_type == "void *" and name == "ptr"):
+        return Argument(name, c_type, Passing.VALUE, fortran_type(c_type))
+    optional = "NULL" in param.doc
+    if param.c in ("char *", "const char *"):
+        return Argument(name, c_type, Passing.STRING, STRING, optional)
+    if param.role is Role.VALUE:
+        return Argument(name, c_type, Passing.VALUE, ADDRESS)
+    element = c_type.removeprefix("const ").removesuffix("*").strip()
+    if element == "void":
+        count = _count_of(function, param) if function.type.size else ""
+        return Argument(name, c_type, Passing.ARRAY, "type(*)", optional, count)
+    if "TYPE" in param.c and _is_on_one_word(function):
+        return Argument(name, c_type, Passing.WORD, fortran_type(element))
+    spelt = STRING if element == "char" else fortran_type(element)
+    return Argument(name, c_type, Passing.ARRAY, spelt, optional, _count_of(function, param))
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A C function as Fortran calls it."""
+
+    function: Function
+    arguments: tuple[Argument, ...]
+
+    @staticmethod
+    def of(function: Function) -> "Binding":
+        params = (param for param in function.params if param.name != "...")
+        return Binding(function, tuple(_argument(function, param) for param in params))
+
+    @property
+    def has_stat(self) -> bool:
+        """A status that is zero unless an error handler returns is not worth a function."""
+        return self.function.routine.result == ZERO
+
+    @property
+    def c_result(self) -> str:
+        return (
+            "void" if self.has_stat else resolve(self.function.routine.result.c, self.function.type)
+        )
+
+    @property
+    def needs_glue(self) -> bool:
+        return (
+            self.has_stat
+            or len(self.arguments) != len(self.function.params)
+            or any(each.passing not in (Passing.VALUE, Passing.WORD) for each in self.arguments)
+        )
+
+    @property
+    def label(self) -> str:
+        return f"isomem_f_{self.function.name}" if self.needs_glue else self.function.name
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.arguments] + ["stat"] * self.has_stat
+
+    @property
+    def declarations(self) -> list[str]:
+        return [each.declaration for each in self.arguments] + [STAT] * self.has_stat

@@ -1,0 +1,33 @@
+! Runs the tests of the module, or makes the one mistake that its argument names.
+program module_tests
+  use checks
+  use collectives
+  use communication
+  use embedding
+  use shmem, only: shmem_finalize, shmem_init
+  implicit none
+  character(len=32) :: mistake
+
+  call shmem_init()
+  call find_neighbours()
+  call get_command_argument(1, mistake)
+  if (mistake /= '') then
+    call fatal_mistake(mistake)
+  else
+    call queries()
+    call memory()
+    call teams()
+    call types_and_ranks()
+    call strides_and_signals()
+    call non_blocking()
+    call atomics()
+    call waits_and_locks()
+    call movement()
+    call reductions()
+    call extensions()
+    call worlds()
+    call refusals()
+  end if
+  call shmem_finalize()
+  print '(a, i0)', 'done ', me
+end program
