@@ -19,6 +19,11 @@ FAMILY = Family(
             "Takes a SHMEMX_LOG_ level, and a sentence that lasts until it returns.",
             c="void (*)(int level, const char *message, void *context)",
         ),
+        Typedef(
+            "shmemx_interrupt_check_t",
+            "Returns nonzero to end the wait that is under way.",
+            c="int (*)(void *context)",
+        ),
     ),
     constants=(
         Constant("SHMEMX_SUCCESS", 0, "No error."),
@@ -30,6 +35,7 @@ FAMILY = Family(
         Constant("SHMEMX_ERROR_BROKEN", 6, "Another PE failed or was lost."),
         Constant("SHMEMX_ERROR_TIMEOUT", 7, "A deadline passed."),
         Constant("SHMEMX_ERROR_DENIED", 8, "A key, certificate, password or id was not accepted."),
+        Constant("SHMEMX_ERROR_INTERRUPTED", 9, "The thread's interrupt check ended a wait."),
         Constant("SHMEMX_LOG_DEBUG", 0, "What each PE sets up."),
         Constant("SHMEMX_LOG_INFO", 1, "The start and the end of each world."),
         Constant("SHMEMX_LOG_WARN", 2, "What is probably not meant. This is the default."),
@@ -51,6 +57,43 @@ FAMILY = Family(
                 _CONTEXT,
             ),
             "set_error_handler(handler, context)",
+        ),
+        Routine(
+            "shmemx_defer_errors",
+            "keep errors for shmemx_take_error",
+            "Does as shmemx_set_error_handler, with a handler that notes the code for the thread on"
+            " which it is called, and returns. It suits a language that cannot be called back at"
+            " any time.",
+            (),
+            "defer_errors()",
+        ),
+        Routine(
+            "shmemx_take_error",
+            "get and clear the calling thread's deferred error",
+            "If several calls have failed since the last take, it gives the latest error.",
+            (),
+            "take_error()",
+            CODE,
+        ),
+        Routine(
+            "shmemx_error_counter",
+            "find the number of threads that have a deferred error",
+            "While that is 0 there is no need to call shmemx_take_error. The library's own threads"
+            " count too. It is for languages in which a call costs far more than a load.",
+            (),
+            "error_counter()",
+            Result("const void *", "The address of an int, which never changes."),
+        ),
+        Routine(
+            "shmemx_set_interrupt_check",
+            "let a function end the calling thread's long waits",
+            "While the thread waits, for other PEs to start or for anything later, it calls the"
+            " function about ten times a second. If that returns nonzero, the call fails with"
+            " SHMEMX_ERROR_INTERRUPTED. After a wait_until routine the world goes on, and after any"
+            " other it is broken. The function must not call collectives or finalize. A wait inside"
+            " PMIx, PMI or an all-gather function is not interrupted.",
+            (Param("check", "shmemx_interrupt_check_t", "NULL for none, as at first."), _CONTEXT),
+            "set_interrupt_check(check, context)",
         ),
         Routine(
             "shmemx_error_message",

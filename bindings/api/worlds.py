@@ -12,6 +12,10 @@ _ATTR = Param(
 )
 _WORLD = Param("world", "shmemx_world_t", "A world.")
 _KIND = Param("kind", "int", "SHMEMX_MEM_HOST or SHMEMX_MEM_DEVICE.")
+_HELD = (
+    Param("start", "const void *", "An address in a block, on this PE or from shmem_ptr."),
+    Param("size", "size_t", "The number of bytes from there."),
+)
 _CAN_RETRY = " A start that fails leaves nothing behind, and can be tried again."
 
 _TLS = Typedef(
@@ -231,6 +235,27 @@ FAMILY = Family(
             (_KIND,),
             "heap_usage(ROUTINE, kind).used",
             Result("size_t", "The bytes in live blocks."),
+        ),
+        Routine(
+            "shmemx_heap_hold",
+            "keep a part of a heap harmless to touch",
+            "It is for languages whose objects can outlive their memory. Held bytes stay mapped,"
+            " with their contents, in a forked child and after their world has ended. While any PE"
+            " holds a part of its own copy of a block, the block cannot be resized, and if it is"
+            " freed, its contents are lost but its addresses go to no other block. Holds are"
+            " counted, and the call is not collective.",
+            _HELD,
+            "heap_hold(ROUTINE, start, size)",
+            CODE,
+        ),
+        Routine(
+            "shmemx_heap_release",
+            "undo a call of shmemx_heap_hold",
+            "Any thread may call it at any time, with the arguments of that call. It does not"
+            " communicate.",
+            _HELD,
+            "heap_release(ROUTINE, start, size)",
+            CODE,
         ),
     ),
 )

@@ -1,4 +1,5 @@
-// A limit on how long the calling thread may wait, for as long as the object lives.
+// What cuts the calling thread's waits short: a limit in time, for as long as the object lives, or
+// the program's own check.
 #pragma once
 
 #include <chrono>
@@ -16,14 +17,38 @@ public:
     Deadline& operator=(const Deadline&) = delete;
     ~Deadline();
 
-    /// The calling thread's; the latest time there is if it has none.
-    static Clock::time_point end();
-    static bool has_passed() { return Clock::now() >= end(); }
+    /// A function of the program's, which returns nonzero to end a wait.
+    struct Check {
+        int (*function)(void* context) = nullptr;
+        void* context = nullptr;
+    };
+    static void set_check(Check check);
 
-    /// Fails with Fault::timeout. `awaited` is such as "PE 3".
+    /// Whether the calling thread must stop waiting. It runs the check, so hold no lock.
+    static bool has_passed();
+
+    /// When to ask that again; the latest time there is if nothing can cut the wait short.
+    static Clock::time_point next_look();
+
+    /// Waits on a condition variable until `ready`. False if the wait was cut short.
+    template <typename Condition, typename Lock, typename Ready>
+    static bool await(Condition& changed, Lock& lock, Ready ready) {
+        while (!changed.wait_until(lock, next_look(), ready)) {
+            lock.unlock();
+            const bool is_over = has_passed();
+            lock.lock();
+            if (is_over) return ready();
+        }
+        return true;
+    }
+
+    /// Follows has_passed(), and fails with Fault::timeout or Fault::interrupted. `awaited` is
+    /// such as "PE 3".
     [[noreturn]] static void expire(std::string_view awaited);
 
 private:
+    static Clock::time_point end();
+
     Clock::duration span_;
     Clock::time_point end_;
     const char* setting_;

@@ -11,14 +11,15 @@
 namespace isomem {
 
 enum class Fault {
-    misuse,     ///< the program broke a rule, and nothing has happened yet
-    mismatch,   ///< the PEs disagree about a collective call
-    setting,    ///< an environment variable or an option cannot be read
-    exhausted,  ///< a limit was reached
-    system,     ///< the operating system refused
-    broken,     ///< another PE failed or was lost
-    timeout,    ///< a deadline passed
-    denied,     ///< a key, certificate, password or id was not accepted
+    misuse,       ///< the program broke a rule, and nothing has happened yet
+    mismatch,     ///< the PEs disagree about a collective call
+    setting,      ///< an environment variable or an option cannot be read
+    exhausted,    ///< a limit was reached
+    system,       ///< the operating system refused
+    broken,       ///< another PE failed or was lost
+    timeout,      ///< a deadline passed
+    denied,       ///< a key, certificate, password or id was not accepted
+    interrupted,  ///< the program ended a wait
 };
 
 /// Its sentence gives the offending value and, where there is one, the cure.

@@ -9,6 +9,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/error.hpp"
+#include "base/held.hpp"
 
 namespace isomem {
 namespace {
@@ -57,7 +58,7 @@ void for_each_extent(int file, std::size_t offset, std::size_t bytes,
 }
 
 Mapping::~Mapping() {
-    if (data_ != nullptr) munmap(data_, size_);
+    if (data_ != nullptr) held::unmap(data_, size_);
 }
 
 Mapping Mapping::try_reserve(std::size_t bytes) noexcept {

@@ -37,17 +37,20 @@ public:
         listener_.join();
     }
 
-    void finish() override { ask({Verb::goodbye}, Clock::time_point::max()); }
+    void finish() override { ask({Verb::goodbye}, Patience::endless); }
     [[nodiscard]] bool carries_stops() const override { return true; }
     void abandon() noexcept override { socket_ = {}; }
 
 private:
+    enum class Patience { limited, endless };
+
     void share_bytes(unsigned round, std::string_view own) override {
         // oshrun cannot forget a value, so the PEs would be out of step.
         if (has_given_up_) {
-            fail(Fault::broken, "an earlier start under oshrun timed out; run the job again");
+            fail(Fault::broken,
+                 "an earlier start under oshrun timed out or was interrupted; run the job again");
         }
-        ask({Verb::share, static_cast<int>(round), std::string(own)}, Deadline::end());
+        ask({Verb::share, static_cast<int>(round), std::string(own)}, Patience::limited);
     }
 
     /// oshrun answers even while the job ends, so no helper thread comes to run the exit handlers.
@@ -86,10 +89,13 @@ private:
         }
     }
 
-    void ask(const Packet& question, Clock::time_point deadline) {
+    void ask(const Packet& question, Patience patience) {
         send(question);
         std::unique_lock lock(mutex_);
-        if (!answered_.wait_until(lock, deadline, [&] { return has_answer_ || is_stopping(); })) {
+        const auto is_settled = [&] { return has_answer_ || is_stopping(); };
+        if (patience == Patience::endless) {
+            answered_.wait(lock, is_settled);
+        } else if (!Deadline::await(answered_, lock, is_settled)) {
             has_given_up_ = true;
             Deadline::expire("another PE");
         }

@@ -57,7 +57,9 @@ int report_failure(Routine routine, Scope scope, World* world) noexcept {
     if (world == nullptr) {
         Process::get().report(error.fault(), sentence);
     } else {
-        const bool nothing_happened = error.fault() == Fault::misuse && scope == Scope::local;
+        const bool nothing_happened =
+            (error.fault() == Fault::misuse && scope != Scope::collective) ||
+            (error.fault() == Fault::interrupted && scope == Scope::watching);
         world->report(error.fault(), sentence, !nothing_happened);
     }
     return code_of(error.fault());

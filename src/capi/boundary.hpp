@@ -17,8 +17,9 @@ namespace isomem::capi {
 /// The name by which the program called.
 using Routine = const char*;
 
-/// Whether other PEs wait for this call, and so must learn if it fails.
-enum class Scope { local, collective };
+/// Whether other PEs wait for this call, and so must learn if it fails. One that only watches its
+/// own memory can also be interrupted without harm.
+enum class Scope { watching, local, collective };
 
 constexpr int code_of(Fault fault) { return static_cast<int>(fault) + 1; }
 

@@ -1,10 +1,23 @@
 #include "capi/reports.hpp"
 
+#include <atomic>
+#include <utility>
+
 #include "base/log.hpp"
 #include "capi/worlds.hpp"
 #include "world/process.hpp"
 
 namespace isomem::capi {
+namespace {
+
+constinit int untaken_errors = 0;
+constinit thread_local int own_untaken_error = SHMEMX_SUCCESS;
+
+void keep_error(shmemx_world_t /*world*/, int code, const char* /*message*/, void* /*context*/) {
+    if (std::exchange(own_untaken_error, code) == SHMEMX_SUCCESS) ++std::atomic_ref(untaken_errors);
+}
+
+}  // namespace
 
 static_assert(code_of(Fault::misuse) == SHMEMX_ERROR_MISUSE &&
               code_of(Fault::mismatch) == SHMEMX_ERROR_MISMATCH &&
@@ -13,7 +26,8 @@ static_assert(code_of(Fault::misuse) == SHMEMX_ERROR_MISUSE &&
               code_of(Fault::system) == SHMEMX_ERROR_SYSTEM &&
               code_of(Fault::broken) == SHMEMX_ERROR_BROKEN &&
               code_of(Fault::timeout) == SHMEMX_ERROR_TIMEOUT &&
-              code_of(Fault::denied) == SHMEMX_ERROR_DENIED);
+              code_of(Fault::denied) == SHMEMX_ERROR_DENIED &&
+              code_of(Fault::interrupted) == SHMEMX_ERROR_INTERRUPTED);
 static_assert(LogLevel(SHMEMX_LOG_DEBUG) == LogLevel::debug &&
               LogLevel(SHMEMX_LOG_WARN) == LogLevel::warn &&
               LogLevel(SHMEMX_LOG_FATAL) == LogLevel::fatal);
@@ -30,6 +44,19 @@ void set_error_handler(shmemx_error_handler_t handler, void* context) noexcept {
     SharedErrorHandler& place =
         world != nullptr ? world->error_handler() : Process::get().error_handler();
     place.set(handler_from(handler, context));
+}
+
+void defer_errors() noexcept { set_error_handler(keep_error, nullptr); }
+
+const void* error_counter() noexcept { return &untaken_errors; }
+
+int take_error() noexcept {
+    if (own_untaken_error != SHMEMX_SUCCESS) --std::atomic_ref(untaken_errors);
+    return std::exchange(own_untaken_error, SHMEMX_SUCCESS);
+}
+
+void set_interrupt_check(shmemx_interrupt_check_t check, void* context) noexcept {
+    Deadline::set_check({check, context});
 }
 
 int set_log_level(Routine routine, int level) noexcept {

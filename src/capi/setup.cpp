@@ -62,7 +62,8 @@ int init_thread(Routine routine, int requested, int* provided) noexcept {
         return 0;
     } catch (const Error& error) {
         if (error.fault() == Fault::exhausted || error.fault() == Fault::system ||
-            error.fault() == Fault::timeout || error.fault() == Fault::denied) {
+            error.fault() == Fault::timeout || error.fault() == Fault::denied ||
+            error.fault() == Fault::interrupted) {
             return explain_failure(routine);
         }
         return report_failure(routine, Scope::collective, nullptr);

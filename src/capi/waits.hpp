@@ -26,7 +26,7 @@ Watch<T> watch(const T* words, std::size_t count, const int* status, int cmp, co
 template <typename T, typename Body>
 [[gnu::always_inline]] inline auto watching(Routine routine, const Watch<T>& set,
                                             Body body) noexcept {
-    return guarded(routine, [&](World& world) {
+    return guarded<Scope::watching>(routine, [&](World& world) {
         set.check();
         return body(world.runtime());
     });

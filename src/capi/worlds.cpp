@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/arguments.hpp"
+#include "base/held.hpp"
 #include "capi/attributes.hpp"
 
 namespace isomem::capi {
@@ -96,6 +97,14 @@ int world_finalize(Routine routine, shmemx_world_t world) noexcept {
         });
     });
     return refusal != SHMEMX_SUCCESS ? refusal : code;
+}
+
+int heap_hold(Routine routine, const void* start, std::size_t size) noexcept {
+    return by_value(routine, [&] { held::add(start, size); });
+}
+
+int heap_release(Routine routine, const void* start, std::size_t size) noexcept {
+    return by_value(routine, [&] { held::remove(start, size); });
 }
 
 Heap::Usage heap_usage(Routine routine, int kind) noexcept {

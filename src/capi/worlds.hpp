@@ -20,6 +20,8 @@ int world_set_current(Routine routine, shmemx_world_t world) noexcept;
 
 int world_finalize(Routine routine, shmemx_world_t world) noexcept;
 
+int heap_hold(Routine routine, const void* start, std::size_t size) noexcept;
+int heap_release(Routine routine, const void* start, std::size_t size) noexcept;
 Heap::Usage heap_usage(Routine routine, int kind) noexcept;
 
 }  // namespace isomem::capi

@@ -1,8 +1,10 @@
 #include "world/heap.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/error.hpp"
+#include "base/held.hpp"
 #include "collective/collectives.hpp"
 
 namespace isomem {
@@ -38,14 +40,38 @@ Heap::Standing Heap::standing_of(const void* address) const {
 
 Heap::Block Heap::find(const void* block) const {
     const std::size_t offset = offset_of(block);
-    if (const auto size = allocator_.size_at(offset)) return {offset, *size};
+    const auto size = allocator_.size_at(offset);
+    if (size && !retired_.contains(offset)) return {offset, *size};
     fail(Fault::misuse, "address ", block,
          offset < end_ ? " is not the start of a live block: was it freed already, or advanced?"
                        : " is not in the symmetric heap; pass a block from shmem_malloc");
 }
 
+std::uint8_t Heap::is_held(Block block) const {
+    return held::any_in(arena_.base() + block.offset, block.size) ? 1 : 0;
+}
+
+void Heap::reclaim() {
+    std::vector<std::uint8_t> flags;
+    flags.reserve(retired_.size());
+    for (const auto& [offset, size] : retired_) flags.push_back(is_held({offset, size}));
+    collective::reduce(world_,
+                       {flags.data(), flags.data(), flags.size(), Element::uint8, ReduceOp::max});
+
+    auto block = retired_.begin();
+    for (const std::uint8_t stays : flags) {
+        const auto [offset, size] = *block++;
+        if (stays != 0) continue;
+        retired_.erase(offset);
+        retired_bytes_ -= size;
+        allocator_.release(offset);
+        arena_.discard(offset, size);
+    }
+    still_held_ = retired_.size();
+}
+
 void Heap::check_limits(std::size_t size, std::size_t replaced) const {
-    const std::size_t others = allocator_.in_use() - replaced;
+    const std::size_t others = in_use() - replaced;
     const auto check = [&](std::size_t limit, const char* name, const char* cure) {
         if (size <= limit && others <= limit - size) return;
         fail(Fault::exhausted, "with ", ByteSize{others}, " in use, that is past ", name, " of ",
@@ -64,7 +90,7 @@ std::size_t Heap::reserve(std::size_t size, std::size_t alignment) {
     const auto offset =
         allocator_.allocate(size, std::max(alignment, size >= cache_line ? cache_line : 0));
     if (!offset) {
-        fail(Fault::exhausted, "with ", ByteSize{allocator_.in_use()},
+        fail(Fault::exhausted, "with ", ByteSize{in_use()},
              " in use, no gap that large is left in this PE's ", ByteSize{capacity_},
              " of address space; raise `ulimit -v` or `ulimit -f`, or set SHMEM_SYMMETRIC_SIZE");
     }
@@ -100,6 +126,8 @@ std::optional<Heap::Outcome> Heap::refusal_of(Call call, Attempt attempt) {
 }
 
 Heap::Outcome Heap::allocate(std::size_t size, std::size_t alignment, bool zeroed) {
+    // It takes a reduction, so small blocks are left to pile up for a while.
+    if (retired_bytes_ >= mib || retired_.size() >= 2 * still_held_ + 32) reclaim();
     const Call call{size, static_cast<std::int64_t>(alignment),
                     zeroed ? Collective::allocate_zeroed : Collective::allocate};
     std::optional<std::size_t> offset;
@@ -110,7 +138,7 @@ Heap::Outcome Heap::allocate(std::size_t size, std::size_t alignment, bool zeroe
         if (zeroed) arena_.clear(*offset, size);
     });
     if (!refusal) {
-        used_ = allocator_.in_use();
+        used_ = in_use();
         return {arena_.base() + offset.value_or(0)};
     }
     if (offset) allocator_.release(*offset);
@@ -120,7 +148,12 @@ Heap::Outcome Heap::allocate(std::size_t size, std::size_t alignment, bool zeroe
 Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     const Block old = find(block);
     const Call call{size, static_cast<std::int64_t>(old.offset), Collective::reallocate};
-    collective::step(world_, call);  // nobody may still be writing what we copy
+    Call first = call;
+    first.flags = is_held(old);
+    if (collective::step(world_, first) != 0) {  // also, nobody may still be writing what we copy
+        return {nullptr, "a PE holds the block, so it cannot be resized; call shmemx_heap_release",
+                world_.me() == 0};
+    }
 
     std::size_t offset = old.offset;
     const auto refusal = refusal_of(call, [&] {
@@ -140,15 +173,21 @@ Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     } else if (size < old.size) {
         arena_.discard(offset + size, old.size - size);
     }
-    used_ = allocator_.in_use();
+    used_ = in_use();
     return {arena_.base() + offset};
 }
 
 void Heap::release(void* block) {
     const Block old = find(block);
-    collective::step(world_, {0, static_cast<std::int64_t>(old.offset), Collective::release});
-    allocator_.release(old.offset);
-    used_ = allocator_.in_use();
+    Call call{0, static_cast<std::int64_t>(old.offset), Collective::release};
+    call.flags = is_held(old);
+    if (collective::step(world_, call) == 0) {
+        allocator_.release(old.offset);
+    } else {
+        retired_.emplace(old.offset, old.size);
+        retired_bytes_ += old.size;
+    }
+    used_ = in_use();
     arena_.discard(old.offset, old.size);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -50,6 +51,12 @@ private:
 
     [[nodiscard]] std::size_t offset_of(const void* address) const;
     [[nodiscard]] Block find(const void* block) const;
+    [[nodiscard]] std::size_t in_use() const { return allocator_.in_use() - retired_bytes_; }
+    [[nodiscard]] std::uint8_t is_held(Block block) const;
+
+    /// Collective. Lets the allocator have the retired blocks that no PE holds any more.
+    void reclaim();
+
     void check_limits(std::size_t size, std::size_t replaced) const;
     std::size_t reserve(std::size_t size, std::size_t alignment);
     void extend_to(std::size_t end);
@@ -67,6 +74,11 @@ private:
     std::size_t base_alignment_;
     std::atomic<std::size_t> used_{0};
     std::size_t end_ = 0;  // of the highest block there has been
+
+    // Blocks that were freed while some PE held them, by offset. Only their addresses are in use.
+    std::map<std::size_t, std::size_t> retired_;
+    std::size_t retired_bytes_ = 0;
+    std::size_t still_held_ = 0;  // of those, at the last reclaim()
 };
 
 }  // namespace isomem

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "base/held.hpp"
 #include "base/helper_thread.hpp"
 #include "base/log.hpp"
 #include "base/version.hpp"
@@ -127,8 +128,10 @@ void Process::load(bool by_dlopen) noexcept {
             get().forking_.lock();
             get().worlds_.before_fork();
             get().static_data_.before_fork();
+            held::before_fork();
         },
         [] {
+            held::after_fork();
             get().static_data_.after_fork_in_parent();
             get().worlds_.after_fork_in_parent();
             get().forking_.unlock();
@@ -160,6 +163,7 @@ void Process::share_static_data_late() {
 }
 
 void Process::after_fork_in_child() noexcept {
+    held::after_fork();
     static_data_.after_fork_in_child();
     forking_.unlock();
     new (&mutex_) std::recursive_mutex;  // its holder, if any, was not copied
@@ -312,6 +316,7 @@ void Process::finalize_at_exit(const OnFailure& on_failure) {
 void Process::forget_callbacks_of_interpreter() {
     if (!is_loaded_by_dlopen_) return;
     set_logger({});
+    Deadline::set_check({});
     error_handler_.set({});
     worlds_.for_each([](World& world) { world.error_handler().set({}); });
 }

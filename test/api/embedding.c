@@ -76,6 +76,43 @@ static void each_pe_handles_its_own_mistakes(void) {
     shmemx_set_error_handler(NULL, NULL);
 }
 
+static int give_up_at_second_call(void* calls) { return ++*(int*)calls >= 2; }
+
+static void an_interrupted_wait_is_deferred_and_leaves_the_world_usable(void) {
+    int* word = allocate_symmetric(sizeof *word);
+    *word = 0;
+    int calls = 0;
+    shmemx_defer_errors();
+    shmemx_set_interrupt_check(give_up_at_second_call, &calls);
+    shmem_int_wait_until(word, SHMEM_CMP_NE, 0);
+    shmemx_set_interrupt_check(NULL, NULL);
+    EXPECT_EQUAL(calls, 2);
+    EXPECT(__atomic_load_n((const int*)shmemx_error_counter(), __ATOMIC_RELAXED) > 0);
+    EXPECT_EQUAL(shmemx_take_error(), SHMEMX_ERROR_INTERRUPTED);
+    EXPECT_EQUAL(shmemx_take_error(), SHMEMX_SUCCESS);
+    shmemx_set_error_handler(NULL, NULL);
+    shmem_barrier_all();
+    EXPECT_EQUAL(*(const int*)shmemx_error_counter(), 0);
+    shmem_free(word);
+}
+
+static void a_block_that_one_pe_holds_is_not_used_again(void) {
+    const size_t size = (size_t)64 << 20;  // more than any gap that earlier tests have left
+    const size_t before = shmemx_heap_used(SHMEMX_MEM_HOST);
+    char* held = shmem_malloc(size);
+    if (job.me == 0) EXPECT_EQUAL(shmemx_heap_hold(held + 1, 8), SHMEMX_SUCCESS);
+    shmem_free(held);
+    EXPECT_EQUAL(shmemx_heap_used(SHMEMX_MEM_HOST), before);
+    char* other = shmem_malloc(size);
+    EXPECT(other != NULL && other != held);
+
+    if (job.me == 0) EXPECT_EQUAL(shmemx_heap_release(held + 1, 8), SHMEMX_SUCCESS);
+    char* again = shmem_malloc(size);
+    EXPECT(again == held);
+    shmem_free(again);
+    shmem_free(other);
+}
+
 static _Thread_local int logged_errors;
 
 static void count_errors(int level, const char* message, void* context) {
@@ -101,6 +138,8 @@ const struct test embedding_tests[] = {
     TEST(a_second_world_has_its_own_ranks_and_heap),
     TEST(the_heap_tells_its_place_and_use),
     TEST(each_pe_handles_its_own_mistakes),
+    TEST(an_interrupted_wait_is_deferred_and_leaves_the_world_usable),
+    TEST(a_block_that_one_pe_holds_is_not_used_again),
     TEST(the_logger_hears_why_a_routine_fails),
     END_OF_GROUP,
 };

@@ -95,7 +95,7 @@ private:
 
     void await_answer(Lock& lock) {
         const auto is_settled = [&] { return has_answer_ || failure_ || is_stopping(); };
-        if (!changed_.wait_until(lock, Deadline::end(), is_settled)) {
+        if (!Deadline::await(changed_, lock, is_settled)) {
             channel_->send({Kind::give_up});
             changed_.wait_for(lock, patience_with_store, [&] { return is_settled() || awaited_; });
             if (awaited_) Deadline::expire(*awaited_);
@@ -143,7 +143,7 @@ private:
     template <typename Ready>
     void await_store(Lock& lock, Ready ready) {
         const auto is_settled = [&] { return ready() || failure_ || is_finished_; };
-        if (!changed_.wait_until(lock, Deadline::end(), is_settled)) give_up_on_store();
+        if (!Deadline::await(changed_, lock, is_settled)) give_up_on_store();
         if (ready()) return;
         // PE 0 has exited with the job, and this process is about to.
         if (is_stopping()) changed_.wait_for(lock, patience_with_store, ready);

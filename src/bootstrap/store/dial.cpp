@@ -20,7 +20,7 @@ constexpr Clock::duration longest_pause = 200ms;
 
 void poll_until(std::span<pollfd> sockets, net::Time end) {
     const std::chrono::nanoseconds pause =
-        std::clamp<Clock::duration>(std::min(end, Deadline::end()) - Clock::now(), 0s, 1h);
+        std::clamp<Clock::duration>(std::min(end, Deadline::next_look()) - Clock::now(), 0s, 1h);
     const timespec time{pause / 1s, (pause % 1s).count()};
     ppoll(sockets.data(), sockets.size(), &time, nullptr);
 }

@@ -49,7 +49,8 @@ Lookup look_up_name(const std::string& host) {
         std::make_shared<std::packaged_task<Lookup()>>([host] { return look_up(host, 0); });
     std::future<Lookup> lookup = task->get_future();
     std::thread helper = start_helper("resolver", [task] { (*task)(); });
-    if (lookup.wait_until(Deadline::end()) != std::future_status::ready) {
+    while (lookup.wait_until(Deadline::next_look()) != std::future_status::ready) {
+        if (!Deadline::has_passed()) continue;
         helper.detach();
         Deadline::expire(text("the address of host ", Quoted{host}));
     }
