@@ -4,7 +4,7 @@ import argparse
 from itertools import chain
 from pathlib import Path
 
-from . import fortran, headers, library, manual
+from . import fortran, headers, library, manual, python
 
 
 def main() -> None:
@@ -15,7 +15,11 @@ def main() -> None:
 
     written: set[Path] = set()
     for name, text in chain(
-        headers.files(root), library.files(), manual.files(root), fortran.files(root)
+        headers.files(root),
+        library.files(),
+        manual.files(root),
+        fortran.files(root),
+        python.files(),
     ):
         path = folder / name
         if path in written:

@@ -1,0 +1,52 @@
+"""The exceptions for the library's error codes."""
+
+
+class Error(RuntimeError):
+    """A failure of the library. `code` is the SHMEMX_ERROR_ constant, or 0 if there is none."""
+
+    code = 0
+
+
+class MisuseError(Error, ValueError):
+    """The program broke a rule."""
+
+    code = 1
+
+
+class MismatchError(Error):
+    """The PEs disagree about a collective call, or wait for each other in a cycle."""
+
+    code = 2
+
+
+class ExhaustedError(Error, MemoryError):
+    """A limit was reached, such as that of the heap."""
+
+    code = 4
+
+
+class BrokenError(Error):
+    """Another PE failed or was lost, or an earlier failure has broken the world."""
+
+    code = 6
+
+
+class DeadlineError(Error, TimeoutError):
+    """A timeout passed."""
+
+    code = 7
+
+
+class DeniedError(Error):
+    """A key, certificate, password or id was not accepted."""
+
+    code = 8
+
+
+_BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}
+
+
+def error_for(code: int, message: str) -> Error:
+    error = _BY_CODE.get(code, Error)(message)
+    error.code = code
+    return error

@@ -1,0 +1,3 @@
+"""Where the library is, from this folder. The installation writes the module."""
+
+LIBRARY: str

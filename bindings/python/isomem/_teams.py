@@ -1,0 +1,285 @@
+"""Teams, contexts, and the ordering of a context's operations."""
+
+from __future__ import annotations
+
+import ctypes
+import enum
+import operator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from isomem import _pending, capi
+from isomem._errors import Error, MisuseError
+from isomem._library import last_error, refuse_in_signal_handler
+from isomem._types import c_int
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+class CTX(enum.IntFlag):
+    """What a program promises about its use of a context."""
+
+    PRIVATE = capi.SHMEM_CTX_PRIVATE
+    SERIALIZED = capi.SHMEM_CTX_SERIALIZED
+    NOSTORE = capi.SHMEM_CTX_NOSTORE
+
+
+CTX_PRIVATE = CTX.PRIVATE
+CTX_SERIALIZED = CTX.SERIALIZED
+CTX_NOSTORE = CTX.NOSTORE
+
+
+class _Handle:
+    """Garbage collection destroys nothing: `destroy`, the end of a `with`, or `finalize` does."""
+
+    _predefined: ClassVar[tuple[int, ...]]
+    _is_constant = False
+
+    def __init__(self, other: Self | None = None) -> None:
+        """Makes another name for `other`, or an invalid one."""
+        if other is not None and not isinstance(other, type(self)):
+            raise TypeError(f"expected a {type(self).__name__} or None, not {type(other).__name__}")
+        self.handle: int = 0 if other is None else other.handle
+
+    @classmethod
+    def from_handle(cls, handle: int) -> Self:
+        """Wraps a handle from isomem.capi or from C."""
+        made = cls()
+        made.handle = operator.index(handle)
+        return made
+
+    @classmethod
+    def _constant(cls, handle: int) -> Self:
+        made = cls.from_handle(handle)
+        made._is_constant = True
+        return made
+
+    def destroy(self) -> None:
+        """Completes its operations and makes it invalid. A predefined one stays as it is."""
+        if self._is_constant:
+            return
+        refuse_in_signal_handler()
+        handle, self.handle = self.handle, 0
+        if handle not in self._predefined:
+            self._destroy(handle)
+
+    def _destroy(self, handle: int) -> None:
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        return self.handle == other.handle if isinstance(other, type(self)) else NotImplemented
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __bool__(self) -> bool:
+        return self.handle != 0
+
+    def __repr__(self) -> str:
+        return f"<isomem.{type(self).__name__} {self.handle:#x}>"
+
+    def __reduce__(self) -> str:
+        raise TypeError(f"a {type(self).__name__} means nothing to another process")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            self.destroy()
+        except Error:
+            if failure is None:  # or else it would hide its own cause
+                raise
+
+
+class Ctx(_Handle):
+    """A domain of ordering and completion. Its operations number PEs as its team does."""
+
+    _predefined = (capi.SHMEM_CTX_INVALID, capi.SHMEM_CTX_DEFAULT)
+
+    @staticmethod
+    def create(options: int = 0, team: Team | None = None) -> Ctx:
+        """Makes a context on a team, by default that of all PEs. It is not collective."""
+        members, made = members_of(team, collective=False), ctypes.c_size_t()
+        if capi.shmem_team_create_ctx(
+            members.handle, c_int(options, "options"), ctypes.byref(made)
+        ):
+            raise MemoryError("there is no memory for another context")
+        return Ctx.from_handle(made.value)
+
+    def _destroy(self, handle: int) -> None:
+        with _pending.Completion(handle):
+            capi.shmem_ctx_destroy(handle)
+        _pending.forget_context(handle)
+
+    def get_team(self) -> Team:
+        """The team on which it was made."""
+        team = ctypes.c_size_t()
+        if capi.shmem_ctx_get_team(self.handle, ctypes.byref(team)):
+            raise MisuseError("the context is invalid or has been destroyed")
+        return Team.from_handle(team.value)
+
+    def fence(self) -> None:
+        """As `isomem.fence`."""
+        fence(self)
+
+    def quiet(self) -> None:
+        """As `isomem.quiet`."""
+        quiet(self)
+
+    @contextmanager
+    def session(self, total_ops: int = 0) -> Iterator[None]:
+        """Announces a batch of operations. It is a hint, and completes nothing."""
+        config = capi.shmem_ctx_session_config_t(total_ops)
+        mask = capi.SHMEM_CTX_SESSION_TOTAL_OPS if total_ops else 0
+        capi.shmem_ctx_session_start(
+            self.handle, capi.SHMEM_CTX_SESSION_BATCH, ctypes.byref(config), mask
+        )
+        try:
+            yield
+        finally:
+            capi.shmem_ctx_session_stop(self.handle)
+
+
+def _configured(config: Mapping[str, int]) -> tuple[ctypes._CArgObject, int]:
+    if unknown := set(config) - {"num_contexts"}:
+        raise TypeError(f"a team has no setting {min(unknown)!r}; there is only num_contexts")
+    settings = capi.shmem_team_config_t(c_int(config.get("num_contexts", 0), "num_contexts"))
+    return ctypes.byref(settings), capi.SHMEM_TEAM_NUM_CONTEXTS
+
+
+class Team(_Handle):
+    """An ordered set of PEs. It is false on a PE that is not a member."""
+
+    _predefined = (capi.SHMEM_TEAM_INVALID, capi.SHMEM_TEAM_WORLD, capi.SHMEM_TEAM_SHARED)
+
+    def _destroy(self, handle: int) -> None:
+        capi.shmem_team_n_pes(handle)  # a stale handle would break the world in the next call
+        capi.shmem_team_destroy(handle)
+        _pending.forget_team(handle)
+
+    def my_pe(self) -> int:
+        """The caller's number in the team."""
+        return capi.shmem_team_my_pe(members_of(self, collective=False).handle)
+
+    def n_pes(self) -> int:
+        """The number of members."""
+        return members_of(self, collective=False).size
+
+    def get_config(self) -> dict[str, int]:
+        """What the team was made with."""
+        config, members = capi.shmem_team_config_t(), members_of(self, collective=False)
+        capi.shmem_team_get_config(
+            members.handle, capi.SHMEM_TEAM_NUM_CONTEXTS, ctypes.byref(config)
+        )
+        return {"num_contexts": config.num_contexts}
+
+    def translate_pe(self, pe: int | None = None, team: Team | None = None) -> int:
+        """The number in `team`, or in the world, of this team's member `pe`, or of the caller."""
+        member = self.my_pe() if pe is None else c_int(pe, "PE")
+        other = members_of(team, collective=False).handle
+        number = capi.shmem_team_translate_pe(self.handle, member, other)
+        if number < 0:
+            raise MisuseError(f"PE {member} of this team is not a member of both teams")
+        return number
+
+    def split_strided(
+        self,
+        start: int = 0,
+        stride: int = 1,
+        size: int | None = None,
+        config: Mapping[str, int] | None = None,
+        **kwargs: int,
+    ) -> Team:
+        """Makes a team of the members start, start + stride, and so on. Every member calls it."""
+        members, made = members_of(self), ctypes.c_size_t()
+        if size is None:
+            size = len(range(start, members.size if stride > 0 else -1, stride)) if stride else 1
+        triplet = c_int(start, "start"), c_int(stride, "stride"), c_int(size, "size")
+        settings = _configured({**(config or {}), **kwargs})
+        if capi.shmem_team_split_strided(members.handle, *triplet, *settings, ctypes.byref(made)):
+            raise last_error(0)
+        return Team.from_handle(made.value)
+
+    def split_2d(
+        self,
+        xrange: int,
+        xconfig: Mapping[str, int] | None = None,
+        yconfig: Mapping[str, int] | None = None,
+    ) -> tuple[Team, Team]:
+        """Lays the members out in rows of `xrange`, and gives the caller's row and column."""
+        row, column = ctypes.c_size_t(), ctypes.c_size_t()
+        if capi.shmem_team_split_2d(
+            members_of(self).handle,
+            c_int(xrange, "xrange"),
+            *_configured(xconfig or {}),
+            ctypes.byref(row),
+            *_configured(yconfig or {}),
+            ctypes.byref(column),
+        ):
+            raise last_error(0)
+        return Team.from_handle(row.value), Team.from_handle(column.value)
+
+    def create_ctx(self, options: int = 0) -> Ctx:
+        """Makes a context on the team. It is not collective."""
+        return Ctx.create(options, self)
+
+    def sync(self) -> None:
+        """Waits for all members. It completes no puts or atomics."""
+        capi.shmem_team_sync(members_of(self).handle)
+
+
+CTX_DEFAULT = Ctx._constant(capi.SHMEM_CTX_DEFAULT)
+CTX_INVALID = Ctx._constant(capi.SHMEM_CTX_INVALID)
+TEAM_WORLD = Team._constant(capi.SHMEM_TEAM_WORLD)
+TEAM_SHARED = Team._constant(capi.SHMEM_TEAM_SHARED)
+TEAM_INVALID = Team._constant(capi.SHMEM_TEAM_INVALID)
+
+
+class Members(NamedTuple):
+    handle: int
+    size: int
+
+    def require(self, pe: int, name: str) -> int:
+        """In a collective, the library's own check would break the world."""
+        if not 0 <= operator.index(pe) < self.size:
+            raise MisuseError(f"{name} {pe} is out of range; the PEs here are 0 to {self.size - 1}")
+        return operator.index(pe)
+
+
+def members_of(team: Team | None, *, collective: bool = True) -> Members:
+    if team is not None and not isinstance(team, Team):
+        raise TypeError(f"team is of type {type(team).__name__}; give a Team or None")
+    if collective:
+        refuse_in_signal_handler()
+    handle = capi.SHMEM_TEAM_WORLD if team is None else team.handle
+    if not handle:
+        raise MisuseError("the team has been destroyed, or this PE is not a member")
+    return Members(handle, capi.shmem_team_n_pes(handle))
+
+
+def handle_of(ctx: Ctx | None) -> int:
+    if ctx is None:
+        return capi.SHMEM_CTX_DEFAULT
+    if not isinstance(ctx, Ctx):
+        raise TypeError(f"ctx is of type {type(ctx).__name__}; give a Ctx or None")
+    return ctx.handle
+
+
+def fence(ctx: Ctx | None = None) -> None:
+    """Makes each PE receive the earlier puts, atomics and signals before the later ones."""
+    capi.shmem_ctx_fence(handle_of(ctx))
+
+
+def quiet(ctx: Ctx | None = None) -> None:
+    """Completes all operations of the context, non-blocking gets included."""
+    handle = handle_of(ctx)
+    with _pending.Completion(handle):
+        capi.shmem_ctx_quiet(handle)
+
+
+def pe_quiet(pes: Iterable[int], ctx: Ctx | None = None) -> None:
+    """Completes the context's operations on some PEs."""
+    listed = [c_int(pe, "PE") for pe in pes]
+    capi.shmem_ctx_pe_quiet(handle_of(ctx), (ctypes.c_int * len(listed))(*listed), len(listed))

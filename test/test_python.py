@@ -1,0 +1,163 @@
+"""The Python package, by the programs in test/python."""
+
+import importlib.util
+import re
+import shlex
+import shutil
+import signal
+import sys
+
+import pytest
+
+from jobs import LAYOUTS, ROOT, output_of
+
+PROGRAMS = ROOT / "test/python"
+FAMILIES = ("memory", "transfers", "words", "collectives")
+
+needs_numpy = pytest.mark.skipif(
+    importlib.util.find_spec("numpy") is None, reason="NumPy is not installed"
+)
+
+
+def assert_quiet_success(job):
+    assert (job.returncode, job.stderr) == (0, ""), job.stdout + job.stderr
+
+
+@pytest.fixture
+def live(isomem, tmp_path):
+    def run(pes, *arguments, layout="one_node"):
+        env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo", "HOME": str(tmp_path)}
+        return isomem.python(pes, PROGRAMS / "lives.py", *arguments, env=env, timeout=120)
+
+    return run
+
+
+@pytest.mark.plain_only
+def test_capi_has_all_that_the_library_and_its_headers_have(isomem, tmp_path):
+    symbols = output_of(
+        "nm", "--dynamic", "--defined-only", isomem.folder("libdir") / "libisomem.so"
+    )
+    # Fortran's entry points end in an underscore.
+    functions = set(re.findall(r" [TW] (\w*[^_\W])\b", symbols))
+    headers = "".join(
+        (isomem.folder("includedir") / name).read_text() for name in ("shmem.h", "shmemx.h")
+    )
+    constants = set(re.findall(r"^#define (_?SHMEMX?_\w+) ", headers, re.MULTILINE))
+    types = set(re.findall(r"\bshmemx?_\w+_t\b", headers))
+    assert len(functions) > 3000 and len(constants) > 80 and len(types) > 10
+
+    names = " ".join(functions | constants | types)
+    claims = isomem.python(None, PROGRAMS / "describe_capi.py", stdin=names)
+    assert_quiet_success(claims)
+    (tmp_path / "claims.cpp").write_text(claims.stdout)
+    compiler = (
+        *shlex.split(isomem.settings["CXX"]),
+        "-std=c++20",
+        "-Wfatal-errors",
+        "-I",
+        isomem.folder("includedir"),
+    )
+    output_of(*compiler, tmp_path / "claims.cpp", "-o", tmp_path / "claims")
+    output_of(tmp_path / "claims")
+
+
+def test_capi_works_without_numpy(isomem):
+    assert_quiet_success(isomem.python(2, PROGRAMS / "raw.py"))
+
+
+@needs_numpy
+@pytest.mark.parametrize(
+    ("layout", "pes"),
+    [("one_node", 3), ("tcp", 3), pytest.param("reordered_pairs", 4, marks=pytest.mark.plain_only)],
+)
+def test_each_family_of_routines(isomem, layout, pes):
+    env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
+    job = isomem.python(pes, PROGRAMS / "checks.py", *FAMILIES, env=env, timeout=240)
+    assert_quiet_success(job)
+    sources = "".join((PROGRAMS / f"{name}.py").read_text() for name in FAMILIES)
+    assert job.stdout.split()[1::2] == re.findall(r"^def (check_\w+)", sources, re.MULTILINE)
+
+
+@needs_numpy
+@pytest.mark.plain_only
+def test_every_public_function_and_class_is_documented(isomem):
+    program = """if True:
+        import isomem
+        for name in isomem.__all__:
+            thing = getattr(isomem, name)
+            members = vars(thing).items() if isinstance(thing, type) else ()
+            for each in (thing, *(value for key, value in members if key[0] != "_")):
+                assert not callable(each) or each.__doc__, each
+    """
+    assert_quiet_success(isomem.python(None, "-c", program))
+
+
+@needs_numpy
+@pytest.mark.parametrize("layout", ["one_node", "tcp"])
+@pytest.mark.parametrize("scenario", ["restarts", "interrupted_waits", "unfinished"])
+def test_a_job_lives_through(live, scenario, layout):
+    assert_quiet_success(live(2, scenario, layout=layout))
+
+
+@needs_numpy
+@pytest.mark.parametrize(
+    ("scenario", "pes"),
+    [
+        ("interrupted_starts", None),
+        ("two_worlds", 2),
+        *(
+            pytest.param(*case, marks=pytest.mark.plain_only)
+            for case in (("children", 2), ("own_processes", None), ("thread_pes", None))
+        ),
+    ],
+)
+def test_a_program_embeds_the_library(live, scenario, pes):
+    assert_quiet_success(live(pes, scenario))
+
+
+@needs_numpy
+@pytest.mark.plain_only
+def test_tls_takes_functions_for_the_password(live, tmp_path):
+    if shutil.which("openssl") is None:
+        pytest.skip("the openssl command is not installed")
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=pe -days 2"
+    files = "-out pe.pem -keyout locked.key -passout pass:sesame"
+    output_of("openssl", *request.split(), *files.split(), cwd=tmp_path)
+    assert_quiet_success(live(None, "with_tls", tmp_path))
+
+
+@needs_numpy
+@pytest.mark.plain_only
+@pytest.mark.parametrize("how", ["plainly", "finally", "atexit", "thread"])
+def test_an_uncaught_exception_on_one_pe_ends_the_job(live, how):
+    job = live(2, "failure", how)
+    assert (job.returncode, job.stdout) == (1, "started\n" * 2), job.stderr
+    assert "LookupError: the real cause" in job.stderr
+
+
+@needs_numpy
+@pytest.mark.plain_only
+@pytest.mark.parametrize("how", ["exit", "global_exit"])
+def test_one_pe_gives_the_job_its_status(live, how):
+    job = live(2, "failure", how, layout="tcp")
+    assert (job.returncode, job.stdout) == (7, "started\n" * 2), job.stderr
+
+
+@needs_numpy
+@pytest.mark.plain_only
+def test_ctrl_c_ends_a_start_that_waits_for_oshruns_other_pes(live):
+    job = live(2, "interrupted_under_oshrun")
+    assert job.returncode == 128 + signal.SIGINT
+    assert "KeyboardInterrupt" in job.stderr
+
+
+@needs_numpy
+@pytest.mark.plain_only
+def test_ctrl_c_at_oshrun_ends_a_blocked_job(isomem):
+    job = isomem.start(
+        2, sys.executable, PROGRAMS / "lives.py", "blocked", env=isomem.python_environment
+    )
+    assert [job.stdout.readline() for _ in range(2)] == ["waiting\n"] * 2
+    job.send_signal(signal.SIGINT)
+    assert "KeyboardInterrupt" in job.communicate(timeout=60)[1]
+    assert job.returncode == -signal.SIGINT
