@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import contenders
 from .contenders import FLOOR, OURS, Contender, RunError, note
-from .measurements import BASELINES, JOBS, METRICS, cpus, time_operations
+from .measurements import BASELINES, JOBS, METRICS, PYTHON, cpus, time_operations, time_python
 from .report import table
 from .samples import Results, Sample
 
@@ -56,12 +56,15 @@ def _build(field: list[Contender]) -> list[Contender]:
     return built
 
 
-def _measure(field: list[Contender], metrics: list[str], rounds: int, scale: float) -> Results:
+def _measure(field: list[Contender], arguments: argparse.Namespace) -> Results:
+    metrics, rounds, scale = arguments.metrics, arguments.rounds, arguments.scale
     runs: list[Callable[[Contender], dict[str, Sample]]]
     runs = [
         partial(time_operations, metrics=metrics, scale=scale, tcp=tcp) for tcp in (False, True)
     ]
     runs += [job.run for job in JOBS if set(job.metrics) & set(metrics)]
+    if set(PYTHON) & set(metrics):
+        runs.append(partial(time_python, prefix=arguments.isomem.resolve(), scale=scale))
     turns = [(run, contender) for run in runs for contender in field]
     results = Results()
     for number in range(1, rounds + 1):
@@ -85,7 +88,7 @@ def main() -> None:
         field += contenders.peers(arguments.open_mpi, work)
     field = _build(field)
     note(f"measuring {', '.join(contender.name for contender in field)}")
-    results = _measure(field, arguments.metrics, arguments.rounds, arguments.scale)
+    results = _measure(field, arguments)
     print(*table(results, arguments.metrics), sep="\n")
 
 

@@ -6,10 +6,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
-from .contenders import OURS, Contender, execute
+from .contenders import OURS, Contender, RunError, execute, note
 from .samples import Sample, parse
 
 TRANSFERS = [
@@ -54,6 +55,8 @@ TCP_OPERATIONS = [
     *TCP_LONG_COLLECTIVES,
 ]
 
+PYTHON = ["python_ctypes_call", "python_put_8B", "python_c_put_1MiB", "python_put_1MiB"]
+
 # Open MPI serves nothing while a target computes, and sends a strided put word by word.
 _OURS_ALONE = {*OPERATIONS, *TCP_BUSY, "tcp_iput_1024x8B"} - set(COMPARED)
 
@@ -62,6 +65,8 @@ BASELINES = {
     **dict(zip(ON_STATIC_DATA, POINT_TO_POINT, strict=True)),
     **{name: name.replace("get", "put") for name in TCP_GETS},
     "tcp_fetch_add": "tcp_put_8B",
+    "python_put_8B": "python_ctypes_call",
+    "python_put_1MiB": "python_c_put_1MiB",
     "tcp_iput_1024x8B": "tcp_put_8KiB",
 }
 
@@ -85,6 +90,28 @@ def time_operations(
         pattern = f"^({'|'.join(wanted)})$"
         settings["BENCH_PROBE_FILE"] = probe.name
         return parse(execute([*command, str(scale), pattern], settings=settings))
+
+
+def _interpreter_with_numpy() -> str | None:
+    for interpreter in (sys.executable, "/usr/bin/python3"):
+        with suppress(RunError):
+            execute([interpreter, "-c", "import numpy"])
+            return interpreter
+    return None
+
+
+def time_python(contender: Contender, prefix: Path, scale: float) -> dict[str, Sample]:
+    if contender.name != OURS:
+        return {}
+    package, interpreter = next(prefix.rglob("isomem/capi.py"), None), _interpreter_with_numpy()
+    if package is None or interpreter is None:
+        note(f"Leaving out Python: it needs NumPy, and the package in {prefix}.")
+        return {}
+    sources, loop = Path(__file__).parent, contender.folder / "put_loop.so"
+    execute([*contender.compiler, "-shared", "-fPIC", sources / "put_loop.c", "-o", loop])
+    program = (interpreter, sources / "python_bench.py", loop, str(scale))
+    settings = {"PYTHONPATH": str(package.parents[1])}
+    return parse(execute([prefix / "bin" / "oshrun", "-n", "2", *program], settings=settings))
 
 
 @contextmanager
@@ -136,4 +163,4 @@ JOBS = (
     Job("wait_until", "wait_until", ("cpu", "delay")),
     Job("wait_in_barrier", "wait_in_barrier", ("cpu", "delay")),
 )
-METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics] + TCP_OPERATIONS
+METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics] + TCP_OPERATIONS + PYTHON

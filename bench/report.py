@@ -54,6 +54,8 @@ _TARGETS = (
     Target(["tcp_iput_1024x8B"], _against_own, 2),
     Target(TCP_COLLECTIVES, Results.against_peer, 1.1),
     Target(TCP_LONG_COLLECTIVES, Results.against_peer, 1.25),
+    Target(["python_put_8B"], _against_own, 3),
+    Target(["python_put_1MiB"], _against_own, 1.1),
 )
 _TARGET_OF = {metric: target for target in _TARGETS for metric in target.metrics}
 _MEAN_LIMIT = 0.35

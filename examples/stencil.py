@@ -8,10 +8,9 @@ usage: oshrun -n PES python3 stencil.py
 
 import sys
 
+import isomem
 import numpy as np
 from numpy.typing import NDArray
-
-import isomem
 
 ROWS, COLUMNS, STEPS = 257, 128, 200
 Plate = NDArray[np.float64]

@@ -2,8 +2,9 @@
 
 import pytest
 
+from bench import contenders
 from bench.contenders import FLOOR, OURS
-from bench.measurements import JOBS, METRICS, OPERATIONS, TCP_OPERATIONS
+from bench.measurements import JOBS, METRICS, OPERATIONS, PYTHON, TCP_OPERATIONS, time_python
 from bench.report import table
 from bench.samples import Results, Sample, parse
 
@@ -34,6 +35,14 @@ def test_each_whole_job_gives_its_metrics(isomem, kind):
     job = isomem.run(kind.pes, isomem.compile("bench/job_bench.c"), kind.mode)
     assert (job.returncode, job.stderr) == (0, "")
     assert set(parse(job.stdout)) == set(kind.outputs) - {"time"}
+
+
+@pytest.mark.plain_only
+def test_the_python_benchmark_gives_its_metrics(isomem, tmp_path):
+    pytest.importorskip("numpy")
+    ours = contenders.isomem(isomem.prefix, tmp_path)
+    ours.folder.mkdir()
+    assert list(time_python(ours, isomem.prefix, 0.001)) == PYTHON
 
 
 def test_a_sample_is_dropped_if_the_cpus_moved_during_it():

@@ -106,6 +106,14 @@ def test_stencil_has_one_result_in_every_language(isomem, source, layout, pes):
     assert (job.returncode, job.stdout, job.stderr) == (0, stencil_output(pes), "")
 
 
+@pytest.mark.plain_only
+@pytest.mark.parametrize(("layout", "pes"), [("one_node", 1), ("one_node", 4), ("tcp", 3)])
+def test_stencil_has_that_result_in_python(isomem, layout, pes):
+    pytest.importorskip("numpy")
+    job = isomem.python(pes, ROOT / "examples/stencil.py", env=LAYOUTS[layout])
+    assert (job.returncode, job.stdout, job.stderr) == (0, stencil_output(pes), "")
+
+
 @pytest.mark.parametrize(("layout", "pes"), JOBS)
 def test_sample_sort_matches_a_serial_sort(isomem, layout, pes):
     job = isomem.run(pes, isomem.compile("examples/sample_sort.cpp"), env=LAYOUTS[layout])

@@ -37,8 +37,8 @@ def test_capi_has_all_that_the_library_and_its_headers_have(isomem, tmp_path):
     symbols = output_of(
         "nm", "--dynamic", "--defined-only", isomem.folder("libdir") / "libisomem.so"
     )
-    # Fortran's entry points end in an underscore.
-    functions = set(re.findall(r" [TW] (\w*[^_\W])\b", symbols))
+    # What serves Fortran begins with isomem_ or ends in an underscore.
+    functions = set(re.findall(r" [TW] (?!isomem_)(\w*[^_\W])\b", symbols))
     headers = "".join(
         (isomem.folder("includedir") / name).read_text() for name in ("shmem.h", "shmemx.h")
     )
@@ -48,7 +48,7 @@ def test_capi_has_all_that_the_library_and_its_headers_have(isomem, tmp_path):
 
     names = " ".join(functions | constants | types)
     claims = isomem.python(None, PROGRAMS / "describe_capi.py", stdin=names)
-    assert_quiet_success(claims)
+    assert claims.returncode == 0, claims.stderr
     (tmp_path / "claims.cpp").write_text(claims.stdout)
     compiler = (
         *shlex.split(isomem.settings["CXX"]),

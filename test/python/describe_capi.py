@@ -1,4 +1,4 @@
-"""Writes C++ that compiles and runs only if isomem.capi agrees with the headers, for the names on stdin."""
+"""Writes C++ that succeeds only if isomem.capi agrees with the headers on the names in stdin."""
 
 import ctypes
 import sys
@@ -49,9 +49,11 @@ def claims(name, thing):
         yield f'std::string_view({name}) == "{thing.decode()}"'
     elif isinstance(thing, ctypes.Structure):
         kind = type(thing).__name__
-        yield f'[] {{ static {kind} own = {name}; return !memcmp(&own, "{escaped(thing)}", sizeof own); }}()'
+        is_equal = f'!memcmp(&own, "{escaped(thing)}", sizeof own)'
+        yield f"[] {{ static {kind} own = {name}; return {is_equal}; }}()"
     elif not isinstance(thing, type):
-        yield same_signature(f"({name})", thing.restype, thing.argtypes)
+        # The twin has the same type, and no overloads.
+        yield same_signature(f"p{name.removeprefix('p')}", thing.restype, thing.argtypes)
     elif hasattr(thing, "_argtypes_"):
         yield same_signature(f"{name}()", thing._restype_, thing._argtypes_)
     else:

@@ -11,9 +11,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import isomem
-from isomem import _ending
 import numpy as np
 from checks import raises, run_checks, same
+from isomem import _ending
 
 
 def started():

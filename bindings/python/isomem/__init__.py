@@ -11,9 +11,9 @@ The names and the order of arguments are those of shmem4py. `isomem.capi` is the
 """
 
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import TYPE_CHECKING
 
-if _TYPE_CHECKING:
+if TYPE_CHECKING:
     from isomem._api import *  # noqa: F403
 else:
     # The names come at their first use, so that isomem.capi does without NumPy.

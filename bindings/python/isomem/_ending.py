@@ -47,7 +47,7 @@ def _require_no_callers(uses_world: Callable[[threading.Thread], bool]) -> None:
         frame = frames.get(thread.ident or 0)
         if frame and frame.f_globals.get("__name__") in _WAITING and uses_world(thread):
             raise MisuseError(
-                f"thread {thread.name!r} is still in a call of this world; join it before finalizing"
+                f"thread {thread.name!r} is still in a call of this world; join it first"
             )
 
 

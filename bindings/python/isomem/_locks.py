@@ -1,4 +1,4 @@
-"""Locks that exclude other PEs, and other threads of this one. They are first come, first served."""
+"""Locks that exclude other PEs, and other threads of this one. First come, first served."""
 
 import numpy as np
 

@@ -82,7 +82,8 @@ class Request:
     ) -> None:
         if unknown := set(options) - set(Options.__annotations__):
             raise TypeError(
-                f"there is no option {min(unknown)!r}; there are {', '.join(Options.__annotations__)}"
+                f"there is no option {min(unknown)!r}; there are"
+                f" {', '.join(Options.__annotations__)}"
             )
         self._raised: BaseException | None = None
         self._attr = attr = capi.SHMEMX_INIT_ATTR_INITIALIZER
@@ -120,7 +121,8 @@ class Request:
             length = ctypes.sizeof(capi.shmemx_uniqueid_t)
             if isinstance(unique_id, str) or memoryview(unique_id).nbytes != length:
                 raise ValueError(
-                    f"a unique id is the {length} bytes from get_unique_id; an address goes in address="
+                    f"a unique id is the {length} bytes from get_unique_id; an"
+                    " address goes in address="
                 )
             self._attr.uniqueid = capi.shmemx_uniqueid_t.from_buffer_copy(unique_id)
             return capi.SHMEMX_INIT_WITH_UNIQUEID
@@ -134,7 +136,8 @@ class Request:
             joined = b"".join(allgather(ctypes.string_at(own, size)))
             if len(joined) != size * self._attr.size:
                 raise ValueError(
-                    f"allgather gave {len(joined)} bytes, and not {size} for each of {self._attr.size} PEs"
+                    f"allgather gave {len(joined)} bytes, and not {size} for each of"
+                    f" {self._attr.size} PEs"
                 )
             ctypes.memmove(everyone, joined, len(joined))
 

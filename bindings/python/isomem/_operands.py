@@ -5,6 +5,7 @@ Elements are counted in C order, whatever the layout in memory.
 
 import ctypes
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,12 @@ from isomem._blocks import Block, PeerMemory, memory_of
 from isomem._types import Array, Buffer
 
 # Gives a pointer to a writable, contiguous buffer, several times faster than NumPy does.
-pointer_to = (ctypes.c_char * 0).from_buffer
+pointer_to: Callable[[Any], Any] = (ctypes.c_char * 0).from_buffer
 
 
 def address_of(array: Array) -> int:
     try:
-        return ctypes.addressof(pointer_to(array))  # type: ignore[arg-type, unused-ignore]
+        return ctypes.addressof(pointer_to(array))
     except (TypeError, ValueError, BufferError):
         return array.ctypes.data
 

@@ -47,7 +47,7 @@ _ORDERING = (OP.MAX, OP.MIN)
 
 
 def _codes(dtype: np.dtype[Any], op: OP | str) -> tuple[int, int]:
-    """The type and the operation. In a collective, the library's own check would break the world."""
+    """The type and the operation. The library's own check of them would break the world."""
     chosen = OP(op)
     name = "uint8" if dtype.kind == "b" and chosen in _BITWISE + _ORDERING else name_of(dtype)
     if (
