@@ -120,7 +120,8 @@ subroutine conftest(array, text) bind(c)
 end subroutine
 END
   AS_IF([test -z "$FC"], [why_no_fortran="no Fortran compiler was found; install gfortran"],
-    [test ! -f "$FORTRAN_BINDING_H" || ! $FC $FCFLAGS -c conftest.f90 >&AS_MESSAGE_LOG_FD 2>&1],
+    [test ! -f "$FORTRAN_BINDING_H" ||
+     ! $FC -std=f2018 -fPIC $FCFLAGS -c conftest.f90 >&AS_MESSAGE_LOG_FD 2>&1],
     [why_no_fortran="$FC cannot build it; set FC to gfortran 12 or a later one"])
   rm -f conftest.f90 conftest.o
   AS_IF([test -z "$why_no_fortran"], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])])

@@ -31,9 +31,11 @@ program stencil
   call step_in_parallel()
 
   associate (result => bands(:, 1:rows_of(me), mod(steps, 2)))
-    call shmem_sum_reduce(SHMEM_TEAM_WORLD, wrong, cells_unlike_serial_run(result), 1)
-    call shmem_xor_reduce(SHMEM_TEAM_WORLD, checksum, iparity(bits(result)), 1)
+    wrong = cells_unlike_serial_run(result)
+    checksum = iparity(bits(result))
   end associate
+  call shmem_sum_reduce(SHMEM_TEAM_WORLD, wrong, wrong, 1)
+  call shmem_xor_reduce(SHMEM_TEAM_WORLD, checksum, checksum, 1)
   if (me == 0) then
     print '(a, z16.16)', 'checksum ', checksum
     print '(*(i0, a))', steps, ' steps on ', rows, ' x ', columns, ' cells, ', pes, ' PEs: ', wrong, &

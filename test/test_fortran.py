@@ -19,7 +19,7 @@ def _need_fortran(isomem):
 @pytest.fixture(scope="module")
 def modern(isomem):
     sources = (SOURCES / f"{name}.f90" for name in MODULE_TESTS)
-    return isomem.compile(*sources, "-std=f2018", "-Wno-compare-reals")
+    return isomem.compile(*sources, "-std=f2018", "-Wno-compare-reals", "-Wno-surprising")
 
 
 @pytest.fixture(scope="module")

@@ -131,8 +131,9 @@ def test_constants_and_structures_are_those_of_the_headers(isomem, tmp_path):
     ("statement", "complaint"),
     [
         ("call shmem_put(numbers, reals, 2, 0)", "no specific subroutine"),
+        ("call shmem_put(numbers, numbers, 2.0, 0)", "no specific subroutine"),
         ("call shmem_put(SHMEM_TEAM_WORLD, numbers, numbers, 2, 0)", "no specific subroutine"),
-        ("call shmem_int_put_nbi(numbers, numbers([2, 1]), 2, 0)", "vector subscript"),
+        ("call shmem_int_put_nbi(numbers, numbers([2, 1]), 2, 0)", "no specific subroutine"),
         ("print *, SHMEM_TEAM_WORLD == SHMEM_CTX_DEFAULT", "Operands of comparison"),
     ],
 )
@@ -177,7 +178,7 @@ def test_a_moved_tree_builds_a_program(isomem, source, tmp_path):
     for folder in map(isomem.folder, ("bindir", "includedir", "libdir")):
         shutil.copytree(folder, moved / folder.relative_to(isomem.prefix), symlinks=True)
     wrapper = moved / isomem.bin("oshfort").relative_to(isomem.prefix)
-    for step in (["-c", source], ["both.o"]):
+    for step in (["-std=f2008", "-c", source], ["both.o"]):
         output_of(wrapper, *isomem.flags("FORTRAN_TEST_FLAGS"), *step, cwd=tmp_path)
     assert f"{moved}/" in output_of("ldd", tmp_path / "a.out")
     assert_runs(isomem, tmp_path / "a.out")

@@ -22,28 +22,8 @@ __attribute__((cold, format(printf, 3, 4))) static void refuse(Call* call, int c
     isomem_refuse(call->routine, reason, code, call->is_collective);
 }
 
-static long integer_at(Call* call, Argument argument, const char* name, ptrdiff_t offset) {
-    const void* place = (const char*)argument->base_addr + offset;
-    if (argument->type == CFI_type_int32_t) return *(const int32_t*)place;
-    if (argument->type == CFI_type_int64_t) return *(const int64_t*)place;
-    if (argument->type == CFI_type_int16_t) return *(const int16_t*)place;
-    if (argument->type == CFI_type_int8_t) return *(const int8_t*)place;
-    refuse(call, SHMEMX_ERROR_MISUSE,
-           "%s is not an integer of up to 64 bits; check the order of the arguments", name);
-    return 0;
-}
-
-long isomem_integer(Call* call, Argument argument, const char* name) {
-    if (argument->rank == 0) return integer_at(call, argument, name, 0);
-    refuse(call, SHMEMX_ERROR_MISUSE, "%s is an array; pass one integer", name);
-    return 0;
-}
-
-size_t isomem_count(Call* call, Argument argument, const char* name) {
-    const long count = isomem_integer(call, argument, name);
-    if (count < 0)
-        refuse(call, SHMEMX_ERROR_MISUSE, "%s is %ld; it cannot be negative", name, count);
-    return (size_t)count;
+void isomem_refuse_count(Call* call, size_t count, const char* name) {
+    refuse(call, SHMEMX_ERROR_MISUSE, "%s is %ld; it cannot be negative", name, (long)count);
 }
 
 /// Gives false if it has gaps or is out of order. An assumed size is SIZE_MAX bytes.
@@ -110,7 +90,15 @@ void isomem_end_string(char* string, Argument written) {
 
 // The rest serves shmemx_allocate and shmemx_deallocate, in shmem.f90.in.
 
-enum { MAX_RANK = 7 };
+static long integer_at(Call* call, Argument argument, const char* name, ptrdiff_t offset) {
+    const void* place = (const char*)argument->base_addr + offset;
+    if (argument->type == CFI_type_int32_t) return *(const int32_t*)place;
+    if (argument->type == CFI_type_int64_t) return *(const int64_t*)place;
+    if (argument->type == CFI_type_int16_t) return *(const int16_t*)place;
+    if (argument->type == CFI_type_int8_t) return *(const int8_t*)place;
+    refuse(call, SHMEMX_ERROR_MISUSE, "%s must hold integers of up to 64 bits", name);
+    return 0;
+}
 
 /// An integer for each dimension, from an array, or from a scalar if there is one dimension.
 static void read_list(Call* call, Argument list, const char* name, int rank, int64_t* values) {
@@ -126,34 +114,29 @@ static void read_list(Call* call, Argument list, const char* name, int rank, int
 }
 
 /// Gives the block and the bounds, or NULL.
-void* isomem_allocate_array(int rank, size_t element_size, Argument shape, Argument lower,
-                            int64_t first[MAX_RANK], int64_t last[MAX_RANK], int* stat) {
+void* isomem_allocate_array(int rank, int element_size, Argument shape, Argument lower,
+                            int64_t* first, int64_t* last, int* stat) {
     Call call = {"shmemx_allocate", true, false};
     if (stat != NULL) *stat = SHMEMX_ERROR_MISUSE;
-    if (rank > MAX_RANK) {
-        refuse(&call, SHMEMX_ERROR_MISUSE,
-               "the array has rank %d; above %d, use shmem_malloc and c_f_pointer", rank, MAX_RANK);
-        return NULL;
-    }
-    int64_t extents[MAX_RANK] = {0};
+    int64_t extents[CFI_MAX_RANK] = {0};
     for (int axis = 0; axis < rank; axis++) first[axis] = 1;
     read_list(&call, shape, "shape", rank, extents);
     if (lower != NULL) read_list(&call, lower, "lower", rank, first);
     if (call.refused) return NULL;
 
-    // Even an empty array gets a block, so that its pointer is associated.
     size_t count = 1;
     for (int axis = 0; axis < rank; axis++) {
         const int64_t extent = extents[axis] > 0 ? extents[axis] : 0;
         if (__builtin_mul_overflow(count, extent, &count)) count = SIZE_MAX;
         if (__builtin_add_overflow(first[axis], extent - 1, &last[axis])) count = SIZE_MAX;
     }
-    void* block = shmem_calloc(count != 0 ? count : 1, element_size);
+    // Even an empty array gets a block, so that its pointer is associated.
+    void* block = shmem_calloc(count != 0 ? count : 1, (size_t)element_size);
     if (stat != NULL) {
         *stat = block != NULL ? SHMEMX_SUCCESS : SHMEMX_ERROR_EXHAUSTED;
     } else if (block == NULL) {
         refuse(&call, SHMEMX_ERROR_EXHAUSTED,
-               "there is no room for %zu elements of %zu bytes; give stat to go on without them",
+               "there is no room for %zu elements of %d bytes; give stat to go on without them",
                count, element_size);
     }
     return block;

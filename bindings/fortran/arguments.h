@@ -22,11 +22,13 @@ typedef struct {
     bool refused;
 } Call;
 
-/// An integer of any kind.
-long isomem_integer(Call* call, Argument argument, const char* name);
+__attribute__((cold)) void isomem_refuse_count(Call* call, size_t count, const char* name);
 
-/// Likewise, but not negative.
-size_t isomem_count(Call* call, Argument argument, const char* name);
+/// Fortran's counts are signed.
+__attribute__((always_inline)) static inline void isomem_check_count(Call* call, size_t count,
+                                                                     const char* name) {
+    if ((ptrdiff_t)count < 0) isomem_refuse_count(call, count, name);
+}
 
 /// Of a contiguous array with room for `count` elements of `size` bytes, or of a scalar, which may
 /// be the first of any number of elements.

@@ -1,8 +1,10 @@
 """How the types, parameters and results of the description cross between Fortran and C."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import product
 
 from bindings.api import FAMILIES
 from bindings.api.common import ZERO
@@ -16,6 +18,7 @@ _CONSTANTS = {constant.name.lower() for family in FAMILIES for constant in famil
 CHARACTER = "character(kind=c_char)"
 STRING = "character(kind=c_char, len=*)"
 ADDRESS = "type(c_ptr)"
+WIDE, NARROW = "integer(c_int64_t)", "integer(c_int)"
 STAT = "integer(c_int), intent(out), optional :: stat"
 
 # Fortran has no unsigned integers, so they are the signed ones of the same size.
@@ -25,8 +28,8 @@ _INTRINSIC = {
         CHARACTER: ("char",),
         "integer(c_int8_t)": ("signed char", "unsigned char", "int8_t", "uint8_t"),
         "integer(c_int16_t)": ("short", "unsigned short", "int16_t", "uint16_t"),
-        "integer(c_int)": ("int", "unsigned int", "int32_t", "uint32_t"),
-        "integer(c_int64_t)": (
+        NARROW: ("int", "unsigned int", "int32_t", "uint32_t"),
+        WIDE: (
             *("long", "unsigned long", "long long", "unsigned long long", "int64_t", "uint64_t"),
             *("size_t", "ptrdiff_t", "intptr_t", "uintptr_t"),
         ),
@@ -39,6 +42,8 @@ _INTRINSIC = {
     }.items()
     for c_type in c_types
 }
+# In one call, the parameters of each group are all WIDE or all NARROW.
+_INTEGER_GROUPS = {"size_t": "n", "ptrdiff_t": "n", "long": "v", "uint64_t": "v"}
 _COUNTS = ("nelems", "nreduce")
 _HOLD_THE_COUNT = ("dest", "source", "ivars", "cmp_values", "status", "indices")
 
@@ -70,7 +75,7 @@ def fortran_name(c_name: str) -> str:
 class Passing(Enum):
     VALUE = auto()
     WORD = auto()  # one element, by reference
-    INTEGER = auto()  # of any kind, by descriptor
+    INTEGER = auto()  # a value that is WIDE in C, and may be NARROW in Fortran
     ARRAY = auto()  # of any rank, by descriptor
     STRING = auto()
 
@@ -91,16 +96,16 @@ class Argument:
     @property
     def declaration(self) -> str:
         # Without `target`, the optimiser may assume that the routine does not keep the address.
-        # With intent(out), it may drop earlier stores to memory that only a peer's copy loses.
+        # With intent(out), it may drop the caller's stores to a dest that changes only on a peer.
         memory = f"intent({'inout' if self.is_written else 'in'}), target, asynchronous"
         attributes = {
             Passing.VALUE: "value",
             Passing.WORD: memory,
-            Passing.INTEGER: "intent(in)",
+            Passing.INTEGER: "value",
             Passing.ARRAY: memory,
             Passing.STRING: f"intent({'out' if self.is_written else 'in'})",
         }[self.passing] + (", optional" if self.optional else "")
-        rank = "(..)" if self.passing in (Passing.INTEGER, Passing.ARRAY) else ""
+        rank = "(..)" if self.passing is Passing.ARRAY else ""
         return f"{self.type}, {attributes} :: {self.name}{rank}"
 
 
@@ -121,8 +126,8 @@ def _is_on_one_word(function: Function) -> bool:
 
 def _argument(function: Function, param: Param) -> Argument:
     name, c_type = param.name, resolve(param.c, function.type)
-    if param.c in ("size_t", "ptrdiff_t", "long", "uint64_t"):
-        return Argument(name, c_type, Passing.INTEGER, "type(*)")
+    if param.c in _INTEGER_GROUPS:
+        return Argument(name, c_type, Passing.INTEGER, WIDE)
     if not c_type.endswith("*") or (c_type == "void *" and name == "ptr"):
         return Argument(name, c_type, Passing.VALUE, fortran_type(c_type))
     optional = "NULL" in param.doc
@@ -130,12 +135,13 @@ def _argument(function: Function, param: Param) -> Argument:
         return Argument(name, c_type, Passing.STRING, STRING, optional)
     if param.role is Role.VALUE:
         return Argument(name, c_type, Passing.VALUE, ADDRESS)
-    element = c_type.removeprefix("const ").removesuffix("*").strip()
+    element = c_type.removeprefix("const ").removesuffix("*").strip().removesuffix("const")
     if element == "void":
         count = _count_of(function, param) if function.type.size else ""
         return Argument(name, c_type, Passing.ARRAY, "type(*)", optional, count)
-    if "TYPE" in param.c and _is_on_one_word(function):
-        return Argument(name, c_type, Passing.WORD, fortran_type(element))
+    is_structure = element in TYPEDEFS and TYPEDEFS[element].members
+    if is_structure or ("TYPE" in param.c and _is_on_one_word(function)):
+        return Argument(name, c_type, Passing.WORD, fortran_type(element), optional)
     spelt = STRING if element == "char" else fortran_type(element)
     return Argument(name, c_type, Passing.ARRAY, spelt, optional, _count_of(function, param))
 
@@ -146,11 +152,26 @@ class Binding:
 
     function: Function
     arguments: tuple[Argument, ...]
+    suffix: str = ""  # tells the variants of a function apart
 
     @staticmethod
     def of(function: Function) -> "Binding":
         params = (param for param in function.params if param.name != "...")
         return Binding(function, tuple(_argument(function, param) for param in params))
+
+    def variants(self) -> Iterator["Binding"]:
+        """Itself, and then the forms in which default integers stand for those of 64 bits."""
+        group_of = {
+            each.name: _INTEGER_GROUPS[each.c]
+            for each in self.arguments
+            if each.passing is Passing.INTEGER
+        }
+        for narrow in map("".join, product(*(("", each) for each in sorted({*group_of.values()})))):
+            arguments = tuple(
+                replace(each, type=NARROW) if group_of.get(each.name, "-") in narrow else each
+                for each in self.arguments
+            )
+            yield Binding(self.function, arguments, narrow and f"_{narrow}32")
 
     @property
     def has_stat(self) -> bool:
@@ -167,13 +188,15 @@ class Binding:
     def needs_glue(self) -> bool:
         return (
             self.has_stat
+            or bool(self.suffix)
             or len(self.arguments) != len(self.function.params)
-            or any(each.passing not in (Passing.VALUE, Passing.WORD) for each in self.arguments)
+            or any(each.passing in (Passing.ARRAY, Passing.STRING) for each in self.arguments)
         )
 
     @property
     def label(self) -> str:
-        return f"isomem_f_{self.function.name}" if self.needs_glue else self.function.name
+        name = self.function.name
+        return f"isomem_f_{name}{self.suffix}" if self.needs_glue else name
 
     @property
     def names(self) -> list[str]:

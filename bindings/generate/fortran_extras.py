@@ -2,18 +2,19 @@
 
 from dataclasses import replace
 
-from bindings.api import types
+from bindings.api import FAMILIES, types
 from bindings.api.model import Function, Routine
 
 from . import fortran_glue
 from .fortran_arguments import STAT, Argument, Binding, Passing, fortran_type
 from .fortran_module import Module, procedure
 
+_ROUTINES = {routine.name: routine for family in FAMILIES for routine in family.routines}
 _COMPLEX = {each.name: fortran_type(each.c) for each in types.COMPLEX}
 _BYTES = {"logical": 4, "complexf": 8, "complexd": 16}
 _STAND_INS = dict(zip((4, 8, 16), types.pick("int long longdouble"), strict=True))
 _LOGICAL = "logical(logical32)"
-_MAX_RANK = 7  # as in bindings/fortran/arguments.c
+_MAX_RANK = 7
 
 
 def moves_bits(routine: Routine) -> bool:
@@ -42,16 +43,17 @@ def _specific(routine: Routine, name: str, *, with_context: bool) -> str:
     return f"{routine.name}_{name}{'_ctx' if with_context else ''}"
 
 
-def complex_movers(routine: Routine, glue: list[str]) -> list[tuple[str, str, Binding]]:
-    """The name, label and binding of each. Their labels are added to `glue`."""
-    found = []
-    for with_context in (False, True) if routine.context else (False,):
-        for name, spelt in _COMPLEX.items():
-            binding = _mover(routine, name, with_context=with_context)
-            specific = _specific(routine, name, with_context=with_context)
-            glue.append(fortran_glue.alias(f"isomem_f_{specific}", binding))
-            found.append((specific, f"isomem_f_{specific}", _retyped(binding, spelt)))
-    return found
+def _add_alias(module: Module, name: str, binding: Binding, spelt: str) -> None:
+    module.glue.append(fortran_glue.alias(f"isomem_f_{name}", binding))
+    module.add_interface(name, f"isomem_f_{name}", _retyped(binding, spelt))
+
+
+def _add_complex(module: Module, routine: Routine, *, with_context: bool) -> None:
+    for name, spelt in _COMPLEX.items():
+        for binding in _mover(routine, name, with_context=with_context).variants():
+            specific = _specific(routine, name, with_context=with_context) + binding.suffix
+            _add_alias(module, specific, binding, spelt)
+            module.overload(routine.name, specific)
 
 
 def _is_complete_on_return(function: Function) -> bool:
@@ -60,41 +62,40 @@ def _is_complete_on_return(function: Function) -> bool:
     return all(any(word in param.c for word in plain) for param in function.params)
 
 
-def logical_movers(routine: Routine, routines: dict[str, Routine]) -> list[tuple[str, Binding]]:
+def _add_logical(module: Module, routine: Routine, *, with_context: bool) -> None:
     """A default LOGICAL cannot be an argument of bind(c), so a Fortran procedure passes it on.
 
     The compiler gives such a procedure a copy of a section like cells%alive. That is right for a
     call that has finished with its buffers when it returns, so these use only the blocking forms.
     """
-    blocking = routines.get(routine.name.removesuffix("_nbi"))
+    blocking = _ROUTINES.get(routine.name.removesuffix("_nbi"))
     if blocking is None or not _is_complete_on_return(next(blocking.functions())):
-        return []
-    return [
-        (
-            _specific(routine, "logical", with_context=with_context),
-            _mover(blocking, "logical", with_context=with_context),
-        )
-        for with_context in ((False, True) if routine.context else (False,))
-    ]
+        return
+    mover = _mover(blocking, "logical", with_context=with_context)
+    name = _specific(routine, "logical", with_context=with_context)
+    _add_alias(module, f"raw_{name}", mover, "type(*)")
+    integers = {each.name for each in mover.arguments if each.passing is Passing.INTEGER}
+    passed = (f"int({each}, c_int64_t)" if each in integers else each for each in mover.names)
+    call = f"call raw_{name}({', '.join(passed)})"
+    for binding in _retyped(mover, _LOGICAL).variants():
+        specific = name + binding.suffix
+        module.procedures += procedure(specific, binding.names, [*binding.declarations, call])
+        module.overload(routine.name, specific)
 
 
-def add_logical_mover(module: Module, specific: str, binding: Binding, untyped: str) -> None:
-    typed = _retyped(binding, _LOGICAL)
-    body = [*typed.declarations, f"call {untyped}({', '.join(binding.names)})"]
-    module.procedures += procedure(specific, binding.names, body)
-
-
-def untyped(binding: Binding) -> Binding:
-    return _retyped(binding, "type(*)")
+def add_movers(module: Module, routine: Routine) -> None:
+    """Lets the generic name of a routine that moves bits take complex and logical operands."""
+    for with_context in (False, True) if routine.context else (False,):
+        _add_complex(module, routine, with_context=with_context)
+        _add_logical(module, routine, with_context=with_context)
 
 
 def add_single_elements(module: Module) -> None:
     """shmem_p and shmem_g, for the types that C does not pass to them."""
     for name, spelt in {"logical": _LOGICAL, **_COMPLEX}.items():
         for ctx in ([], ["ctx"]):
-            common = ["type(shmem_ctx_t), value :: ctx"] * len(ctx) + [
-                "integer(c_int), value :: pe"
-            ]
+            common = [f"type(shmem_ctx_t), value :: {each}" for each in ctx]
+            common.append("integer(c_int), value :: pe")
             dest = Argument("dest", "TYPE *", Passing.WORD, spelt).declaration
             source = Argument("source", "const TYPE *", Passing.WORD, spelt).declaration
             put, get = ("_".join([f"shmem_{verb}", name, *ctx]) for verb in "pg")
@@ -119,40 +120,37 @@ def add_single_elements(module: Module) -> None:
             module.overload("shmem_g", get)
 
 
-def _for_each_rank(statements: list[str]) -> list[str]:
-    cases = [
-        line for rank, each in enumerate(statements) for line in (f"rank ({rank})", f"  {each}")
-    ]
-    return ["select rank (array)", *cases, "end select"]
-
-
-def _add_allocation(module: Module, name: str, spelt: str) -> None:
-    bounds = [f"first({axis}):last({axis})" for axis in range(1, _MAX_RANK + 1)]
-    pointing = [f"array({', '.join(bounds[:rank])}) => flat" for rank in range(1, _MAX_RANK + 1)]
-    module.procedures += procedure(f"nullify_{name}", ["array"], [
-        f"{spelt}, pointer, intent(inout) :: array(..)",
-        *_for_each_rank(["nullify (array)"] * (_MAX_RANK + 1)),
-    ])  # fmt: skip
-    module.procedures += procedure(f"allocate_{name}", ["array", "shape", "lower", "stat"], [
-        f"{spelt}, pointer, intent(out) :: array(..)",
+def _add_allocate(module: Module, name: str, spelt: str, rank: int) -> None:
+    """With an assumed rank here, gfortran would warn that the caller's pointer is undefined."""
+    bounds = ", ".join(f"first({axis}):last({axis})" for axis in range(1, rank + 1))
+    body = [
+        f"{spelt}, pointer, intent(out) :: array" + f"({', '.join(':' * rank)})" * bool(rank),
         "type(*), intent(in), optional :: shape(..), lower(..)",
         STAT,
         f"{spelt}, pointer :: flat(:)",
-        f"integer(c_int64_t) :: first({_MAX_RANK}), last({_MAX_RANK})",
+        f"integer(c_int64_t) :: first({rank}), last({rank})",
         "type(c_ptr) :: block",
-        "block = isomem_allocate_array(rank(array), storage_size(flat, c_size_t) / 8, shape, lower,"
-        " first, last, stat)",
-        f"call nullify_{name}(array)",
+        f"block = new_block({rank}, storage_size(flat) / 8, shape, lower, first, last, stat)",
+        "nullify (array)",
         "if (.not. c_associated(block)) return",
-        "call c_f_pointer(block, flat, [product(last(:rank(array)) - first(:rank(array)) + 1)])",
-        *_for_each_rank(["array => flat(1)", *pointing]),
-    ])  # fmt: skip
-    module.procedures += procedure(f"deallocate_{name}", ["array"], [
+        "call c_f_pointer(block, flat, [product(last - first + 1)])",
+        f"array({bounds}) => flat" if rank else "array => flat(1)",
+    ]
+    specific = f"allocate_{name}_{rank}"
+    module.procedures += procedure(specific, ["array", "shape", "lower", "stat"], body)
+    module.overload("shmemx_allocate", specific)
+
+
+def _add_allocation(module: Module, name: str, spelt: str) -> None:
+    body = [
         f"{spelt}, pointer, intent(inout) :: array(..)",
         "if (associated(array)) call isomem_deallocate_array(array)",
-        f"call nullify_{name}(array)",
-    ])  # fmt: skip
-    module.overload("shmemx_allocate", f"allocate_{name}")
+        "select rank (array)",
+    ]
+    for rank in range(_MAX_RANK + 1):
+        _add_allocate(module, name, spelt, rank)
+        body += [f"rank ({rank})", "  nullify (array)"]
+    module.procedures += procedure(f"deallocate_{name}", ["array"], [*body, "end select"])
     module.overload("shmemx_deallocate", f"deallocate_{name}")
 
 

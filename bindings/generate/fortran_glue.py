@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 
 from .c_syntax import declare
-from .fortran_arguments import Argument, Binding, Passing
+from .fortran_arguments import NARROW, Argument, Binding, Passing
 
 
 def _conversion(binding: Binding, argument: Argument) -> str:
     given = f"&call, {argument.name}_"
     if argument.passing is Passing.STRING:
         return f"char* {argument.name} = isomem_string({given});"
-    if argument.passing is Passing.INTEGER:
-        reader = "isomem_count" if argument.c == "size_t" else "isomem_integer"
-        return f'{argument.c} {argument.name} = {reader}({given}, "{argument.name}");'
     size = binding.function.type.size or f"sizeof *{argument.name}"
     least = f"{argument.count}, {size}" if argument.count else "0, 1"
     address = f'isomem_address({given}, "{argument.name}", {least})'
@@ -26,7 +23,10 @@ def _body(binding: Binding) -> Iterator[str]:
     )
     is_collective |= function.routine.call.startswith(("allocate", "reallocate"))
     yield f'Call call = {{"{function.name}", {str(is_collective).lower()}, false}};'
-    for passing in (Passing.INTEGER, Passing.ARRAY, Passing.STRING):
+    for each in binding.arguments:
+        if each.passing is Passing.INTEGER and each.c == "size_t":
+            yield f'isomem_check_count(&call, {each.name}, "{each.name}");'
+    for passing in (Passing.ARRAY, Passing.STRING):
         yield from (_conversion(binding, a) for a in binding.arguments if a.passing is passing)
 
     call = f"({function.name})({', '.join(each.name for each in binding.arguments)})"
@@ -48,15 +48,28 @@ def _body(binding: Binding) -> Iterator[str]:
         yield "return result;"
 
 
+def _parameters(binding: Binding) -> dict[str, str]:
+    """The C type of each."""
+    parameters = {}
+    for each in binding.arguments:
+        if each.passing in (Passing.ARRAY, Passing.STRING):
+            parameters[f"{each.name}_"] = "Argument"
+        else:
+            is_narrowed = each.passing is Passing.INTEGER and each.type == NARROW
+            parameters[each.name] = "int" if is_narrowed else each.c
+    return parameters | ({"stat": "int *"} if binding.has_stat else {})
+
+
 def definition(binding: Binding) -> str:
-    parameters = [
-        declare(each.c, each.name)
-        if each.passing in (Passing.VALUE, Passing.WORD)
-        else f"Argument {each.name}_"
-        for each in binding.arguments
-    ] + ["int* stat"] * binding.has_stat
-    body = "".join(f"    {line}\n" for line in _body(binding))
-    return f"{declare(binding.c_result, binding.label)}({', '.join(parameters)}) {{\n{body}}}\n"
+    parameters = _parameters(binding)
+    if binding.suffix:
+        call = f"({Binding.of(binding.function).label})({', '.join(parameters)});"
+        lines = [call if binding.c_result == "void" else f"return {call}"]
+    else:
+        lines = list(_body(binding))
+    listed = ", ".join(declare(c_type, name) for name, c_type in parameters.items())
+    body = "".join(f"    {line}\n" for line in lines)
+    return f"{declare(binding.c_result, binding.label)}({listed}) {{\n{body}}}\n"
 
 
 def alias(label: str, binding: Binding) -> str:

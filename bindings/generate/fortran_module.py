@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from .fortran_arguments import Binding, fortran_type
+
 _LINE_LENGTH = 132
 
 
@@ -30,21 +32,28 @@ class Module:
     declarations: list[str] = field(default_factory=list)
     interfaces: list[str] = field(default_factory=list)
     procedures: list[str] = field(default_factory=list)
-    generics: dict[str, list[str]] = field(default_factory=dict)
-    public: dict[str, None] = field(default_factory=dict)  # a set that keeps its order
+    glue: list[str] = field(default_factory=list)  # in C
+    generics: dict[str, set[str]] = field(default_factory=dict)
+    public: set[str] = field(default_factory=set)
 
     def publish(self, name: str) -> None:
-        self.public[name] = None
+        self.public.add(name)
 
     def overload(self, generic: str, specific: str) -> None:
-        self.generics.setdefault(generic, []).append(specific)
+        self.generics.setdefault(generic, set()).add(specific)
+
+    def add_interface(self, name: str, label: str, binding: Binding) -> None:
+        # Each has its own body: given procedure(interface), gfortran 12 passes no descriptors.
+        result = "" if binding.c_result == "void" else fortran_type(binding.c_result)
+        head, *rest = procedure(name, binding.names, binding.declarations, result)
+        self.interfaces += [f"{head} bind(c, name='{label}')", "  import", *rest]
 
     def _specification(self) -> Iterator[str]:
-        yield from (f"public :: {name}" for name in self.public)
+        yield from (f"public :: {name}" for name in sorted(self.public))
         yield from (*self.declarations, "interface", *indented(self.interfaces), "end interface")
         for generic, specifics in self.generics.items():
             yield f"interface {generic}"
-            yield from (f"  procedure {specific}" for specific in specifics)
+            yield from (f"  procedure {specific}" for specific in sorted(specifics))
             yield "end interface"
 
     def fields(self) -> dict[str, str]:

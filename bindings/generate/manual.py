@@ -10,6 +10,7 @@ from string import Template
 from bindings.api import FAMILIES, SETTINGS
 from bindings.api.model import CONTEXT, Family, Function, Routine, Type
 
+from . import fortran_manual
 from .c_syntax import declare, parameters, resolve
 
 _DATE = "2026-12-25"
@@ -75,6 +76,7 @@ def _page(family: Family, routine: Routine) -> str:
     lines.append(".fi")
     for paragraph in _type_lists(routine):
         lines += [".PP", *_text(paragraph)]
+    lines += [".SS Fortran", ".nf", *fortran_manual.synopsis(routine), ".fi"]
     lines += [".SH DESCRIPTION", *_text(routine.doc)]
     if routine.replacement:
         lines += [".PP", *_text(f"Deprecated: use {routine.replacement}.")]

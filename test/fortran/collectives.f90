@@ -107,7 +107,7 @@ contains
     call shmem_broadcast(SHMEM_TEAM_WORLD, text, text, len(text), 1)
     call shmem_broadcast(SHMEM_TEAM_WORLD, flag, flag, 1, 1)
     call check(text == 'from one' .and. flag, 'broadcast')
-    call shmem_fcollect(SHMEM_TEAM_WORLD, numbers, cmplx(me, 0.1_real64, real64), 1)
+    call shmem_fcollect(SHMEM_TEAM_WORLD, numbers, [cmplx(me, 0.1_real64, real64)], 1)
     call check(all(numbers == [(cmplx(i, 0.1_real64, real64), i=0, pes - 1)]), 'fcollect')
     call shmem_collect(SHMEM_TEAM_WORLD, joined, [(me, i=0, me)], me + 1)
     call check(all(joined == [((j, i=0, j), j=0, pes - 1)]), 'collect')
@@ -130,13 +130,13 @@ contains
     call check(all(matrix == pes * (pes - 1) / 2) .and. stat == 0, 'a sum in place')
     call shmem_prod_reduce(SHMEM_TEAM_WORLD, number, (0.0, 1.0), 1)
     call check(number == (0.0, 1.0)**pes, 'a complex product')
-    call shmem_max_reduce(SHMEM_TEAM_WORLD, word, -me, 1)
+    call shmem_max_reduce(SHMEM_TEAM_WORLD, word, [-me], 1)
     call check(word == 0, 'the generic name is signed')
-    call shmem_uint_max_reduce(SHMEM_TEAM_WORLD, word, -me, 1)
+    call shmem_uint_max_reduce(SHMEM_TEAM_WORLD, word, [-me], 1)
     call check(word == -1, 'a specific one may be unsigned')
     call shmem_sum_exscan(SHMEM_TEAM_WORLD, word, 2, 1)
     call check(word == 2 * me, 'a scan')
-    call shmem_int_or_to_all(word, 2**me, 1, 0, 0, pes, work, sync)
+    call shmem_int_or_to_all(word, [2**me], 1, 0, 0, pes, work, sync)
     call check(word == 2**pes - 1, 'an active set')
   end subroutine
 
@@ -147,7 +147,7 @@ contains
     integer :: gathered(pes), word, i
     real(real64) :: mean
 
-    call shmemx_avg_reduce(SHMEM_TEAM_WORLD, mean, 2.0_real64 * me, 1)
+    call shmemx_avg_reduce(SHMEM_TEAM_WORLD, mean, [2.0_real64 * me], 1)
     call check(mean == pes - 1, 'an average')
     call shmemx_half_prod_reduce(SHMEM_TEAM_WORLD, half, one, 1)
     call check(half == one, 'a product of halves')
