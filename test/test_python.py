@@ -94,7 +94,7 @@ def test_every_public_function_and_class_is_documented(isomem):
 
 @needs_numpy
 @pytest.mark.parametrize("layout", ["one_node", "tcp"])
-@pytest.mark.parametrize("scenario", ["restarts", "interrupted_waits", "unfinished"])
+@pytest.mark.parametrize("scenario", ["restarts", "interrupted_waits", "mismatch", "unfinished"])
 def test_a_job_lives_through(live, scenario, layout):
     assert_quiet_success(live(2, scenario, layout=layout))
 

@@ -1,6 +1,7 @@
 """Ways in which a program starts, is interrupted and ends: lives.py SCENARIO [ARGUMENT...]"""
 
 import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -9,6 +10,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import isomem
 import numpy as np
@@ -88,8 +90,8 @@ def restarts():
     with raises(isomem.MisuseError, "after shmem_finalize"):
         isomem.my_pe()
     del own, peer, later, large
-    with open("/proc/self/maps") as maps:  # noqa: PTH123
-        assert "isomem-heap" not in maps.read()
+    gc.collect()
+    assert "isomem-heap" not in Path("/proc/self/maps").read_text()
 
 
 def interrupted_waits():
@@ -125,6 +127,14 @@ def interrupted_waits():
         isomem.finalize()
     isomem.init()
     ring()
+
+
+def mismatch():
+    me, word = started()
+    with raises(isomem.Error, "broadcast"):
+        isomem.broadcast(word, word, 0) if me == 0 else isomem.sum_reduce(word, word)
+    with raises(isomem.BrokenError):
+        isomem.finalize()
 
 
 def interrupted_starts():
@@ -303,8 +313,7 @@ def two_worlds():
 def with_tls(folder):
     os.chdir(folder)
     isomem.set_log_level("fatal")
-    with open("locked.key", "rb") as file:  # noqa: PTH123
-        key = file.read()
+    key = Path("locked.key").read_bytes()
     for secret in (
         {"key_file": "locked.key", "password": lambda: "sesame"},
         {"key": key, "password": b"emases\0", "decipher": lambda given: given[-2::-1]},

@@ -18,7 +18,7 @@ from isomem._types import Array
 
 # The roots of the blocks that are allocated, by id. They stay, so that garbage collection frees
 # no block.
-live: dict[int, Array] = {}
+_live: dict[int, Array] = {}
 # The ids of the roots whose views may belong to a freed block.
 suspect: set[int] = set()
 
@@ -61,12 +61,13 @@ class Block(Memory):
     def __init__(self, address: int, size: int, world: int) -> None:
         super().__init__(address, size)
         self.world = world
+        self.is_symmetric = True
         self.is_freed = False
         self.why_not_symmetric = ""
 
     def end(self, why: str) -> None:
-        self.why_not_symmetric = why
-        live.pop(self.root_id, None)
+        self.is_symmetric, self.why_not_symmetric = False, why
+        _live.pop(self.root_id, None)
 
     def mark_freed(self) -> None:
         self.is_freed = True
@@ -85,7 +86,7 @@ class PeerMemory(Memory):
 def new_block(address: int, size: int) -> Array:
     block = Block(address, size, capi.shmemx_world_get_current())
     root = block.make_root()
-    live[id(root)] = root
+    _live[id(root)] = root
     with _index_lock:
         _by_address[address] = block
         # This drops the addresses of the blocks that lay here before.
@@ -137,7 +138,7 @@ def memory_of(array: Array) -> Memory | None:
 
 
 def end_blocks(why: str, world: int | None = None) -> None:
-    for root in live.copy().values():
+    for root in _live.copy().values():
         if isinstance(block := root.base, Block) and world in (None, block.world):
             block.end(why)
 

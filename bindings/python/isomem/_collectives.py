@@ -21,7 +21,7 @@ from isomem._operands import (
     require_same_dtype,
     room_in,
 )
-from isomem._pending import Completion
+from isomem._pending import completing
 from isomem._teams import Members, Team, members_of
 from isomem._types import Array, Buffer
 
@@ -31,8 +31,7 @@ _BYTES = capi.SHMEMX_TYPE_UINT8
 def barrier_all() -> None:
     """Completes the operations of the default context, and waits for all PEs."""
     refuse_in_signal_handler()
-    with Completion():
-        capi.shmem_barrier_all()
+    completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_barrier_all)
 
 
 def sync_all() -> None:

@@ -6,7 +6,7 @@ from isomem import capi
 from isomem._errors import Error
 from isomem._memory import free, zeros
 from isomem._operands import address_of, single, symmetric
-from isomem._pending import Completion
+from isomem._pending import completing
 from isomem._types import Array, Buffer
 
 
@@ -39,8 +39,7 @@ def test_lock(lock: Buffer) -> bool:
 
 def clear_lock(lock: Buffer) -> None:
     """Completes the operations of the default context, and releases a lock."""
-    with Completion():
-        capi.shmem_clear_lock(_address(lock))
+    completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_clear_lock, _address(lock))
 
 
 class Lock:

@@ -34,17 +34,18 @@ MALLOC_SIGNAL_REMOTE = MALLOC.SIGNAL_REMOTE
 def _allocate(size: int, align: int | None, hints: int | None, clear: bool) -> Array:
     if align is not None and (operator.index(align) < 0 or align & (align - 1) or align >> 62):
         raise ValueError(f"align is {align}, which is not a power of two")
+    if hints is not None and not 0 <= operator.index(hints) <= sum(MALLOC):
+        raise ValueError(f"hints is {hints}; give MALLOC constants joined by |")
     if size >> 63:
         raise ExhaustedError(f"cannot allocate {size} bytes")
     refuse_in_signal_handler()
     taken = size or 1  # so that an empty array is a block like any other
-    with _pending.Completion():
-        if align:
-            address = capi.shmem_align(align, taken)
-        elif clear:
-            address = capi.shmem_calloc(taken, 1)
-        else:
-            address = capi.shmem_malloc_with_hints(taken, operator.index(hints or 0))
+    if align:
+        address = _pending.completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_align, align, taken)
+    elif clear:
+        address = _pending.completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_calloc, taken, 1)
+    else:
+        address = _pending.completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_malloc, taken)
     if not address:
         raise last_error(capi.SHMEMX_ERROR_EXHAUSTED)
     root = _blocks.new_block(address, size)
@@ -196,8 +197,7 @@ def free(mem: Buffer) -> None:
         raise ValueError("the array belongs to another world; make that the current one first")
     refuse_in_signal_handler()
     block.mark_freed()
-    with _pending.Completion():
-        capi.shmem_free(block.address)
+    _pending.completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_free, block.address)
 
 
 def del_array(a: Array) -> None:
@@ -228,7 +228,7 @@ def addr_accessible(addr: Buffer, pe: int) -> bool:
     view = as_array(addr, "addr")
     memory = _blocks.memory_of(view)
     if isinstance(memory, _blocks.Block):
-        if memory.why_not_symmetric:
+        if not memory.is_symmetric:
             return False
         return bool(capi.shmem_addr_accessible(memory.address, c_int(pe, "PE")))
     return bool(capi.shmem_addr_accessible(address_of(view), c_int(pe, "PE")))

@@ -74,7 +74,7 @@ def block_of(array: Array, name: str) -> Block | None:
     """Of an array that must be symmetric. There is none for memory that C code has allocated."""
     memory = memory_of(array)
     if isinstance(memory, Block):
-        if memory.why_not_symmetric:
+        if not memory.is_symmetric:
             raise ValueError(f"{name} {memory.why_not_symmetric}")
         return memory
     if memory is not None:

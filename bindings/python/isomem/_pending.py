@@ -4,6 +4,8 @@ import atexit
 import ctypes
 import itertools
 import os
+from collections.abc import Callable
+from typing import TypeVar
 
 from isomem import capi
 from isomem._blocks import memory_of
@@ -13,6 +15,7 @@ from isomem._types import Array
 MOST_BUFFERS = 4096
 MOST_BYTES = 256 << 20
 
+_Result = TypeVar("_Result")
 _numbers = itertools.count()
 
 
@@ -55,25 +58,20 @@ class Loan:
         kept.pop(self._number, None)
         self._buffers.bytes += self._buffer.nbytes
         if failure is None and (len(kept) > MOST_BUFFERS or self._buffers.bytes > MOST_BYTES):
-            with Completion(self._ctx):
-                capi.shmem_ctx_quiet(self._ctx)
+            completing(self._ctx, capi.shmem_ctx_quiet, self._ctx)
 
 
-class Completion:
-    """Surrounds a call that completes the operations of a context."""
-
-    def __init__(self, ctx: int = capi.SHMEM_CTX_DEFAULT) -> None:
-        self._buffers = _by_context.get(_key(ctx)) if _by_context else None
-        self._numbers = list(self._buffers.by_number) if self._buffers else []
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        if self._buffers and failure is None:
-            for number in self._numbers:
-                self._buffers.by_number.pop(number, None)
-            self._buffers.bytes = 0
+def completing(ctx: int, routine: Callable[..., _Result], *arguments: int) -> _Result:
+    """Calls a routine that completes the operations of a context."""
+    buffers = _by_context.get(_key(ctx)) if _by_context else None
+    if buffers is None:
+        return routine(*arguments)
+    numbers = list(buffers.by_number)
+    result = routine(*arguments)
+    for number in numbers:
+        buffers.by_number.pop(number, None)
+    buffers.bytes = 0
+    return result
 
 
 def forget_context(ctx: int) -> None:

@@ -109,8 +109,7 @@ class Ctx(_Handle):
         return Ctx.from_handle(made.value)
 
     def _destroy(self, handle: int) -> None:
-        with _pending.Completion(handle):
-            capi.shmem_ctx_destroy(handle)
+        _pending.completing(handle, capi.shmem_ctx_destroy, handle)
         _pending.forget_context(handle)
 
     def get_team(self) -> Team:
@@ -275,8 +274,7 @@ def fence(ctx: Ctx | None = None) -> None:
 def quiet(ctx: Ctx | None = None) -> None:
     """Completes all operations of the context, non-blocking gets included."""
     handle = handle_of(ctx)
-    with _pending.Completion(handle):
-        capi.shmem_ctx_quiet(handle)
+    _pending.completing(handle, capi.shmem_ctx_quiet, handle)
 
 
 def pe_quiet(pes: Iterable[int], ctx: Ctx | None = None) -> None:

@@ -1,14 +1,12 @@
 """Puts and gets."""
 
-from ctypes import c_size_t
 from operator import index
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
 
 from isomem import _strided, capi
-from isomem._blocks import live, suspect
+from isomem._blocks import suspect
 from isomem._library import failures, raise_failure, unchecked
 from isomem._operands import (
     address_of,
@@ -26,10 +24,11 @@ from isomem._pending import Loan
 from isomem._teams import Ctx, handle_of
 from isomem._types import INT_MAX, Array, Buffer, c_int
 
+# Without argtypes an integer goes as an int, which libffi widens to the register of a size_t.
 _putmem = unchecked("shmem_putmem")
 _getmem = unchecked("shmem_getmem")
-# From an operand that is read-only or strided, which the general path takes or refuses.
-_UNUSUAL = (TypeError, ValueError, BufferError)
+# From an operand that is no array, or is read-only or strided, which the general path judges.
+_UNUSUAL = (AttributeError, TypeError, ValueError, BufferError)
 
 
 def _paired(
@@ -97,52 +96,51 @@ def put(
 
     It returns when `source` may be changed. `quiet` or `barrier_all` waits for the delivery.
     """
-    if (
-        size is None
-        and ctx is None
-        and type(target) is type(source) is ndarray
-        and id(target.base) in live
-        and id(source.base) not in suspect
-        and target.dtype is source.dtype
-        and target.shape == source.shape
-        and 0 <= (pe := index(pe)) <= INT_MAX
-    ):
-        try:
-            dest, own = pointer_to(target), pointer_to(source)
-        except _UNUSUAL:
-            pass
+    # The short path is written out, since a call of a Python function would add a tenth.
+    try:
+        if (
+            size is None
+            and ctx is None
+            and target.base.base.is_symmetric
+            and (source.base is None or id(source.base) not in suspect)
+            and target.dtype is source.dtype
+            and target.shape == source.shape
+            and 0 <= (pe := index(pe)) <= INT_MAX >= (length := source.nbytes)
+        ):
+            _putmem(pointer_to(target), pointer_to(source), length, pe)
         else:
-            _putmem(dest, own, c_size_t(source.nbytes), pe)
-            if failures:
-                raise_failure()
-            return
-    _put(target, source, pe, size, ctx, blocking=True)
+            length = None
+    except _UNUSUAL:
+        length = None
+    if length is None:
+        _put(target, source, pe, size, ctx, blocking=True)
+    elif failures:
+        raise_failure()
 
 
 def get(
     target: Buffer, source: Buffer, pe: int, size: int | None = None, ctx: Ctx | None = None
 ) -> None:
     """Copies the symmetric `source` on a PE, or its first `size` elements, to `target`."""
-    if (
-        size is None
-        and ctx is None
-        and type(target) is type(source) is ndarray
-        and id(source.base) in live
-        and id(target.base) not in suspect
-        and target.dtype is source.dtype
-        and target.shape == source.shape
-        and 0 <= (pe := index(pe)) <= INT_MAX
-    ):
-        try:
-            own, remote = pointer_to(target), pointer_to(source)
-        except _UNUSUAL:
-            pass
+    try:
+        if (
+            size is None
+            and ctx is None
+            and source.base.base.is_symmetric
+            and (target.base is None or id(target.base) not in suspect)
+            and target.dtype is source.dtype
+            and target.shape == source.shape
+            and 0 <= (pe := index(pe)) <= INT_MAX >= (length := source.nbytes)
+        ):
+            _getmem(pointer_to(target), pointer_to(source), length, pe)
         else:
-            _getmem(own, remote, c_size_t(source.nbytes), pe)
-            if failures:
-                raise_failure()
-            return
-    _get(target, source, pe, size, ctx, blocking=True)
+            length = None
+    except _UNUSUAL:
+        length = None
+    if length is None:
+        _get(target, source, pe, size, ctx, blocking=True)
+    elif failures:
+        raise_failure()
 
 
 def put_nbi(

@@ -84,7 +84,7 @@ def init(
     """
     heed_signals()
     was_running = is_initialized()
-    if options or (unique_id, rank, size) != (None, None, None):
+    if options or any(each is not None for each in (unique_id, rank, size)):
         Request(unique_id, rank, size, options).start(capi.shmemx_init_attr)
     else:
         capi.shmem_init()
