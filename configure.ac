@@ -37,7 +37,7 @@ AC_CACHE_CHECK([whether $CXX has C++20], [isomem_cv_cxx20], [
   CXXFLAGS=$isomem_saved_flags])
 AC_LANG_POP([C++])
 AS_IF([test "$isomem_cv_cxx20" = no],
-  [AC_MSG_ERROR([$CXX lacks C++20; set CXX to g++ 12, clang++ 14 or a later one])])
+  [AC_MSG_ERROR([$CXX is missing or lacks C++20; install g++ 12, clang++ 14 or later, or set CXX])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
   [], [enable_werror=no])
