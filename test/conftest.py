@@ -36,6 +36,20 @@ def pytest_configure():
     os.environ.setdefault("UBSAN_OPTIONS", "halt_on_error=1:print_stacktrace=1")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Under pytest-xdist a file stays with one worker, which compiles its programs once.
+
+    Files that must not run at once share a group. The named groups are long, so they go first.
+    """
+    if not hasattr(config, "workerinput"):
+        return
+    items.sort(key=lambda item: item.get_closest_marker("xdist_group") is None)
+    for item in items:
+        if item.get_closest_marker("xdist_group") is None:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def isomem(request, tmp_path_factory):
     build = request.config.getoption("--build-dir").resolve()
@@ -79,7 +93,7 @@ def pytest_runtest_teardown():
 def pytest_unconfigure(config):
     """Prints the last line of the run, which ./dev adds up."""
     reporter = config.pluginmanager.get_plugin("terminalreporter")
-    if reporter is None or config.option.help:
+    if reporter is None or config.option.help or hasattr(config, "workerinput"):
         return
 
     def count(*outcomes):

@@ -1,5 +1,6 @@
 """Compiles programs against a build of Isomem and runs them as jobs, the way a user would."""
 
+import fcntl
 import os
 import shlex
 import signal
@@ -69,7 +70,10 @@ class Isomem:
         self._jobs: list[subprocess.Popen[str]] = []
 
     def make(self, *arguments: Word) -> str:
-        return output_of("make", "--silent", "--no-print-directory", "-C", self.build, *arguments)
+        """Only one at a time, among all the processes that test this build."""
+        with (self.build / "config.status").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return output_of("make", "-s", "--no-print-directory", "-C", self.build, *arguments)
 
     @cached_property
     def settings(self) -> dict[str, str]:

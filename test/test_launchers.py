@@ -10,7 +10,7 @@ from cluster import LAUNCHERS, Cluster, need
 from jobs import ROOT, output_of
 from outcomes import assert_names, from_each
 
-pytestmark = pytest.mark.timeout(180)
+pytestmark = [pytest.mark.timeout(180), pytest.mark.xdist_group("testbeds")]
 
 ONE_HOST, TWO_HOSTS = (3,), (1, 2)
 

@@ -11,6 +11,8 @@ from jobs import ROOT, output_of
 from meetings import SYSTEM, assert_error
 from outcomes import assert_names, success
 
+pytestmark = pytest.mark.xdist_group("testbeds")
+
 TWO_HOSTS = ROOT / "test" / "testbeds" / "with-two-hosts"
 MET = [f"met {rank} beside 2" for rank in range(4)]
 

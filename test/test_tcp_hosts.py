@@ -9,7 +9,7 @@ import pytest
 from jobs import ROOT
 from outcomes import assert_names
 
-pytestmark = pytest.mark.timeout(180)
+pytestmark = [pytest.mark.timeout(180), pytest.mark.xdist_group("testbeds")]
 
 TWO_HOSTS = ROOT / "test" / "testbeds" / "with-two-hosts"
 
