@@ -8,11 +8,9 @@
 #include "base/helper_thread.hpp"
 #include "transport/reorder/backlog.hpp"
 
-namespace isomem {
+namespace isomem::reorder {
 namespace {
 
-using reorder::Backlog;
-using reorder::Operation;
 using Kind = Operation::Kind;
 
 constexpr auto never = Clock::time_point::max();
@@ -209,10 +207,13 @@ private:
 };
 
 }  // namespace
+}  // namespace isomem::reorder
+
+namespace isomem {
 
 std::unique_ptr<Transport> make_reorder_transport(std::unique_ptr<Transport> inner,
                                                   std::uint64_t seed) {
-    return std::make_unique<ReorderTransport>(std::move(inner), seed);
+    return std::make_unique<reorder::ReorderTransport>(std::move(inner), seed);
 }
 
 }  // namespace isomem
