@@ -68,10 +68,12 @@ def _own(name: str, params: str, call: str, result: Result = NOTHING) -> Routine
     return replace(_OWN, name=f"{name}_", params=listed, call=call, result=result)
 
 
-def _transfers(verb: str) -> Iterator[Routine]:
-    for suffix in ("", "_nbi"):
-        yield _like(
-            f"shmem_{verb}{suffix}",
+def _transfers(verb: str, buffer: str) -> Iterator[Routine]:
+    blocking, deferred = (_C_ROUTINES[f"shmem_{verb}{suffix}"] for suffix in ("", "_nbi"))
+    either = f"outlasts_call({buffer}) ? {deferred.call} : {blocking.call}"
+    for suffix, routine in (("", blocking), ("_nbi", replace(deferred, call=either))):
+        yield _by_reference(
+            routine,
             {
                 f"shmem_{{}}_{verb}{suffix}": _KINDS + _CHARACTERS,
                 f"shmem_{verb}{{}}{suffix}": _SIZES + types.BYTES,
@@ -102,7 +104,7 @@ def _routines() -> Iterator[Routine]:
         " shmem_udcflush_line"
     )
     yield from map(_like, unchanged.split())
-    yield from (*_transfers("put"), *_transfers("get"))
+    yield from (*_transfers("put", "source"), *_transfers("get", "dest"))
     yield _like("shmem_put", {"shmem_put": types.sized(64)})
 
     for stem in ("fetch", "set", "swap"):

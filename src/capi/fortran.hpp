@@ -15,6 +15,14 @@ inline long* longs_in(int* sync) noexcept {
     return reinterpret_cast<long*>(is_aligned(sync, sizeof(long)) ? sync : sync + 1);
 }
 
+/// Whether the local buffer of a non-blocking call may stay in use after the call. Without an
+/// interface, the compiler takes no call to keep an address: it frees its copy of a section, and
+/// holds a local variable in a register across the quiet. It does neither to symmetric memory.
+inline bool outlasts_call(const void* buffer) noexcept {
+    World* const world = current_world();
+    return world != nullptr && world->runtime().routes.find(buffer, 1, Access::read).has_value();
+}
+
 void padded_name(char* name, std::size_t length) noexcept;
 
 void set_short_lock(Routine routine, int* lock) noexcept;

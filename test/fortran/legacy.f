@@ -16,6 +16,7 @@ C     would. With an argument, it makes the mistake of that name.
       if (name .ne. ' ') call mistake(name)
       call queries
       call transfers
+      call deferred
       call atomics
       call locks
       call movement
@@ -157,6 +158,33 @@ C     Each routine moves elements of the given number of bytes.
       call check(all(local(:2 * n) .eq. me + 1), 'get')
       call check(all(local(2 * n + 1:) .eq. -1), 'beyond a get')
       call shmem_barrier_all
+      end
+
+C     The optimiser knows the earlier value of got, and the sections
+C     reach the library as copies that are gone when it returns.
+      subroutine deferred
+      parameter (n = 100000)
+      integer right, got, early, word, line(n), kept(n), rows(:, :)
+      allocatable rows
+      common /job/ me, npes, left, right
+      save word, line, kept
+      allocate (rows(2, n))
+      rows = me
+      word = me
+      call shmem_barrier_all
+      got = -1
+      call shmem_integer_get_nbi(got, word, 1, right)
+      early = got
+      call shmem_put4_nbi(line, rows(1, :), n, right)
+      call shmem_barrier_all
+      call check(got .eq. right .and. early .ge. -1, 'a local variable')
+      call check(all(line .eq. left), 'a put from a section')
+      rows = -1
+      call shmem_get4_nbi(rows(2, :), line, n, right)
+      call shmem_get4_nbi(kept, line, n, right)
+      call shmem_quiet
+      call check(all(rows(2, :) .eq. me), 'a get into a section')
+      call check(all(kept .eq. me), 'a get into symmetric memory')
       end
 
       subroutine strided(put, get, n)
