@@ -153,6 +153,18 @@ def test_the_include_file_is_standard_in_each_form(isomem, tmp_path, form):
     output_of(isomem.bin("oshfort"), *flags, tmp_path / "a.f")
 
 
+def test_the_include_file_refuses_default_integers_of_64_bits(isomem, tmp_path):
+    def check(name):
+        (tmp_path / "a.f").write_text(f"      include '{name}'\n      end\n")
+        flags = ("-fdefault-integer-8", "-w", "-fsyntax-only")
+        return isomem.run(None, isomem.bin("oshfort"), *flags, tmp_path / "a.f")
+
+    refused = check("shmem.fh")
+    assert refused.returncode != 0
+    assert "needs_32_bit_integers" in refused.stderr
+    assert check("shmem_constants.fh").returncode == 0
+
+
 def test_the_library_needs_no_fortran_run_time(isomem):
     assert (
         "fortran"

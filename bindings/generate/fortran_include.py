@@ -22,6 +22,16 @@ def _functions() -> Iterator[str]:
         yield f"external {name}"
 
 
+def _guard() -> Iterator[str]:
+    """A wrong shape if default integers are too wide. gfortran's error then names the component."""
+    yield "type shmem_fh_kinds"
+    yield "  integer needs_32_bit_integers(32/bit_size(0))"
+    yield "end type"
+    yield "type shmem_fh_check"  # a constant would draw a warning where it is unused
+    yield "  type(shmem_fh_kinds) :: kinds = shmem_fh_kinds((/0/))"
+    yield "end type"
+
+
 def _text(*statements: str) -> str:
     return (
         "! The Fortran API of OpenSHMEM 1.4, as Isomem provides it.\n"
@@ -31,6 +41,6 @@ def _text(*statements: str) -> str:
 
 def files() -> Iterator[tuple[str, str]]:
     for name in ("shmem.fh", "mpp/shmem.fh"):
-        yield f"include/{name}", _text(*_constants(), *_functions())
+        yield f"include/{name}", _text(*_guard(), *_constants(), *_functions())
     # BLOCK DATA may not declare a function.
     yield "include/shmem_constants.fh", _text(*_constants())
