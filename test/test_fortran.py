@@ -51,6 +51,10 @@ def test_the_old_program_calls_every_routine_of_the_include_file(isomem, legacy)
     ("program", "mistake", "words"),
     [
         ("modern", "section", ("shmem_float_sum_reduce", "source is not contiguous")),
+        ("modern", "fcollect", ("shmem_float_fcollect", "dest has room for 2", "needs 4")),
+        ("modern", "alltoalls", ("shmem_float_alltoalls", "source has room for 2", "needs 3")),
+        ("modern", "broadcast", ("PE 1", "source has room for 2", "needs 4")),
+        ("modern", "gather", ("PE 1", "dest has room for 2", "needs 4")),
         ("modern", "rank", ("shmemx_allocate", "rank 2", "shape")),
         ("modern", "free_section", ("shmemx_deallocate", "a section")),
         ("legacy", "stack", ("shmem_integer_put", "symmetric")),

@@ -26,6 +26,19 @@ void isomem_refuse_count(Call* call, size_t count, const char* name) {
     refuse(call, SHMEMX_ERROR_MISUSE, "%s is %ld; it cannot be negative", name, (long)count);
 }
 
+size_t isomem_for_each(int members, size_t block) {
+    size_t count = 0;
+    return members > 0 && __builtin_mul_overflow(members, block, &count) ? SIZE_MAX : count;
+}
+
+size_t isomem_span(size_t blocks, ptrdiff_t stride, size_t block) {
+    if (blocks == 0 || block == 0) return 0;
+    size_t count = 0;
+    const bool overflows = __builtin_mul_overflow(blocks - 1, stride > 0 ? stride : 0, &count) ||
+                           __builtin_add_overflow(count, block, &count);
+    return overflows ? SIZE_MAX : count;
+}
+
 /// Gives false if it has gaps or is out of order. An assumed size is SIZE_MAX bytes.
 static bool measure(Argument array, size_t* bytes) {
     bool contiguous = true;
@@ -43,7 +56,16 @@ static bool measure(Argument array, size_t* bytes) {
 }
 
 void* isomem_address(Call* call, Argument argument, const char* name, size_t count, size_t size) {
-    if (argument == NULL || argument->base_addr == NULL) return NULL;
+    if (argument == NULL) return NULL;
+    if (argument->base_addr == NULL) {
+        if (count != 0) {
+            refuse(call, SHMEMX_ERROR_MISUSE,
+                   "%s is empty, unallocated or a null pointer; pass an array with room for %zu "
+                   "elements",
+                   name, count);
+        }
+        return NULL;
+    }
     if (argument->rank == 0) {
         if (argument->type == CFI_type_cptr) {
             refuse(call, SHMEMX_ERROR_MISUSE,

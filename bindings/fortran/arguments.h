@@ -15,6 +15,11 @@
 /// NULL for an optional argument that is absent.
 typedef const CFI_cdesc_t* Argument;
 
+/// An unallocated array or a null pointer is absent too, but gfortran 12 passes its descriptor.
+static inline Argument isomem_if_present(Argument optional) {
+    return optional != NULL && optional->base_addr != NULL ? optional : NULL;
+}
+
 /// The first argument that is wrong goes to the error handler, and the call must not be made then.
 typedef struct {
     const char* routine;
@@ -29,6 +34,12 @@ __attribute__((always_inline)) static inline void isomem_check_count(Call* call,
                                                                      const char* name) {
     if ((ptrdiff_t)count < 0) isomem_refuse_count(call, count, name);
 }
+
+/// The elements in a block for each member. This and the next give SIZE_MAX if they overflow.
+size_t isomem_for_each(int members, size_t block);
+
+/// The elements from the start of the first block to the end of the last that lies after it.
+size_t isomem_span(size_t blocks, ptrdiff_t stride, size_t block);
 
 /// Of a contiguous array with room for `count` elements of `size` bytes, or of a scalar, which may
 /// be the first of any number of elements.

@@ -11,6 +11,7 @@ from bindings.api.common import ZERO
 from bindings.api.model import Function, Param, Role
 
 from .c_syntax import resolve
+from .fortran_room import room_for
 
 TYPEDEFS = {typedef.name: typedef for family in FAMILIES for typedef in family.typedefs}
 _CONSTANTS = {constant.name.lower() for family in FAMILIES for constant in family.constants}
@@ -44,8 +45,6 @@ _INTRINSIC = {
 }
 # In one call, the parameters of each group are all WIDE or all NARROW.
 _INTEGER_GROUPS = {"size_t": "n", "ptrdiff_t": "n", "long": "v", "uint64_t": "v"}
-_COUNTS = ("nelems", "nreduce")
-_HOLD_THE_COUNT = ("dest", "source", "ivars", "cmp_values", "status", "indices")
 
 
 def is_handle(name: str) -> bool:
@@ -87,7 +86,7 @@ class Argument:
     passing: Passing
     type: str  # in Fortran
     optional: bool = False
-    count: str = ""  # the parameter that says how many elements it must have at least
+    count: str = ""  # in C, how many elements it must have at least
 
     @property
     def is_written(self) -> bool:
@@ -107,14 +106,6 @@ class Argument:
         }[self.passing] + (", optional" if self.optional else "")
         rank = "(..)" if self.passing is Passing.ARRAY else ""
         return f"{self.type}, {attributes} :: {self.name}{rank}"
-
-
-def _count_of(function: Function, param: Param) -> str:
-    """Strides and roots make the count say less about a buffer."""
-    names = [each.name for each in function.params]
-    if param.name not in _HOLD_THE_COUNT or "dst" in names or "PE_root" in names:
-        return ""
-    return next((name for name in names if name in _COUNTS), "")
 
 
 def _is_on_one_word(function: Function) -> bool:
@@ -137,13 +128,13 @@ def _argument(function: Function, param: Param) -> Argument:
         return Argument(name, c_type, Passing.VALUE, ADDRESS)
     element = c_type.removeprefix("const ").removesuffix("*").strip().removesuffix("const")
     if element == "void":
-        count = _count_of(function, param) if function.type.size else ""
+        count = room_for(function, name) if function.type.size else ""
         return Argument(name, c_type, Passing.ARRAY, "type(*)", optional, count)
     is_structure = element in TYPEDEFS and TYPEDEFS[element].members
     if is_structure or ("TYPE" in param.c and _is_on_one_word(function)):
         return Argument(name, c_type, Passing.WORD, fortran_type(element), optional)
     spelt = STRING if element == "char" else fortran_type(element)
-    return Argument(name, c_type, Passing.ARRAY, spelt, optional, _count_of(function, param))
+    return Argument(name, c_type, Passing.ARRAY, spelt, optional, room_for(function, name))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ def _conversion(binding: Binding, argument: Argument) -> str:
     given = f"&call, {argument.name}_"
     if argument.passing is Passing.STRING:
         return f"char* {argument.name} = isomem_string({given});"
+    if argument.optional:
+        given = f"&call, isomem_if_present({argument.name}_)"
     size = binding.function.type.size or f"sizeof *{argument.name}"
     least = f"{argument.count}, {size}" if argument.count else "0, 1"
     address = f'isomem_address({given}, "{argument.name}", {least})'
@@ -80,5 +82,6 @@ def alias(label: str, binding: Binding) -> str:
 def source(definitions: list[str]) -> str:
     return (
         "// Generated from bindings/api. Do not edit.\n"
-        '#include <shmemx.h>\n\n#include "arguments.h"\n\n' + "".join(definitions)
+        '#include <pshmem.h>\n#include <shmemx.h>\n\n#include "arguments.h"\n\n'
+        + "".join(definitions)
     )

@@ -155,8 +155,9 @@ contains
     call check(word == pes - 1, 'the type as a value')
     call shmemx_sum_reducescatter(SHMEM_TEAM_WORLD, word, [(i, i=0, pes - 1)], 1)
     call check(word == me * pes, 'reduce-scatter')
-    call shmemx_typed_gather(SHMEM_TEAM_WORLD, gathered, me, 1, 0)
-    call shmemx_int_scatter(SHMEM_TEAM_WORLD, word, gathered, 1, 0)
+    ! Only the root needs room.
+    call shmemx_typed_gather(SHMEM_TEAM_WORLD, gathered(:merge(pes, 0, me == 0)), me, 1, 0)
+    call shmemx_int_scatter(SHMEM_TEAM_WORLD, word, gathered(:merge(pes, 0, me == 0)), 1, 0)
     call check(word == me, 'gather and scatter')
     counts = 1
     call shmemx_typed_alltoall_counts(SHMEM_TEAM_WORLD, gathered, counts, source=[(me, i=1, pes)], source_counts=counts)

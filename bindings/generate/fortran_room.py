@@ -1,0 +1,37 @@
+"""How many elements a call reaches in each array, as a C expression for the module's glue."""
+
+from bindings.api.model import Function
+
+_COUNTS = ("nelems", "nreduce", "nblocks", "npes")
+_HOLD_THE_COUNT = ("dest", "source", "ivars", "cmp_values", "status", "indices", "target_pes")
+_STRIDES = {"dest": "dst", "source": "sst"}
+
+# Both are by the last word of a routine's name.
+_HOLD_A_BLOCK_PER_MEMBER = {
+    "fcollect": ("dest",),
+    "alltoall": ("dest", "source"),
+    "alltoalls": ("dest", "source"),
+    "reducescatter": ("source",),
+    "gather": ("dest",),
+    "scatter": ("source",),
+}
+_USED_ONLY_ON_THE_ROOT = {"broadcast": "source", "gather": "dest", "scatter": "source"}
+
+
+def room_for(function: Function, array: str) -> str:
+    """Empty if the arguments do not tell."""
+    names = [each.name for each in function.params]
+    members = "pshmem_team_n_pes(team)" if "team" in names else "PE_size"
+    if array.endswith(("_counts", "_offsets")):
+        return f"isomem_for_each({members}, 1)"
+    count = next((name for name in names if name in _COUNTS), "")
+    if array not in _HOLD_THE_COUNT or not count or ("PE_root" in names and "team" not in names):
+        return ""
+    verb = function.routine.name.rpartition("_")[2].removesuffix("64")
+    if array in _HOLD_A_BLOCK_PER_MEMBER.get(verb, ()):
+        count = f"isomem_for_each({members}, {count})"
+    if _STRIDES.get(array) in names:
+        count = f"isomem_span({count}, {_STRIDES[array]}, {'bsize' if 'bsize' in names else 1})"
+    if array == _USED_ONLY_ON_THE_ROOT.get(verb):
+        count = f"pshmem_team_my_pe(team) == PE_root ? {count} : 0"
+    return count
