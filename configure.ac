@@ -75,6 +75,21 @@ AS_CASE([$with_pmix:$have_pmix],
       [Where libpmix is sought if the loader does not find it.])],
   [yes:no], [AC_MSG_ERROR([PMIx was not found; install libpmix-dev or leave out --with-pmix])])
 
+dnl Likewise, libibverbs is loaded when a job has several nodes.
+AC_ARG_WITH([verbs],
+  [AS_HELP_STRING([--with-verbs], [use InfiniBand and RoCE @<:@default: if it is found@:>@])],
+  [], [with_verbs=check])
+AS_CASE([$with_verbs], [yes|no|check], [],
+  [AC_MSG_ERROR([--with-verbs takes no folder; add -I$with_verbs/include to CPPFLAGS])])
+have_verbs=no
+AS_IF([test "$with_verbs" != no],
+  [AC_CHECK_DECL([ibv_query_gid_table], [have_verbs=yes], [], [[#include <infiniband/verbs.h>]])])
+AS_CASE([$with_verbs:$have_verbs],
+  [*:yes], [AC_DEFINE([HAVE_VERBS], [1], [Defined if the verbs transport is built in.])],
+  [yes:no],
+  [AC_MSG_ERROR([rdma-core 32 was not found; install libibverbs-dev or leave out --with-verbs])])
+AM_CONDITIONAL([HAVE_VERBS], [test "$have_verbs" = yes])
+
 dnl libcrypto is loaded when a job has several nodes, by the names in src/net/crypto.cpp.
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_CACHE_CHECK([for OpenSSL's libcrypto], [isomem_cv_libcrypto],
@@ -183,6 +198,7 @@ AS_IF([test -z "$why_no_python"], [eval "have_python=\"$pythondir\""],
   [have_python="no ($why_no_python)"])
 AS_IF([test "$have_hwloc" = no], [have_hwloc="no (oshrun will not bind PEs to CPUs)"])
 AS_IF([test "$have_pmix" = no], [have_pmix="no (PEs will refuse Open MPI's mpirun and srun --mpi=pmix)"])
+AS_IF([test "$have_verbs" = no], [have_verbs="no (nodes will talk over TCP only)"])
 AC_MSG_NOTICE([summary
 
   $PACKAGE_STRING
@@ -192,6 +208,7 @@ AC_MSG_NOTICE([summary
   warnings as errors  $enable_werror
   hwloc               $have_hwloc
   PMIx                $have_pmix
+  verbs               $have_verbs
   Python module       $have_python
   Fortran module      $have_fortran
   tests               $have_tests

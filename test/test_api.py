@@ -27,7 +27,10 @@ def run_group(isomem, layout, pes, group, *arguments, as_threads=False):
     program = isomem.built("api")
     start = (None, program, "--threads", pes) if as_threads else (pes, program)
     env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
-    done = isomem.run(*start, group, *arguments, env=env, timeout=240)
+    assert_group_passed(isomem.run(*start, group, *arguments, env=env, timeout=240), group)
+
+
+def assert_group_passed(done, group):
     assert done.returncode == 0, done.stdout + done.stderr
     planned = re.search(r"^1\.\.(\d+)$", done.stdout, re.MULTILINE)
     assert planned, done.stdout

@@ -16,7 +16,7 @@ from jobs import ROOT, output_of
 pytestmark = pytest.mark.timeout(900 + int(os.environ.get("FUZZ_SECONDS", "0")))
 
 TARGETS = {
-    "frames": ("transport/tcp", ("executor", "exposure", "requester", "send_queue")),
+    "frames": ("transport", ("tcp/executor", "tcp/requester", "tcp/send_queue", "wire/exposure")),
     "store": ("bootstrap/store", ("ledger", "protocol")),
 }
 SANITIZERS = "-fsanitize=fuzzer,address,undefined"

@@ -42,9 +42,10 @@ SETTINGS = (
     ),
     Setting(
         "ISOMEM_TRANSPORTS",
-        "a list of shm, tcp and reorder",
-        "shm,tcp",
+        "a list of shm, verbs, tcp and reorder",
+        "shm,verbs,tcp",
         "The transports that may be used. Without shm, PEs on one machine use the network too."
+        " With verbs and without tcp, a job that cannot use RDMA fails."
         " The test transport reorder lies over TCP, and delays and reorders all that the standard"
         " allows. PE 0's value holds for PEs that have none.",
     ),
@@ -60,6 +61,27 @@ SETTINGS = (
         "a list of interfaces, such as ib0,eth1",
         "any that reaches the peer",
         "The network interfaces on which a PE may be reached from other machines.",
+    ),
+    Setting(
+        "ISOMEM_VERBS_DEVICE",
+        "a list of DEVICE, DEVICE:PORT or DEVICE:PORT:GID, such as mlx5_0,mlx5_1:1:3",
+        "the nearest of the fastest active ports",
+        "The RDMA devices to use. They are dealt out in turn to the PEs of each machine.",
+    ),
+    Setting(
+        "ISOMEM_VERBS_ATOMICS",
+        "auto, cpu or nic",
+        "auto",
+        "Who executes atomics in a job that uses verbs. With cpu the target's CPU does, and with"
+        " nic its device, also for PEs of the same node. With auto the device takes those that"
+        " it can keep atomic with the CPU's. PE 0's value holds for PEs that have none.",
+    ),
+    Setting(
+        "ISOMEM_VERBS_CLASS",
+        "a number up to 255",
+        "0",
+        "The traffic class of RoCE packets, which is four times their DSCP. On InfiniBand it is"
+        " the service level, up to 15.",
     ),
     Setting(
         "ISOMEM_PEER_TIMEOUT",

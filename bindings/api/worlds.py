@@ -106,6 +106,7 @@ FAMILY = Family(
         Constant("SHMEMX_INIT_WITH_ALLGATHER", 4, "Meet through the caller's own all-gather."),
         Constant("SHMEMX_TRANSPORT_SHM", 1, "Shared memory."),
         Constant("SHMEMX_TRANSPORT_TCP", 2, "TCP."),
+        Constant("SHMEMX_TRANSPORT_VERBS", 4, "InfiniBand or RoCE."),
         Constant("SHMEMX_UNIQUEID_INITIALIZER", "{{0}}", "An id that is not yet valid."),
         Constant(
             "SHMEMX_TLS_INITIALIZER",

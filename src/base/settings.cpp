@@ -55,19 +55,21 @@ std::vector<std::string> words_of(std::string_view list) {
 }
 
 std::optional<Transports> parse_transports(std::string_view list) {
-    Transports allowed{false, false, false};
+    Transports allowed{false, false, false, false};
     for (const std::string& word : words_of(list)) {
         if (same_word(word, "shm")) {
             allowed.shm = true;
         } else if (same_word(word, "tcp")) {
             allowed.tcp = true;
+        } else if (same_word(word, "verbs")) {
+            allowed.verbs = true;
         } else if (same_word(word, "reorder")) {
             allowed.tcp = allowed.reorder = true;
         } else {
             return std::nullopt;
         }
     }
-    return allowed.shm || allowed.tcp ? std::optional(allowed) : std::nullopt;
+    return allowed.shm || allowed.has_network() ? std::optional(allowed) : std::nullopt;
 }
 
 /// A number, and the rest of the text.
@@ -126,6 +128,24 @@ std::optional<int> parse_number(std::string_view written) {
     int number = 0;
     const auto [rest, problem] = std::from_chars(written.data(), end, number);
     return problem == std::errc{} && rest == end ? std::optional(number) : std::nullopt;
+}
+
+std::optional<std::vector<DeviceName>> parse_devices(std::string_view list) {
+    std::vector<DeviceName> names;
+    for (const std::string& word : words_of(list)) {
+        const std::vector<std::string_view> parts = split(word, ':');
+        DeviceName name{std::string(parts[0])};
+        if (parts.size() > 3 || name.device.empty()) return std::nullopt;
+        if (parts.size() > 1 && (name.port = parse_number(parts[1])) < 1) return std::nullopt;
+        if (parts.size() > 2 && (name.gid = parse_number(parts[2])) < 0) return std::nullopt;
+        names.push_back(std::move(name));
+    }
+    return names;
+}
+
+std::optional<int> parse_byte(std::string_view written) {
+    const auto number = parse_number(written);
+    return number >= 0 && number <= UINT8_MAX ? number : std::nullopt;
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -207,6 +227,14 @@ Settings Settings::from_environment() {
     if (const auto found = setting::isomem_net_iface.find()) {
         settings.net_interfaces = words_of(found->value);
     }
+    if (const auto names = read(setting::isomem_verbs_device, parse_devices)) {
+        settings.verbs_devices = *names;
+    }
+    if (setting::isomem_verbs_atomics.find()) {
+        settings.verbs_atomics =
+            AtomicsBy(read_choice(setting::isomem_verbs_atomics, {"auto", "cpu", "nic"}));
+    }
+    settings.verbs_traffic_class = read(setting::isomem_verbs_class, parse_byte).value_or(0);
     settings.rendezvous_timeout = read(setting::isomem_rendezvous_timeout, parse_timeout);
     settings.peer_timeout =
         read(setting::isomem_peer_timeout, parse_timeout).value_or(settings.peer_timeout);

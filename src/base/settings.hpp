@@ -42,6 +42,19 @@ struct Transports {
     bool shm = true;
     bool tcp = true;
     bool reorder = false;
+    bool verbs = true;  ///< without tcp, it is demanded
+
+    [[nodiscard]] bool has_network() const { return tcp || verbs; }
+};
+
+/// Who executes atomics that cross an RDMA network.
+enum class AtomicsBy { automatic, cpu, nic };
+
+/// An entry of ISOMEM_VERBS_DEVICE.
+struct DeviceName {
+    std::string device;
+    std::optional<int> port = {};
+    std::optional<int> gid = {};
 };
 
 /// What the environment asks of a world.
@@ -53,6 +66,9 @@ struct Settings {
     std::optional<int> pes_per_node = {};
     std::optional<std::chrono::milliseconds> rendezvous_timeout = {};
     std::vector<std::string> net_interfaces = {};  ///< empty for any
+    std::vector<DeviceName> verbs_devices = {};    ///< likewise
+    std::optional<AtomicsBy> verbs_atomics = {};
+    int verbs_traffic_class = 0;
     std::chrono::milliseconds peer_timeout = std::chrono::seconds(60);
     bool print_version = false;
     bool print_info = false;

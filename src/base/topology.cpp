@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <memory>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
@@ -12,6 +13,7 @@
 
 #ifdef HAVE_HWLOC
 #include <hwloc.h>
+#include <hwloc/linux.h>
 #endif
 
 namespace isomem {
@@ -158,6 +160,16 @@ Locality current_locality() {
             .cache = index_of_holder(topology.last_level_caches(), cpus)};
 }
 
+CpuList cpus_near_device(const std::string& folder) {
+    const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> mask(hwloc_bitmap_alloc(),
+                                                                         hwloc_bitmap_free);
+    const std::string path = folder + "/device/local_cpus";
+    CpuList cpus;
+    if (!mask || hwloc_linux_read_path_as_cpumask(path.c_str(), mask.get()) != 0) return cpus;
+    for (int cpu = -1; (cpu = hwloc_bitmap_next(mask.get(), cpu)) >= 0;) cpus.push_back(cpu);
+    return cpus;
+}
+
 std::string describe_topology() {
     const Topology topology;
     const auto counted = [&](hwloc_obj_type_t type, const char* noun) {
@@ -183,6 +195,8 @@ std::vector<CpuList> allowed_cpus_by(CpuGroup group) {
 #else
 
 Locality current_locality() { return {}; }
+
+CpuList cpus_near_device(const std::string& /*folder*/) { return {}; }
 
 std::string describe_topology() { return "unknown without hwloc"; }
 

@@ -33,6 +33,9 @@ struct Locality {
 /// The calling thread's. It takes some milliseconds, most of them for hwloc's plug-ins.
 Locality current_locality();
 
+/// The CPUs nearest to the device that has this folder in sysfs. Empty if that is not known.
+CpuList cpus_near_device(const std::string& folder);
+
 /// One line for people.
 std::string describe_topology();
 

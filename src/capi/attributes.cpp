@@ -40,12 +40,15 @@ Clock::duration timeout_from(double seconds, const char* name, Clock::duration f
 }
 
 std::optional<Transports> transports_from(unsigned mask) {
-    if ((mask & ~unsigned{SHMEMX_TRANSPORT_SHM | SHMEMX_TRANSPORT_TCP}) != 0) {
+    constexpr unsigned all = SHMEMX_TRANSPORT_SHM | SHMEMX_TRANSPORT_TCP | SHMEMX_TRANSPORT_VERBS;
+    if ((mask & ~all) != 0) {
         fail(Fault::misuse, "transports is ", mask,
              ", which is not made of SHMEMX_TRANSPORT_ bits");
     }
     if (mask == 0) return std::nullopt;
-    return Transports{(mask & SHMEMX_TRANSPORT_SHM) != 0, (mask & SHMEMX_TRANSPORT_TCP) != 0};
+    return Transports{.shm = (mask & SHMEMX_TRANSPORT_SHM) != 0,
+                      .tcp = (mask & SHMEMX_TRANSPORT_TCP) != 0,
+                      .verbs = (mask & SHMEMX_TRANSPORT_VERBS) != 0};
 }
 
 std::string_view or_empty(const char* words) { return words != nullptr ? words : ""; }

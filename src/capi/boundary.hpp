@@ -133,18 +133,19 @@ Context& context_of(World& world, shmem_ctx_t ctx);
 }
 
 /// The fast path: where a range is on a mapped peer, or null if anything at all is unusual.
-template <bool aligned_word = false>
+template <bool atomic_word = false>
 [[gnu::always_inline]] inline std::byte* direct(shmem_ctx_t ctx, const void* address,
                                                 std::size_t bytes, int pe) noexcept {
     if (ctx != SHMEM_CTX_DEFAULT) {
-        return !is_predefined(ctx) && place_of(ctx) ? place_of(ctx)->direct(address, bytes, pe)
-                                                    : nullptr;
+        return !is_predefined(ctx) && place_of(ctx)
+                   ? place_of(ctx)->direct<atomic_word>(address, bytes, pe)
+                   : nullptr;
     }
     World* const world = current_world();
     if (world == nullptr) [[unlikely]] {
         return nullptr;
     }
-    return world->runtime().routes.direct<aligned_word>(address, bytes, pe);
+    return world->runtime().routes.direct<atomic_word>(address, bytes, pe);
 }
 
 }  // namespace isomem::capi

@@ -15,13 +15,15 @@ void unless_invalid(Routine routine, shmem_ctx_t ctx, Action action) noexcept {
 
 }  // namespace
 
-int ctx_create(Routine routine, shmem_team_t team, long /*options*/, shmem_ctx_t* ctx) noexcept {
+int ctx_create(Routine routine, shmem_team_t team, long options, shmem_ctx_t* ctx) noexcept {
     const bool created = guarded(routine, world_of(team), [&](World& world) {
         require_pointer(ctx, "the place for the new context");
         *ctx = SHMEM_CTX_INVALID;
         if (team == SHMEM_TEAM_INVALID) return false;
         try {
-            *ctx = reinterpret_cast<shmem_ctx_t>(&world.create_context(team_of(world, team), team));
+            const bool is_private = (options & (SHMEM_CTX_PRIVATE | SHMEM_CTX_SERIALIZED)) != 0;
+            *ctx = reinterpret_cast<shmem_ctx_t>(
+                &world.create_context(team_of(world, team), team, is_private));
             return true;
         } catch (const std::bad_alloc&) {
             return false;

@@ -46,7 +46,7 @@ void Context::put(void* dest, const void* source, const Blocks& blocks, int pe, 
         copy_blocks(mapped, source, blocks);
         if (signal) atomic(signal->word, signal->update, nullptr, pe, returns);
     } else {
-        track(target, routes.transport_to(target).put(remote, source, blocks, trailer), returns);
+        track(target, queues_to(target).put(remote, source, blocks, trailer), returns);
     }
 }
 
@@ -61,7 +61,7 @@ void Context::get(void* dest, const void* source, const Blocks& blocks, int pe, 
         copy_blocks(dest, mapped, blocks);
         complete_loads();
     } else {
-        track(target, routes.transport_to(target).get(dest, remote, blocks), returns);
+        track(target, queues_to(target).get(dest, remote, blocks), returns);
     }
 }
 
@@ -69,12 +69,20 @@ void Context::atomic(const void* word, const AtomicRequest& request, void* fetch
                      Returns returns) {
     const Routes& routes = runtime_.routes;
     const Remote remote = resolve_word(word, request, pes_.checked_pe_of(pe));
-    if (std::byte* const mapped = routes.mapped(remote)) {
-        apply_atomic(request, mapped, fetched);
-    } else {
-        track(remote.pe, routes.transport_to(remote.pe).atomic(remote, request, fetched),
-              fetched != nullptr ? returns : Returns::deferred);
-    }
+    std::byte* const mapped = routes.mapped(remote);
+    if (mapped != nullptr && !routes.takes_all_atomics())
+        return apply_atomic(request, mapped, fetched);
+    if (mapped != nullptr) complete_stores();  // the device must not overtake this PE's own
+    Receipt receipt = queues_to(remote.pe).atomic(remote, request, fetched);
+    // No fence could keep a later store behind it.
+    receipt.is_congested |= mapped != nullptr;
+    track(remote.pe, receipt, fetched != nullptr ? returns : Returns::deferred);
+}
+
+/// What goes to a PE of this node is mapped, unless it is an atomic that the network takes.
+Queues& Context::queues_to(int pe) const {
+    const Routes& routes = runtime_.routes;
+    return routes.is_local(pe) && !routes.takes_all_atomics() ? routes.transport_to(pe) : *network_;
 }
 
 Remote Context::resolve_word(const void* word, const AtomicRequest& request, int pe) const {
@@ -89,6 +97,7 @@ void Context::track(int pe, Receipt receipt, Returns returns) {
     {
         const std::lock_guard lock(mutex_);
         if (recent_ == nullptr || recent_->first != pe) recent_ = &*latest_.try_emplace(pe).first;
+        if (recent_->second == 0) open_.push_back(recent_);
         recent_->second = std::max(recent_->second, receipt.ticket);
         busy_.store(true, std::memory_order_release);
     }
@@ -99,15 +108,14 @@ void Context::track(int pe, Receipt receipt, Returns returns) {
 }
 
 void Context::await(Pending pending, Completion completion) {
-    Transport& transport = runtime_.routes.transport_to(pending.pe);
+    Queues& queues = queues_to(pending.pe);
     try {
-        transport.hurry(pending.pe, pending.ticket, completion);
+        queues.hurry(pending.pe, pending.ticket, completion);
         runtime_.waiter.until(
-            [&] { return transport.is_done(pending.pe, pending.ticket, completion); });
+            [&] { return queues.is_done(pending.pe, pending.ticket, completion); });
     } catch (...) {
         // The call is about to return, and the program may then free its buffers.
-        for (const Pending& each : pending_now())
-            runtime_.routes.transport_to(each.pe).cancel(each.pe);
+        for (const Pending& each : pending_now()) queues_to(each.pe).cancel(each.pe);
         throw;
     }
 }
@@ -115,7 +123,7 @@ void Context::await(Pending pending, Completion completion) {
 /// Asks every peer before it waits for any, so that the round trips overlap.
 void Context::complete(std::span<const Pending> operations) {
     for (const auto [pe, ticket] : operations) {
-        runtime_.routes.transport_to(pe).hurry(pe, ticket, Completion::remote);
+        queues_to(pe).hurry(pe, ticket, Completion::remote);
     }
     for (const Pending& each : operations) await(each, Completion::remote);
     complete_stores();
@@ -123,21 +131,21 @@ void Context::complete(std::span<const Pending> operations) {
     const std::lock_guard lock(mutex_);
     for (const auto [pe, ticket] : operations) {
         const auto entry = latest_.find(pe);
-        if (entry != latest_.end() && entry->second == ticket) latest_.erase(entry);
+        if (entry->second == ticket) entry->second = 0;
     }
-    recent_ = nullptr;
-    busy_.store(!latest_.empty(), std::memory_order_release);
+    std::erase_if(open_, [](const auto* entry) { return entry->second == 0; });
+    busy_.store(!open_.empty(), std::memory_order_release);
 }
 
 std::vector<Context::Pending> Context::pending_now() {
     std::vector<Pending> pending;
     const std::lock_guard lock(mutex_);
-    for (const auto& [pe, ticket] : latest_) pending.push_back({pe, ticket});
+    for (const auto* const entry : open_) pending.push_back({entry->first, entry->second});
     return pending;
 }
 
 void Context::fence() {
-    for (const Pending& each : pending_now()) runtime_.routes.transport_to(each.pe).fence(each.pe);
+    for (const Pending& each : pending_now()) queues_to(each.pe).fence(each.pe);
     order_stores();
 }
 
@@ -151,7 +159,8 @@ void Context::quiet(std::span<const int> pes) {
         const std::lock_guard lock(mutex_);
         for (const int member : pes) {
             const auto entry = latest_.find(pes_.pe_of(member));
-            if (entry != latest_.end()) pending.push_back({entry->first, entry->second});
+            if (entry == latest_.end() || entry->second == 0) continue;
+            pending.push_back({entry->first, entry->second});
         }
     }
     complete(pending);

@@ -27,17 +27,25 @@ struct PutSignal {
 /// PEs are numbered as in `pes`. Each operation checks its arguments before it does anything.
 class Context {
 public:
-    /// `team` is the caller's name for the team, which the context only remembers.
-    Context(Runtime& runtime, PeSet pes, void* team) : runtime_(runtime), pes_(pes), team_(team) {}
+    /// `team` is the caller's name for the team, which the context only remembers. Without
+    /// `own_queues`, it uses those that the network has for all.
+    Context(Runtime& runtime, PeSet pes, void* team, std::shared_ptr<Queues> own_queues = nullptr)
+        : runtime_(runtime),
+          pes_(pes),
+          team_(team),
+          own_queues_(std::move(own_queues)),
+          network_(own_queues_ ? own_queues_.get() : runtime.routes.network()) {}
 
     [[nodiscard]] Runtime& runtime() const { return runtime_; }
     [[nodiscard]] void* team() const { return team_; }
 
     /// As Routes::direct. What is done through the address is complete at once.
+    template <bool atomic_word = false>
     [[gnu::always_inline]] std::byte* direct(const void* address, std::size_t bytes,
                                              int pe) const noexcept {
-        return pes_.has_member(pe) ? runtime_.routes.direct(address, bytes, pes_.pe_of(pe))
-                                   : nullptr;
+        return pes_.has_member(pe)
+                   ? runtime_.routes.direct<atomic_word>(address, bytes, pes_.pe_of(pe))
+                   : nullptr;
     }
 
     void put(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns,
@@ -51,7 +59,7 @@ public:
     /// For the library's own protocols.
     template <typename Word>
     Word fetch(AtomicOp op, const Word* word, int pe, Word operand = 0, Word expected = 0) {
-        if (std::byte* const mapped = direct(word, sizeof(Word), pe)) {
+        if (std::byte* const mapped = direct<true>(word, sizeof(Word), pe)) {
             return apply_atomic(op, mapped, operand, expected);
         }
         Word earlier = 0;
@@ -61,6 +69,9 @@ public:
 
     /// Whether a transport still has work of ours. If not, fence and quiet are a CPU's fence.
     [[nodiscard]] bool is_busy() const noexcept { return busy_.load(std::memory_order_acquire); }
+
+    /// Null in a job of one node.
+    [[nodiscard]] Queues* network() const { return network_; }
 
     void fence();
     void quiet();
@@ -78,6 +89,7 @@ private:
     };
 
     Remote resolve_word(const void* word, const AtomicRequest& request, int pe) const;
+    [[nodiscard]] Queues& queues_to(int pe) const;
     void track(int pe, Receipt receipt, Returns returns);
     void await(Pending pending, Completion completion);
     void complete(std::span<const Pending> operations);
@@ -87,8 +99,12 @@ private:
     PeSet pes_;
     std::atomic<bool> busy_{false};
     void* team_;
+    std::shared_ptr<Queues> own_queues_;
+    Queues* network_;
     SpinLock mutex_;
-    std::unordered_map<int, Ticket> latest_;  // by PE, until it is complete
+    // By PE, and zero once it is complete. Entries stay, so that only a peer's first costs memory.
+    std::unordered_map<int, Ticket> latest_;
+    std::vector<std::pair<const int, Ticket>*> open_;  // those that are not zero
     std::pair<const int, Ticket>* recent_ = nullptr;
 };
 

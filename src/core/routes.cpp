@@ -12,8 +12,9 @@ namespace isomem {
 
 Routes::Routes(int size, Links links)
     : size_(size),
-      peer_tables_(std::calloc(static_cast<std::size_t>(size) * region_limit, sizeof(std::byte*)),
-                   std::free),
+      peer_tables_(
+          std::calloc(static_cast<std::size_t>(size) * (region_limit + 1), sizeof(std::byte*)),
+          std::free),
       links_(std::move(links)) {
     if (!peer_tables_) throw std::bad_alloc();
     auto* table = static_cast<std::byte**>(peer_tables_.get());
@@ -44,6 +45,11 @@ void Routes::connect(std::span<const int> local_pes, Exposure exposure) {
     upper_ = choice(heap_region);
     if (lower_.window->base > upper_.window->base) std::swap(lower_, upper_);
     upper_base_ = upper_.window->base;
+    lower_words_ = lower_;
+    upper_words_ = upper_;
+    takes_all_atomics_ = links_.network && links_.network->takes_all_atomics();
+    // One more table follows the regions', and stays empty.
+    if (takes_all_atomics_) lower_words_.peers = upper_words_.peers = windows_.back().peers + size_;
     if (links_.network) links_.network->expose(exposure.regions, exposure.program);
 }
 

@@ -46,8 +46,8 @@ public:
 
     /// The path of every small operation: where the range is on a mapped peer, if it lies in the
     /// heap or the first segment of variables. Null sends the caller to resolve(), which is
-    /// general.
-    template <bool aligned_word = false>
+    /// general. An `atomic_word` must be aligned.
+    template <bool atomic_word = false>
     [[gnu::always_inline]] std::byte* direct(const void* address, std::size_t bytes,
                                              int pe) const noexcept {
         if (static_cast<unsigned>(pe) >= static_cast<unsigned>(size_)) [[unlikely]] {
@@ -55,15 +55,15 @@ public:
         }
         const auto number = reinterpret_cast<std::uintptr_t>(address);
         // Chosen without a branch, so that variables cost what the heap does.
-        Choice choice = upper_;
-        const Choice lower = lower_;
+        Choice choice = atomic_word ? upper_words_ : upper_;
+        const Choice lower = atomic_word ? lower_words_ : lower_;
         const bool is_lower = number < upper_base_;
         if (__builtin_expect_with_probability(is_lower, 1, 0.5)) choice = lower;
         const Window* const window = choice.window;
         const std::size_t offset = number - window->base;
         const std::size_t size = window->size();
 
-        if (offset >= size || (!aligned_word && bytes > size - offset)) [[unlikely]] {
+        if (offset >= size || (!atomic_word && bytes > size - offset)) [[unlikely]] {
             return nullptr;
         }
         std::byte* const start = choice.peers[static_cast<unsigned>(pe)];
@@ -132,6 +132,16 @@ public:
         return is_local(pe) ? *links_.node : *links_.network;
     }
 
+    /// These three are the network's.
+    [[nodiscard]] bool takes_all_atomics() const { return takes_all_atomics_; }
+    [[nodiscard]] bool pins_pages() const { return links_.network && links_.network->pins_pages(); }
+    [[nodiscard]] std::shared_ptr<Queues> private_queues() const {
+        return links_.network ? links_.network->private_queues() : nullptr;
+    }
+
+    /// Null in a job of one node.
+    [[nodiscard]] Transport* network() const { return links_.network.get(); }
+
     void progress(Pace pace) const;
     void progress_on_node() const { links_.node->progress(); }
     [[nodiscard]] std::uint64_t traffic() const {
@@ -181,6 +191,10 @@ private:
     Choice lower_{};
     Choice upper_{};
     std::uintptr_t upper_base_ = 0;
+    // The same for atomics, but with no peer mapped if the network takes them all.
+    Choice lower_words_{};
+    Choice upper_words_{};
+    bool takes_all_atomics_ = false;
 
     std::array<Window, region_limit> windows_;
     std::atomic<std::size_t> heap_opened_{0};

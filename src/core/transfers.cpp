@@ -68,7 +68,8 @@ private:
         has_sent_data_ = true;
         if (reply.kind == Kind::lent) {
             Transport& transport = mailbox_.routes_.transport_to(link_.pe);
-            put_ = transport.put({link_.pe, {reply.region, 0}}, data_.data(), {data_.size()}, {});
+            put_ = transport.put({link_.pe, {reply.region, reply.offset}}, data_.data(),
+                                 {data_.size()}, {});
             transport.fence(link_.pe);
             mailbox_.post(link_.pe, {link_.channel, Kind::filled});
             transport.hurry(link_.pe, put_.ticket, Completion::local);
@@ -96,7 +97,9 @@ public:
     Receiving& operator=(const Receiving&) = delete;
 
     ~Receiving() {
-        if (lent_) mailbox_.routes_.transport_to(link_.pe).withdraw(*lent_);
+        Transport& transport = mailbox_.routes_.transport_to(link_.pe);
+        if (lent_) transport.withdraw(lent_->region);
+        if (lent_ && lent_->region < region_limit && !is_filled_) transport.shut_out(link_.pe);
         if (wants_chunks_) set_unfilled({});
     }
 
@@ -127,13 +130,15 @@ public:
 
     void finish() {
         if (lent_) mailbox_.take(link_, nullptr);
+        is_filled_ = true;
         if (wants_chunks_)
             mailbox_.await(link_.pe, nullptr, [&] { return link_.unfilled.empty(); });
     }
 
 private:
     void answer(Kind kind) {
-        mailbox_.post(link_.pe, {link_.channel, kind, lent_.value_or(0), 0, data_.size()});
+        const Place place = lent_.value_or(Place{});
+        mailbox_.post(link_.pe, {link_.channel, kind, place.region, place.offset, data_.size()});
     }
 
     void set_unfilled(std::span<std::byte> buffer) {
@@ -144,7 +149,8 @@ private:
     Mailbox& mailbox_;
     Link& link_;
     std::span<std::byte> data_;
-    std::optional<RegionId> lent_;
+    std::optional<Place> lent_;
+    bool is_filled_ = false;
     bool wants_chunks_ = false;
 };
 

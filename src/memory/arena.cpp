@@ -30,7 +30,7 @@ void Arena::open(std::size_t bytes) {
 
 void Arena::clear(std::size_t offset, std::size_t bytes) {
     const std::size_t end = offset + bytes;
-    if (bytes < mib || !punch(base(), offset, end)) {
+    if (bytes < mib || keeps_pages_ || !punch(base(), offset, end)) {
         std::memset(base() + offset, 0, bytes);
         return;
     }
@@ -48,7 +48,7 @@ void Arena::copy(std::size_t to, std::size_t from, std::size_t bytes) {
 
 void Arena::discard(std::size_t offset, std::size_t bytes) {
     // Smaller blocks tend to be allocated again at once, and faulting them in is slow.
-    if (bytes >= 32 * mib) punch(base(), offset, offset + bytes);
+    if (bytes >= 32 * mib && !keeps_pages_) punch(base(), offset, offset + bytes);
 }
 
 void Arena::make_private() noexcept {

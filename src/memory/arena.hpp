@@ -19,6 +19,9 @@ public:
     /// Puts what is open, now and later, into core dumps.
     void include_in_dumps() { dumped_ = true; }
 
+    /// From now on no page is given back, since a device would go on using the old one.
+    void keep_pages() { keeps_pages_ = true; }
+
     /// Zeroes a range. A large one is given back to the system instead of being written.
     void clear(std::size_t offset, std::size_t bytes);
 
@@ -41,6 +44,7 @@ private:
     std::shared_ptr<const Mapping> mapping_;
     std::size_t opened_ = 0;
     bool dumped_ = false;
+    bool keeps_pages_ = false;
 };
 
 }  // namespace isomem

@@ -10,6 +10,8 @@
 #include "base/version.hpp"
 #include "kernels/reduce.hpp"
 #include "launch/protocol.hpp"
+#include "transport/verbs/memlock.hpp"
+#include "transport/verbs/ports.hpp"
 
 namespace {
 
@@ -31,13 +33,41 @@ constexpr const char* pmix = "PMIx (Open MPI's mpirun, prterun, srun --mpi=pmix)
 constexpr const char* pmix = "no PMIx (built without it)";
 #endif
 
+#ifdef HAVE_VERBS
+constexpr const char* transports = "shared memory, verbs (InfiniBand and RoCE), TCP";
+#else
+constexpr const char* transports = "shared memory, TCP";
+#endif
+
+/// What the first PE of this machine would take, and what is wrong with the other ports.
+std::string describe_rdma() {
+    constexpr const char* next_line = "\n               ";
+    try {
+        const Settings settings = Settings::from_environment();
+        const std::vector<verbs::Port> ports = verbs::survey_ports();
+        std::string lines = describe(choose_port(
+            ports, {settings.verbs_devices, settings.net_interfaces, 0, allowed_cpus()}));
+        for (const verbs::Port& port : ports) {
+            lines += text(
+                next_line, port.name(), " ",
+                port.defect.empty() ? text("is active at ", port.gigabits, " Gb/s") : port.defect);
+            if (!port.near_cpus.empty()) lines += text(", near CPUs ", format_cpus(port.near_cpus));
+        }
+        const auto limit = verbs::memlock_limit();
+        if (!limit) return lines;
+        return text(lines, next_line, "the memlock limit is ", ByteSize{*limit},
+                    ", and a job whose heap may not fit in that uses TCP; raise `ulimit -l`");
+    } catch (const Error& error) {
+        return text("none, so nodes talk over TCP: ", error.what());
+    }
+}
+
 std::string report() {
     const MemoryLimit memory = memory_limit();
     return text(version_line,
                 "\n\nBuilt in:"
-                "\n  transports:  shared memory, TCP"
-                "\n  launchers:   oshrun, for up to ",
-                launch::max_pes,
+                "\n  transports:  ",
+                transports, "\n  launchers:   oshrun, for up to ", launch::max_pes,
                 " PEs on one machine"
                 "\n               PMI-1 (MPICH's mpiexec, srun --mpi=pmi2)"
                 "\n               ",
@@ -48,7 +78,7 @@ std::string report() {
                 describe_topology(), "\n  usable CPUs: ", format_cpus(allowed_cpus()),
                 "\n  reductions:  ", name_of(best_instruction_set()),
                 "\n  heap limit:  ", ByteSize{memory.bytes}, " for each PE, by ", memory.source,
-                "\n\nSettings:\n", describe_settings());
+                "\n  RDMA:        ", describe_rdma(), "\n\nSettings:\n", describe_settings());
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -43,46 +44,26 @@ struct Receipt {
 };
 
 /// Messages for one handler arrive in the order in which each PE sent them.
-enum class Handler : std::uint32_t { mailbox, notice, count };
+enum class Handler : std::uint32_t { mailbox, notice, verbs, count };
 using MessageHandler = std::function<void(int sender, std::span<const std::byte> message)>;
 
-/// Any thread may call any member, except that set-up, growth and finishing are for one at a time.
-/// A transport that cannot map its peers serves their operations while this PE computes, and may
-/// hold back its own for a bounded time in order to send several at once.
-class Transport {
+/// What has been asked of a network device.
+struct Effort {
+    std::uint64_t requests = 0;
+    std::uint64_t inline_requests = 0;
+    std::uint64_t completions = 0;
+    std::uint64_t doorbells = 0;
+    std::uint64_t copied_bytes = 0;  ///< through bounce buffers
+};
+
+/// Where operations are issued. Tickets and fences mean something only to the queues that they
+/// belong to. Any thread may call any member.
+class Queues {
 public:
-    static constexpr std::size_t max_message = std::size_t{15} * 1024;
-
-    Transport() = default;
-    Transport(const Transport&) = delete;
-    Transport& operator=(const Transport&) = delete;
-    virtual ~Transport() = default;
-
-    /// Comes before expose(). A handler runs on whichever thread makes progress, and must neither
-    /// wait nor call the transport. It throws Error to refuse a message that no PE would send.
-    virtual void set_handler(Handler id, MessageHandler handler) = 0;
-
-    /// Collective: lets peers reach these regions. Static ones are matched only among PEs that
-    /// give the same `program`.
-    virtual void expose(std::span<const Region> regions, std::uint64_t program) = 0;
-
-    /// A symmetric region has grown to this size, here and on every peer.
-    virtual void grow(RegionId region, std::size_t size) = 0;
-
-    /// Makes a private buffer a region that peers can put to, if this transport is able.
-    virtual std::optional<RegionId> lend(std::span<std::byte> /*buffer*/) { return std::nullopt; }
-
-    /// Once this returns, no peer touches the buffer.
-    virtual void withdraw(RegionId /*lent*/) noexcept {}
-
-    /// What the peer gave to expose().
-    [[nodiscard]] virtual std::uint64_t program_of(int pe) = 0;
-
-    /// Whether the peer has exposed that symmetric region to this PE.
-    [[nodiscard]] virtual bool reaches(int pe, RegionId region) = 0;
-
-    /// Where a peer's region is in this process, or null if loads and stores cannot reach it.
-    [[nodiscard]] virtual std::byte* map(int /*pe*/, RegionId /*region*/) const { return nullptr; }
+    Queues() = default;
+    Queues(const Queues&) = delete;
+    Queues& operator=(const Queues&) = delete;
+    virtual ~Queues() = default;
 
     virtual Receipt put(Remote dest, const void* source, const Blocks& blocks,
                         const std::optional<Signal>& signal) = 0;
@@ -95,10 +76,6 @@ public:
     virtual Receipt accumulate(Remote dest, const void* source, std::size_t count,
                                Element type) = 0;
 
-    /// Sends the two parts as one message, or returns false if there is no room for it yet.
-    virtual bool try_send(int pe, Handler id, std::span<const std::byte> head,
-                          std::span<const std::byte> body) = 0;
-
     /// The peer gets earlier puts and atomics before later ones, and before later messages.
     virtual void fence(int pe) = 0;
 
@@ -109,6 +86,59 @@ public:
     /// For a wait that has failed: the buffers of operations to that peer are not touched again,
     /// and nothing to it completes any more.
     virtual void cancel(int /*pe*/) noexcept {}
+
+    [[nodiscard]] virtual Effort effort() { return {}; }
+};
+
+/// Any thread may call any member, except that set-up, growth and finishing are for one at a time.
+/// A transport that cannot map its peers serves their operations while this PE computes, and may
+/// hold back its own for a bounded time in order to send several at once.
+class Transport : public Queues {
+public:
+    static constexpr std::size_t max_message = std::size_t{15} * 1024;
+
+    /// Comes before expose(). A handler runs on whichever thread makes progress, and must neither
+    /// wait nor call the transport. It throws Error to refuse a message that no PE would send.
+    virtual void set_handler(Handler id, MessageHandler handler) = 0;
+
+    /// Collective: lets peers reach these regions. Static ones are matched only among PEs that
+    /// give the same `program`.
+    virtual void expose(std::span<const Region> regions, std::uint64_t program) = 0;
+
+    /// A symmetric region has grown to this size, here and on every peer. Fails if it cannot.
+    virtual void grow(RegionId region, std::size_t size) = 0;
+
+    /// Whether a device holds on to the regions' pages, which must then never be replaced.
+    [[nodiscard]] virtual bool pins_pages() const { return false; }
+
+    /// Whether its atomics exclude only each other, so that those on mapped PEs must use it too.
+    [[nodiscard]] virtual bool takes_all_atomics() const { return false; }
+
+    /// Queues that no other thread need wait for, or null. They must go before the transport.
+    virtual std::shared_ptr<Queues> private_queues() { return nullptr; }
+
+    /// Gives a place at which peers can put to any buffer, if this transport is able. For a buffer
+    /// in a symmetric region, that may be its own place.
+    virtual std::optional<Place> lend(std::span<std::byte> /*buffer*/) { return std::nullopt; }
+
+    /// Once this returns, no peer touches the buffer, unless its region is symmetric.
+    virtual void withdraw(RegionId /*lent*/) noexcept {}
+
+    /// For a wait that has failed, on such a loan: that peer touches no memory here any more.
+    virtual void shut_out(int /*pe*/) noexcept {}
+
+    /// What the peer gave to expose().
+    [[nodiscard]] virtual std::uint64_t program_of(int pe) = 0;
+
+    /// Whether the peer has exposed that symmetric region to this PE.
+    [[nodiscard]] virtual bool reaches(int pe, RegionId region) = 0;
+
+    /// Where a peer's region is in this process, or null if loads and stores cannot reach it.
+    [[nodiscard]] virtual std::byte* map(int /*pe*/, RegionId /*region*/) const { return nullptr; }
+
+    /// Sends the two parts as one message, or returns false if there is no room for it yet.
+    virtual bool try_send(int pe, Handler id, std::span<const std::byte> head,
+                          std::span<const std::byte> body) = 0;
 
     /// Changes whenever anything has arrived.
     [[nodiscard]] virtual std::uint64_t traffic() const { return 0; }

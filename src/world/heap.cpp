@@ -20,6 +20,7 @@ Heap::Heap(Arena& arena, Team& world, const Plan& plan, std::optional<std::size_
       memory_(plan.memory),
       base_alignment_(plan.heap_alignment) {
     arena_.include_in_dumps();
+    if (world.runtime().routes.pins_pages()) arena_.keep_pages();
 }
 
 Heap::Usage Heap::usage() const {
@@ -99,11 +100,12 @@ std::size_t Heap::reserve(std::size_t size, std::size_t alignment) {
 
 void Heap::extend_to(std::size_t end) {
     Routes& routes = world_.runtime().routes;
-    if (end > arena_.opened()) {
+    if (end > reachable_) {
         // Growth costs a system call for each peer, so it goes in ever larger chunks.
         const std::size_t opened = std::min(round_up(end + end / 8, 2 * mib), arena_.capacity());
+        if (opened > arena_.opened()) arena_.open(opened);
         routes.open_heap(opened);
-        arena_.open(opened);
+        reachable_ = opened;
     }
     end_ = std::max(end_, end);
     routes.set_heap_end(end_);

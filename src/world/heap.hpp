@@ -73,6 +73,7 @@ private:
     MemoryLimit memory_;
     std::size_t base_alignment_;
     std::atomic<std::size_t> used_{0};
+    std::size_t reachable_ = 0;
     std::size_t end_ = 0;  // of the highest block there has been
 
     // Blocks that were freed while some PE held them, by offset. Only their addresses are in use.

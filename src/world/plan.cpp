@@ -5,17 +5,19 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/mapping.hpp"
 #include "core/control.hpp"
 #include "core/schedule.hpp"
 #include "net/crypto.hpp"
 #include "transport/shm/shm_transport.hpp"
+#include "transport/verbs/ports.hpp"
 
 namespace isomem {
 namespace {
 
 /// Changes with anything that PEs lay out in shared memory or send to each other.
-constexpr std::uint32_t protocol_version = 1;
+constexpr std::uint32_t protocol_version = 2;
 
 constexpr std::size_t heap_unit = 2 * mib;
 constexpr std::size_t fewest_teams = 48;
@@ -23,17 +25,19 @@ constexpr std::size_t fewest_teams = 48;
 /// How the job is laid out. Launchers do not pass every PE the settings, so PE 0's hold.
 struct Terms {
     std::int32_t pes_per_node;               // 0 for all on the machine
-    std::array<std::uint8_t, 4> transports;  // shm, tcp and reorder
+    std::array<std::uint8_t, 4> transports;  // shm, tcp, reorder and verbs
     std::uint32_t peer_timeout;              // in milliseconds
+    AtomicsBy verbs_atomics;
 
     static Terms of(const Settings& settings) {
         const Transports allowed = settings.transports.value_or(Transports{});
         return {settings.pes_per_node.value_or(0),
-                {allowed.shm, allowed.tcp, allowed.reorder},
-                static_cast<std::uint32_t>(settings.peer_timeout.count())};
+                {allowed.shm, allowed.tcp, allowed.reorder, allowed.verbs},
+                static_cast<std::uint32_t>(settings.peer_timeout.count()),
+                settings.verbs_atomics.value_or(AtomicsBy::automatic)};
     }
     [[nodiscard]] Transports allowed() const {
-        return {transports[0] != 0, transports[1] != 0, transports[2] != 0};
+        return {transports[0] != 0, transports[1] != 0, transports[2] != 0, transports[3] != 0};
     }
     [[nodiscard]] int most_pes_on_node() const {
         return !allowed().shm ? 1 : pes_per_node > 0 ? pes_per_node : INT32_MAX;
@@ -47,7 +51,7 @@ struct Introduction {
     std::uint32_t team_areas;
     Locality locality;
     Terms terms;
-    std::uint32_t unused;
+    std::uint64_t lacks_rdma;  // only PE 0 looks
     JobKey key;
 };
 
@@ -65,20 +69,37 @@ void require_same_terms(const Settings& settings, const Terms& first) {
     if (settings.transports && own.transports != first.transports) {
         refuse("ISOMEM_TRANSPORTS or attr.transports");
     }
+    if (settings.verbs_atomics && own.verbs_atomics != first.verbs_atomics) {
+        refuse("ISOMEM_VERBS_ATOMICS");
+    }
     if (settings.pes_per_node && own.pes_per_node != first.pes_per_node) {
         refuse("ISOMEM_PES_PER_NODE");
     }
 }
 
 void require_room(const Nodes& nodes, const Transports& allowed) {
-    if (nodes.are_several() && !allowed.tcp) {
+    if (nodes.are_several() && !allowed.has_network()) {
         fail(Fault::setting,
              "the job has several nodes, but ISOMEM_TRANSPORTS or attr.transports allows only shm; "
-             "add tcp");
+             "add tcp or verbs");
     }
     if (nodes.local_pes().size() > most_pes_on_a_node) {
         fail(Fault::exhausted, nodes.local_pes().size(), " PEs are on this machine, and ",
              most_pes_on_a_node, " at most can share memory; set ISOMEM_PES_PER_NODE");
+    }
+}
+
+/// Spares a job on machines without RDMA the vote on its network.
+bool lacks_rdma(const Bootstrap& bootstrap, const Terms& terms) {
+    const Transports allowed = terms.allowed();
+    if (bootstrap.rank() != 0 || !allowed.verbs || !allowed.tcp) return false;
+    if (!Nodes(bootstrap, terms.most_pes_on_node()).are_several()) return false;
+    try {
+        verbs::survey_ports();
+        return false;
+    } catch (const Error& error) {
+        log(LogLevel::info, text("the job uses TCP: ", error.what()));
+        return true;
     }
 }
 
@@ -142,7 +163,7 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<L
                      reserved_areas + fewest_teams,
                      locality.value_or(Locality{}),
                      terms,
-                     0,
+                     lacks_rdma(bootstrap, terms),
                      bootstrap.rank() == 0 ? net::random_key() : JobKey{}};
     if (heap_capacity == 0) divide_address_space(own, settings, memory.bytes, neighbours);
 
@@ -152,7 +173,8 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<L
     require_same_terms(settings, first.terms);
     Plan plan{Nodes(bootstrap, first.terms.most_pes_on_node()),
               first.key,
-              first.terms.allowed().reorder,
+              first.terms.allowed(),
+              first.terms.verbs_atomics,
               setting::isomem_peer_timeout.find()
                   ? settings.peer_timeout
                   : std::chrono::milliseconds(first.terms.peer_timeout),
@@ -162,7 +184,8 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<L
               memory,
               1,
               {}};
-    require_room(plan.nodes, first.terms.allowed());
+    require_room(plan.nodes, plan.transports);
+    if (first.lacks_rdma != 0) plan.transports.verbs = false;
 
     const std::vector<int>& local_pes = plan.nodes.local_pes();
     std::size_t rivals = 0;

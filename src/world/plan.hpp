@@ -23,7 +23,8 @@ struct Plan {
 
     Nodes nodes;
     JobKey key;
-    bool reorders;
+    Transports transports;  ///< without verbs if PE 0 has no device, unless it is demanded
+    AtomicsBy verbs_atomics;
     std::chrono::milliseconds peer_timeout;
     std::size_t heap_capacity;   ///< address space, the same on every PE of the node
     std::size_t heap_alignment;  ///< of its base

@@ -30,7 +30,8 @@ Settings settings_for(const StartRequest& request) {
     Transports both = settings.transports.value_or(Transports{});
     both.shm = both.shm && request.transports->shm;
     both.tcp = both.tcp && request.transports->tcp;
-    if (!both.shm && !both.tcp)
+    both.verbs = both.verbs && request.transports->verbs;
+    if (!both.shm && !both.has_network())
         fail(Fault::setting,
              "ISOMEM_TRANSPORTS allows none of the transports that the program does; unset it");
     settings.transports = both;

@@ -1,9 +1,8 @@
 #include "world/world.hpp"
 
 #include "collective/collectives.hpp"
-#include "transport/reorder/reorder_transport.hpp"
 #include "transport/shm/shm_transport.hpp"
-#include "transport/tcp/tcp_transport.hpp"
+#include "world/network_choice.hpp"
 
 namespace isomem {
 namespace {
@@ -46,7 +45,7 @@ Runtime::Parts World::parts() {
     exposure.regions.push_back(heap_arena_.region(heap_region));
     exposure.regions.push_back(control_arena_.region(control_region));
     auto node = make_shm_transport(bootstrap_, plan_.nodes.local_pes());
-    auto network = make_network(control.presence, accumulation_lock_of(*node));
+    auto network = make_network(exposure.regions, control.presence, accumulation_lock_of(*node));
     return {.nodes = plan_.nodes,
             .links = {std::move(node), std::move(network)},
             .exposure = std::move(exposure),
@@ -62,15 +61,14 @@ Runtime::Parts World::parts() {
             .owner = this};
 }
 
-std::unique_ptr<Transport> World::make_network(Presence& own, SpinLock& accumulating) {
+std::unique_ptr<Transport> World::make_network(std::span<const Region> regions, Presence& own,
+                                               SpinLock& accumulating) {
     if (!plan_.nodes.are_several()) return nullptr;
     options_.settings.peer_timeout = plan_.peer_timeout;
-    auto network = make_tcp_transport(
+    return choose_network(
         {bootstrap_, options_.settings, plan_.key, own.bell,
-         [this](const std::string& loss) { runtime_.sentinel.note_failure(loss); }, &accumulating});
-    if (!plan_.reorders) return network;
-    return make_reorder_transport(std::move(network),
-                                  static_cast<std::uint64_t>(bootstrap_.rank()));
+         [this](const std::string& loss) { runtime_.sentinel.note_failure(loss); }, &accumulating},
+        plan_, regions);
 }
 
 /// Before any team is destroyed, every PE claims the same areas in the same order.
@@ -117,8 +115,9 @@ void World::report(Fault fault, const std::string& sentence, bool leaves_others_
     if (handler && is_running_) handler(this, fault, sentence);
 }
 
-ContextPlace& World::create_context(const Team& team, void* name) {
-    return contexts_.create(runtime_, team.pes(), name);
+ContextPlace& World::create_context(const Team& team, void* name, bool is_private) {
+    return contexts_.create(runtime_, team.pes(), name,
+                            is_private ? runtime_.routes.private_queues() : nullptr);
 }
 
 void World::destroy_context(ContextPlace& context) {

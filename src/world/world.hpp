@@ -67,7 +67,7 @@ public:
     [[nodiscard]] ActiveSets& active_sets() { return active_sets_; }
 
     /// `name` is what Context::team() will give; for a team from a split, its place.
-    ContextPlace& create_context(const Team& team, void* name);
+    ContextPlace& create_context(const Team& team, void* name, bool is_private = false);
     void destroy_context(ContextPlace& context);
     void destroy_team(TeamPlace& team);
 
@@ -76,7 +76,8 @@ public:
 
 private:
     Runtime::Parts parts();
-    std::unique_ptr<Transport> make_network(Presence& own, SpinLock& accumulating);
+    std::unique_ptr<Transport> make_network(std::span<const Region> regions, Presence& own,
+                                            SpinLock& accumulating);
     std::vector<Seat> first_seats();
 
     Bootstrap& bootstrap_;

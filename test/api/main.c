@@ -45,8 +45,10 @@ static int run_group(const struct group* group) {
     while (group->tests[count].name != NULL) count++;
     struct CMUnitTest* tests = allocate(count * sizeof *tests);
     count = 0;
+    const char* left_out = getenv("LEAVE_OUT");  // the names of tests too large for a machine
     for (const struct test* test = group->tests; test->name != NULL; test++) {
         if (test->needs_processes && job.pes_are_threads) continue;
+        if (left_out != NULL && strstr(left_out, test->name) != NULL) continue;
         tests[count++] = (struct CMUnitTest){
             .name = test->name, .test_func = run_on_this_pe, .initial_state = (void*)test};
     }

@@ -282,7 +282,8 @@ UNIT_TEST(tcp_puts_to_a_lent_buffer_until_it_is_withdrawn) {
                 if (round == 0) pe.meet();
             }
         } else {
-            const RegionId lent = *pe.transport->lend(std::as_writable_bytes(std::span(buffer)));
+            const RegionId lent =
+                pe.transport->lend(std::as_writable_bytes(std::span(buffer)))->region;
             pe.send(0, text(lent));
             pe.messages(1);
             assert_true(buffer == counting(heap_words, 1));

@@ -108,6 +108,10 @@ void run_job(int pes, const std::function<void(World&)>& body,
     run_threads(pes, [&](Bootstrap& bootstrap) { run_world(bootstrap, body, configure); });
 }
 
+void take_settings(int /*pe*/, WorldOptions& options) {
+    options.settings = Settings::from_environment();
+}
+
 void run_job_on(const std::vector<int>& hosts, const std::function<void(World&)>& body) {
     run_threads_on(hosts, [&](Bootstrap& bootstrap) { run_world(bootstrap, body, {}); });
 }

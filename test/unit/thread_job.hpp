@@ -15,6 +15,9 @@ void run_threads(int pes, const std::function<void(Bootstrap&)>& body);
 void run_job(int pes, const std::function<void(World&)>& body,
              const std::function<void(int pe, WorldOptions&)>& configure = {});
 
+/// For `configure`: the settings are the environment's.
+void take_settings(int pe, WorldOptions& options);
+
 /// Likewise, with a pretend host for each PE. They reach each other on loopback.
 void run_job_on(const std::vector<int>& hosts, const std::function<void(World&)>& body);
 

@@ -10,9 +10,11 @@
 namespace isomem::unit {
 namespace {
 
+/// With ISOMEM_TRANSPORTS set, it is on what the settings say instead. That is how verbs is tested.
 void on_every_transport(int pes, const std::function<void(World&)>& body) {
+    if (setting::isomem_transports.find()) return run_job(pes, body, take_settings);
     for (const Transports allowed :
-         {Transports{.shm = true, .tcp = false}, Transports{.shm = false},
+         {Transports{.shm = true, .tcp = false}, Transports{.shm = false, .verbs = false},
           Transports{.shm = false, .reorder = true}}) {
         run_job(pes, body,
                 [&](int /*pe*/, WorldOptions& options) { options.settings.transports = allowed; });

@@ -33,9 +33,7 @@ public:
         inner_->expose(regions, program);
     }
     void grow(RegionId region, std::size_t size) override { inner_->grow(region, size); }
-    std::optional<RegionId> lend(std::span<std::byte> buffer) override {
-        return inner_->lend(buffer);
-    }
+    std::optional<Place> lend(std::span<std::byte> buffer) override { return inner_->lend(buffer); }
     void withdraw(RegionId lent) noexcept override { inner_->withdraw(lent); }
     std::uint64_t program_of(int pe) override { return inner_->program_of(pe); }
     bool reaches(int pe, RegionId region) override { return inner_->reaches(pe, region); }

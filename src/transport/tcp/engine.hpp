@@ -7,9 +7,9 @@
 
 #include "net/switchboard.hpp"
 #include "transport/network.hpp"
-#include "transport/tcp/duty.hpp"
 #include "transport/tcp/link_table.hpp"
-#include "transport/tcp/polite_mutex.hpp"
+#include "transport/wire/duty.hpp"
+#include "transport/wire/polite_mutex.hpp"
 
 namespace isomem::tcp {
 

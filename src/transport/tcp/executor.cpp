@@ -138,26 +138,12 @@ void Executor::begin_put(const Header& header, Spacing spacing) {
 }
 
 void Executor::begin_accumulate(const Header& header) {
-    const auto type = static_cast<Element>(header.detail);
-    if (type < Element::int8 || type > Element::complex128 || header.size % size_of(type) != 0) {
-        fail(Fault::broken, "a sum of ", header.size, " bytes of type ", header.detail);
-    }
-    begin_payload({Kind::accumulate, header.region, resolve(header, one_block, true),
-                   &Reducer::find(type, ReduceOp::sum)});
+    const Reducer& sum = Exposure::sum_for(header);
+    begin_payload({Kind::accumulate, header.region, resolve(header, one_block, true), &sum});
 }
 
 void Executor::execute_atomic(const Header& header, Operands operands) {
-    const auto op = static_cast<AtomicOp>(header.detail);
-    if (op > AtomicOp::bit_xor || (header.size != 4 && header.size != 8)) {
-        fail(Fault::broken, "atomic operation ", header.detail, " on ", header.size, " bytes");
-    }
-    std::byte* const word = resolve(header, one_block, op != AtomicOp::load).base();
-    if (reinterpret_cast<std::uintptr_t>(word) % header.size != 0) {
-        fail(Fault::broken, "an atomic operation at the unaligned offset ", header.offset);
-    }
-    std::uint64_t earlier = 0;
-    apply_atomic({op, static_cast<std::uint8_t>(header.size), operands.operand, operands.expected},
-                 word, &earlier);
+    const std::uint64_t earlier = exposure_.execute_atomic(header, operands, sender_.same_program);
     if (header.kind == Kind::fetch) return reply({&earlier, header.size});
     ++executed_;
 }
@@ -186,10 +172,7 @@ bool Executor::take_payload(Payload& payload) {
 void Executor::apply(const Payload& payload, std::size_t bytes) const {
     const std::byte* const source = staging_.get() + begin_;
     if (payload.sum == nullptr) return payload.dest.unpack(payload.done, source, bytes);
-    std::byte* const dest = payload.dest.base() + payload.done;
-    const auto lock = exposure_.begin_accumulating();
-    payload.sum->reduce(std::array{dest}, std::array<const std::byte*, 2>{dest, source},
-                        bytes / payload.sum->element_size);
+    exposure_.accumulate(*payload.sum, payload.dest.base() + payload.done, {source, bytes});
 }
 
 void Executor::end_payload(Kind kind) {

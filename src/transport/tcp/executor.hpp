@@ -6,10 +6,12 @@
 #include <optional>
 
 #include "kernels/reduce.hpp"
-#include "transport/tcp/exposure.hpp"
 #include "transport/tcp/requester.hpp"
+#include "transport/wire/exposure.hpp"
 
 namespace isomem::tcp {
+
+using wire::Exposure;  // and not that of the core
 
 /// It never waits for room to answer, so PEs that flood each other cannot deadlock.
 class Executor {

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <deque>
 
-#include "transport/tcp/frame.hpp"
 #include "transport/tcp/send_queue.hpp"
 #include "transport/transport.hpp"
+#include "transport/wire/frame.hpp"
 
 namespace isomem::tcp {
 

@@ -10,9 +10,11 @@
 #include <memory>
 #include <span>
 
-#include "transport/tcp/strip.hpp"
+#include "transport/wire/strip.hpp"
 
 namespace isomem::tcp {
+
+using namespace wire;
 
 /// A stream made of copied bytes, and of borrowed memory that is read only as it is sent.
 class SendQueue {

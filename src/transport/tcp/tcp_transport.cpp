@@ -56,9 +56,9 @@ public:
         exposure_.grow(region, size);
     }
 
-    std::optional<RegionId> lend(std::span<std::byte> buffer) override {
+    std::optional<Place> lend(std::span<std::byte> buffer) override {
         const Engine::Turn turn(*engine_);
-        return exposure_.lend(buffer);
+        return Place{exposure_.lend(buffer), 0};
     }
 
     void withdraw(RegionId lent) noexcept override {

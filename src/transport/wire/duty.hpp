@@ -1,4 +1,4 @@
-// When the progress thread is awake, and whether it or a thread of the program reads the sockets.
+// When the progress thread is awake, and whether it or a thread of the program takes arrivals.
 #pragma once
 
 #include <atomic>
@@ -6,7 +6,7 @@
 
 #include "net/events.hpp"
 
-namespace isomem::tcp {
+namespace isomem::wire {
 
 /// While the program is quiet, the progress thread sleeps until something arrives. While the
 /// program issues operations, a timer ticks, so that what it holds back leaves soon. While it
@@ -32,7 +32,7 @@ public:
         return !is_ticking_ && start_ticking();
     }
 
-    /// A thread of the program reads the sockets from now until the next tick.
+    /// A thread of the program takes what arrives from now until the next tick.
     void begin_poll();
     void end_poll() { is_polling_.store(false, std::memory_order_relaxed); }
     void take_over();
@@ -64,4 +64,4 @@ private:
 /// Asks the scheduler to run the calling thread as soon as it wakes, ahead of one that computes.
 void prefer_short_turns();
 
-}  // namespace isomem::tcp
+}  // namespace isomem::wire

@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "base/spin_lock.hpp"
-#include "transport/tcp/frame.hpp"
-#include "transport/tcp/strip.hpp"
+#include "kernels/reduce.hpp"
 #include "transport/transport.hpp"
+#include "transport/wire/frame.hpp"
+#include "transport/wire/strip.hpp"
 
-namespace isomem::tcp {
+namespace isomem::wire {
 
 /// Whether only PEs that run the same program share the region.
 constexpr bool is_static(RegionId id) { return id >= variables_region && id < control_region; }
@@ -53,10 +54,14 @@ public:
 
     /// Makes sums exclude those that reach this PE by another way.
     void share_accumulation(SpinLock* lock) { accumulating_ = lock; }
-    [[nodiscard]] std::unique_lock<SpinLock> begin_accumulating() const {
-        return accumulating_ != nullptr ? std::unique_lock(*accumulating_)
-                                        : std::unique_lock<SpinLock>();
-    }
+
+    /// Fails unless the header names a type, and a whole number of its elements.
+    static const Reducer& sum_for(const Header& header);
+    void accumulate(const Reducer& sum, std::byte* dest, std::span<const std::byte> addends) const;
+
+    /// Gives the earlier value. Fails unless the operation exists, and may be done on that word.
+    [[nodiscard]] std::uint64_t execute_atomic(const Header& header, Operands operands,
+                                               bool same_program) const;
 
     void set_handler(Handler id, MessageHandler handler) {
         handlers_.at(static_cast<std::size_t>(id)) = std::move(handler);
@@ -79,4 +84,4 @@ private:
 /// The bytes in all the blocks. Fails if there cannot be so many.
 std::size_t checked_total(std::uint64_t block, std::uint64_t count);
 
-}  // namespace isomem::tcp
+}  // namespace isomem::wire

@@ -7,7 +7,7 @@
 
 #include "base/spin_lock.hpp"
 
-namespace isomem::tcp {
+namespace isomem::wire {
 
 class PoliteMutex {
 public:
@@ -40,4 +40,4 @@ private:
     std::atomic<int> waiting_{0};
 };
 
-}  // namespace isomem::tcp
+}  // namespace isomem::wire

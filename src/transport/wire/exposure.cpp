@@ -1,10 +1,10 @@
-#include "transport/tcp/exposure.hpp"
+#include "transport/wire/exposure.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
 
-namespace isomem::tcp {
+namespace isomem::wire {
 
 std::size_t checked_total(std::uint64_t block, std::uint64_t count) {
     // More than any address space, yet the positions in a send queue cannot wrap around.
@@ -62,6 +62,43 @@ Strip Exposure::resolve(const Claim& claim) const {
     return {region->base + offset, claim.block, count, stride};
 }
 
+const Reducer& Exposure::sum_for(const Header& header) {
+    const auto type = static_cast<Element>(header.detail);
+    if (type < Element::int8 || type > Element::complex128 || header.size % size_of(type) != 0) {
+        fail(Fault::broken, "a sum of ", header.size, " bytes of type ", header.detail);
+    }
+    return Reducer::find(type, ReduceOp::sum);
+}
+
+void Exposure::accumulate(const Reducer& sum, std::byte* dest,
+                          std::span<const std::byte> addends) const {
+    std::unique_lock<SpinLock> lock;
+    if (accumulating_ != nullptr) lock = std::unique_lock(*accumulating_);
+    sum.reduce(std::array{dest}, std::array<const std::byte*, 2>{dest, addends.data()},
+               addends.size() / sum.element_size);
+}
+
+std::uint64_t Exposure::execute_atomic(const Header& header, Operands operands,
+                                       bool same_program) const {
+    const auto op = static_cast<AtomicOp>(header.detail);
+    if (op > AtomicOp::bit_xor || (header.size != 4 && header.size != 8)) {
+        fail(Fault::broken, "atomic operation ", header.detail, " on ", header.size, " bytes");
+    }
+    if (header.region >= region_limit) {
+        fail(Fault::broken, "an access to region ", header.region, " that is not a put");
+    }
+    const Claim claim{
+        {header.region, header.offset}, header.size, {1, 0}, op != AtomicOp::load, same_program};
+    std::byte* const word = resolve(claim).base();
+    if (reinterpret_cast<std::uintptr_t>(word) % header.size != 0) {
+        fail(Fault::broken, "an atomic operation at the unaligned offset ", header.offset);
+    }
+    std::uint64_t earlier = 0;
+    apply_atomic({op, static_cast<std::uint8_t>(header.size), operands.operand, operands.expected},
+                 word, &earlier);
+    return earlier;
+}
+
 const MessageHandler& Exposure::handler(std::size_t id) const {
     if (id >= handlers_.size() || !handlers_[id]) {
         fail(Fault::broken, "a message for handler ", id, ", which does not exist");
@@ -69,4 +106,4 @@ const MessageHandler& Exposure::handler(std::size_t id) const {
     return handlers_[id];
 }
 
-}  // namespace isomem::tcp
+}  // namespace isomem::wire

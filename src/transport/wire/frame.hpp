@@ -1,4 +1,4 @@
-// What travels on a connection once the handshake is over. Numbers are in the hosts' byte order.
+// What a PE asks of a peer's CPU, and the answers. Numbers are in the hosts' byte order.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.hpp"
 
-namespace isomem::tcp {
+namespace isomem::wire {
 
 inline constexpr std::uint32_t protocol_version = 1;
 
@@ -57,4 +57,4 @@ inline constexpr std::size_t request_window = 1024;
 /// A peer is refused if it is owed more replies. Each of its threads can pass the window by one.
 inline constexpr std::size_t most_owed_replies = 16 * request_window;
 
-}  // namespace isomem::tcp
+}  // namespace isomem::wire

@@ -3,10 +3,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 
 #include "kernels/copy.hpp"
 
-namespace isomem::tcp {
+namespace isomem::wire {
 
 class Strip {
 public:
@@ -28,6 +29,13 @@ public:
     [[nodiscard]] std::size_t size() const { return size_; }
     [[nodiscard]] std::size_t block() const { return block_; }
     [[nodiscard]] bool is_contiguous() const { return block_ == size_; }
+
+    /// The memory of byte `from` of the run, up to the end of its block.
+    [[nodiscard]] std::span<std::byte> block_from(std::size_t from) const {
+        const std::size_t within = from % block_;
+        return {base_ + static_cast<std::ptrdiff_t>(from / block_) * stride_ + within,
+                block_ - within};
+    }
 
     /// Copies out `bytes` of the run, beginning with byte `from`.
     void pack(std::size_t from, std::byte* out, std::size_t bytes) const {
@@ -51,11 +59,10 @@ private:
     template <typename Visitor>
     void visit(std::size_t from, std::size_t bytes, Visitor visitor) const {
         while (bytes != 0) {
-            const std::size_t within = from % block_;
-            const std::size_t size = std::min(bytes, block_ - within);
+            const std::span rest = block_from(from);
+            const std::size_t size = std::min(bytes, rest.size());
             const std::size_t count = size == block_ ? bytes / block_ : 1;
-            visitor(base_ + static_cast<std::ptrdiff_t>(from / block_) * stride_ + within, size,
-                    count);
+            visitor(rest.data(), size, count);
             from += size * count;
             bytes -= size * count;
         }
@@ -67,4 +74,4 @@ private:
     std::ptrdiff_t stride_ = 0;
 };
 
-}  // namespace isomem::tcp
+}  // namespace isomem::wire

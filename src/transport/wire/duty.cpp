@@ -1,4 +1,4 @@
-#include "transport/tcp/duty.hpp"
+#include "transport/wire/duty.hpp"
 
 #include <sched.h>
 #include <sys/syscall.h>
@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <utility>
 
-namespace isomem::tcp {
+namespace isomem::wire {
 namespace {
 
 using namespace std::chrono_literals;
@@ -89,4 +89,4 @@ void prefer_short_turns() {
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-}  // namespace isomem::tcp
+}  // namespace isomem::wire

@@ -1,0 +1,43 @@
+#include "transport/verbs/library.hpp"
+
+#include <dlfcn.h>
+
+#include "base/error.hpp"
+
+namespace isomem::verbs {
+
+void* Libibverbs::open() {
+    void* const handle = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (handle == nullptr) {
+        fail(Fault::system,
+             "libibverbs.so.1 cannot be loaded; for InfiniBand or RoCE, install rdma-core");
+    }
+    return handle;
+}
+
+void* Libibverbs::find(const char* name) const {
+    void* const function = dlsym(handle_, name);
+    if (function == nullptr) {
+        fail(Fault::system, "libibverbs has no ", name, "; install rdma-core 32 or later");
+    }
+    return function;
+}
+
+const Libibverbs& Libibverbs::loaded() {
+    static const Libibverbs library = [] {
+        const Libibverbs made;
+        // Before Linux 5.12, a fork would otherwise part the driver's queues from the device.
+        made.ibv_fork_init();
+        return made;
+    }();
+    return library;
+}
+
+ibv_port_attr Libibverbs::port_of(ibv_context* context, int number) const {
+    ibv_port_attr port{};
+    const int failure = ibv_query_port(context, static_cast<std::uint8_t>(number),
+                                       reinterpret_cast<_compat_ibv_port_attr*>(&port));
+    return failure == 0 ? port : ibv_port_attr{};
+}
+
+}  // namespace isomem::verbs

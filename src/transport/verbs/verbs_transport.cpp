@@ -1,0 +1,233 @@
+#include "transport/verbs/verbs_transport.hpp"
+
+#include <cstring>
+
+#include "base/log.hpp"
+#include "transport/tcp/tcp_transport.hpp"
+#include "transport/verbs/engine.hpp"
+#include "transport/verbs/memlock.hpp"
+
+namespace isomem::verbs {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a job that is ending anyway waits for its last messages to leave.
+constexpr auto parting_patience = 1s;
+
+bool is_constant(const Region& region) { return !region.writable && region.file < 0; }
+
+bool needs_pinning(const Region& region) {
+    return region.id != control_region && !is_constant(region);
+}
+
+void require_memlock(const VerbsOptions& options) {
+    constexpr std::size_t for_queues = 1 * mib;
+    std::size_t needed =
+        ReceiveQueue::pinned_size + BounceBuffers::pinned_size + for_queues + options.heap_to_come;
+    for (const Region& region : options.regions) needed += needs_pinning(region) ? region.size : 0;
+    const std::optional<std::size_t> limit = memlock_limit();
+    if (!limit || needed <= *limit) return;
+    fail(Fault::exhausted, "device ", options.choice.port.name(),
+         options.heap_to_come != 0 ? " may need " : " needs ", memlock_advice(needed, *limit),
+         options.heap_to_come != 0 ? ", or cap the heap with SHMEM_SYMMETRIC_SIZE" : "");
+}
+
+/// TCP carries what must not depend on the device: greetings, notices and goodbyes. It thereby
+/// also proves the peer's key, and notices its death while nothing is in flight.
+class VerbsTransport final : public Transport {
+public:
+    VerbsTransport(const NetworkOptions& network, const VerbsOptions& options)
+        : bootstrap_(network.bootstrap),
+          on_loss_(network.on_loss),
+          device_(options.choice, network.settings),
+          directory_(device_),
+          receives_(device_),
+          station_{bootstrap_.rank(),
+                   options.atomics,
+                   device_,
+                   directory_,
+                   receives_,
+                   network.arrivals,
+                   {},
+                   [this](int pe) { static_cast<void>(program_of(pe)); },
+                   std::bind_front(&VerbsTransport::greet, this),
+                   std::bind_front(&VerbsTransport::lose, this)},
+          engine_(station_, exposure_, [this](int pe) { return program_of(pe) == program_; }),
+          tcp_(make_tcp_transport(
+              {bootstrap_, network.settings, network.key, network.arrivals, station_.on_loss})) {
+        if (options.atomics == AtomicsBy::nic && device_.atomics() == IBV_ATOMIC_NONE) {
+            fail(Fault::setting, device_.name(), " has no atomics; unset ISOMEM_VERBS_ATOMICS");
+        }
+        exposure_.share_accumulation(network.accumulating);
+        for (const Region& region : options.regions) {
+            if (is_constant(region)) station_.constants.at(region.id) = region.base;
+            if (needs_pinning(region)) directory_.cover(region);
+            regions_.at(region.id) = region;
+            exposure_.expose(region);
+        }
+        tcp_->set_handler(Handler::verbs, [this](int sender, auto message) {
+            Greeting greeting{};
+            if (message.size() != sizeof greeting)
+                fail(Fault::broken, "a greeting of the wrong size");
+            std::memcpy(&greeting, message.data(), sizeof greeting);
+            engine_.hear(sender, greeting);
+        });
+    }
+
+    /// The two threads call each other's objects.
+    ~VerbsTransport() override { engine_.stop(); }
+
+    void set_handler(Handler id, MessageHandler handler) override {
+        if (id == Handler::notice) return tcp_->set_handler(id, std::move(handler));
+        const auto lock = engine_.lock();
+        exposure_.set_handler(id, std::move(handler));
+    }
+
+    void expose(std::span<const Region> regions, std::uint64_t program) override {
+        program_ = program;
+        tcp_->expose(regions, program);
+        engine_.start();
+    }
+
+    void grow(RegionId id, std::size_t size) override {
+        Region grown = regions_.at(id);
+        grown.size = size;
+        directory_.cover(grown);
+        const auto lock = engine_.lock();
+        exposure_.grow(id, size);
+    }
+
+    [[nodiscard]] bool pins_pages() const override { return true; }
+    [[nodiscard]] bool takes_all_atomics() const override {
+        return station_.atomics == AtomicsBy::nic;
+    }
+
+    std::shared_ptr<Queues> private_queues() override {
+        try {
+            return engine_.lend_lane();
+        } catch (const Error& error) {
+            log(LogLevel::info, text("a context has no queues of its own: ", error.what()));
+            return nullptr;
+        }
+    }
+
+    /// What is not registered already is filled by this PE's CPU, from sends.
+    std::optional<Place> lend(std::span<std::byte> buffer) override {
+        if (const auto place = directory_.place_of(buffer)) return place;
+        const auto lock = engine_.lock();
+        return Place{exposure_.lend(buffer), 0};
+    }
+
+    void withdraw(RegionId lent) noexcept override {
+        const auto lock = engine_.lock();
+        exposure_.withdraw(lent);
+    }
+
+    void shut_out(int pe) noexcept override { engine_.shut_out(pe); }
+
+    [[nodiscard]] std::uint64_t program_of(int pe) override {
+        return pe == station_.rank ? program_ : tcp_->program_of(pe);
+    }
+    [[nodiscard]] bool reaches(int pe, RegionId region) override {
+        return tcp_->reaches(pe, region);
+    }
+
+    Receipt put(Remote dest, const void* source, const Blocks& blocks,
+                const std::optional<Signal>& signal) override {
+        return lane().put(dest, source, blocks, signal);
+    }
+    Receipt get(void* dest, Remote source, const Blocks& blocks) override {
+        return lane().get(dest, source, blocks);
+    }
+    Receipt atomic(Remote word, const AtomicRequest& request, void* fetched) override {
+        return lane().atomic(word, request, fetched);
+    }
+    Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
+        return lane().accumulate(dest, source, count, type);
+    }
+    void fence(int pe) override { lane().fence(pe); }
+    void hurry(int pe, Ticket ticket, Completion completion) override {
+        lane().hurry(pe, ticket, completion);
+    }
+    [[nodiscard]] bool is_done(int pe, Ticket ticket, Completion completion) override {
+        return lane().is_done(pe, ticket, completion);
+    }
+    void cancel(int pe) noexcept override { lane().cancel(pe); }
+    [[nodiscard]] Effort effort() override { return lane().effort(); }
+
+    bool try_send(int pe, Handler id, std::span<const std::byte> head,
+                  std::span<const std::byte> body) override {
+        if (id != Handler::notice) return lane().try_send(pe, id, head, body);
+        const bool is_sent = tcp_->try_send(pe, id, head, body);
+        tcp_->flush();
+        return is_sent;
+    }
+
+    [[nodiscard]] std::uint64_t traffic() const override { return engine_.traffic(); }
+    void flush() override { engine_.flush(); }
+    void progress() override { engine_.progress(); }
+    void rest() override { engine_.rest(); }
+
+    // A peer says goodbye only when all that it has sent is here, so our queue pairs outlast that.
+    void finish() override {
+        using Clock = std::chrono::steady_clock;
+        engine_.rest();
+        for (auto deadline = Clock::time_point::max(); Clock::now() < deadline;) {
+            const std::uint32_t armed = station_.arrivals.arm();
+            if (engine_.drain()) break;
+            if (has_lost_any_ || bootstrap_.is_stopping()) {
+                deadline = std::min(deadline, Clock::now() + parting_patience);
+            }
+            station_.arrivals.sleep(armed, 10ms);
+        }
+        tcp_->finish();
+        has_finished_ = true;
+    }
+
+    void abandon() noexcept override {
+        tcp_->abandon();
+        engine_.abandon();
+        device_.abandon();
+    }
+
+private:
+    Lane& lane() { return engine_.shared_lane(); }
+
+    void greet(int pe, const Greeting& greeting) {
+        if (pe == station_.rank) return engine_.hear(pe, greeting);
+        if (!tcp_->try_send(pe, Handler::verbs, std::as_bytes(std::span(&greeting, 1)), {})) {
+            fail(Fault::broken, "PE ", pe, " does not read what it is sent over TCP");
+        }
+        tcp_->flush();
+    }
+
+    /// The last reply may fail for want of its acknowledgement, once the peer has gone.
+    void lose(const std::string& sentence) {
+        has_lost_any_ = true;
+        if (!has_finished_) on_loss_(sentence);
+    }
+
+    Bootstrap& bootstrap_;
+    std::function<void(const std::string&)> on_loss_;
+    std::atomic<bool> has_lost_any_{false};
+    std::atomic<bool> has_finished_{false};
+    std::uint64_t program_ = 0;
+    std::array<Region, region_limit> regions_;
+    Exposure exposure_;
+    Device device_;
+    Directory directory_;
+    ReceiveQueue receives_;
+    Station station_;
+    Engine engine_;
+    std::unique_ptr<Transport> tcp_;
+};
+
+}  // namespace
+}  // namespace isomem::verbs
+
+std::unique_ptr<isomem::Transport> isomem::make_verbs_transport(const NetworkOptions& network,
+                                                                const VerbsOptions& options) {
+    verbs::require_memlock(options);
+    return std::make_unique<verbs::VerbsTransport>(network, options);
+}

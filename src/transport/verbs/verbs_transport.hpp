@@ -1,0 +1,24 @@
+// Reaches the PEs of other nodes over InfiniBand or RoCE.
+#pragma once
+
+#include <memory>
+
+#include "transport/network.hpp"
+#include "transport/transport.hpp"
+#include "transport/verbs/ports.hpp"
+
+namespace isomem {
+
+struct VerbsOptions {
+    verbs::Choice choice;
+    AtomicsBy atomics;
+    std::span<const Region> regions;  ///< those that expose() will get
+    std::size_t heap_to_come;         ///< what the memlock limit must leave room for
+};
+
+/// Opens the device and registers the regions, and fails if it cannot. It sends nothing before
+/// expose(), so it can still be dropped for another transport. It can reach this PE itself.
+std::unique_ptr<Transport> make_verbs_transport(const NetworkOptions& network,
+                                                const VerbsOptions& options);
+
+}  // namespace isomem

@@ -1,0 +1,57 @@
+"""The verbs transport on a strict stand-in for its library, where the sanitizers can watch it."""
+
+import shlex
+
+import pytest
+
+from jobs import ROOT, output_of
+from outcomes import assert_names
+from test_api import assert_group_passed
+from test_unit import assert_passed, names_in
+
+ALONE = {"ISOMEM_TRANSPORTS": "verbs"}
+MIXED = {"ISOMEM_TRANSPORTS": "shm,verbs", "ISOMEM_PES_PER_NODE": "2"}
+WAYS = {
+    "cpu": ALONE | {"MODEL_ATOMICS": "none"},
+    "nic": MIXED | {"ISOMEM_VERBS_ATOMICS": "nic"},
+    "glob": MIXED | {"MODEL_ATOMICS": "glob"},
+}
+
+
+@pytest.fixture(scope="module")
+def model(isomem, tmp_path_factory):
+    """The settings that make a program load it."""
+    if "#define HAVE_VERBS" not in (isomem.build / "config.h").read_text():
+        pytest.skip("this build has no verbs")
+    folder = tmp_path_factory.mktemp("model")
+    # What a device does to memory is no thread's doing.
+    flags = [flag for flag in isomem.flags("CXXFLAGS") if flag != "-fsanitize=thread"]
+    output_of(
+        *shlex.split(isomem.settings["CXX"]),
+        *(*flags, "-std=c++20", "-shared", "-fPIC", "-pthread", "-Wl,-soname,libibverbs.so.1"),
+        *("-o", folder / "libibverbs.so.1", ROOT / "test" / "model" / "libibverbs.cpp"),
+    )
+    return {"LD_LIBRARY_PATH": str(folder), "ISOMEM_NET_IFACE": "lo"}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("name", names_in("transports.cpp") + names_in("verbs.cpp"))
+def test_unit(isomem, model, name, way):
+    assert_passed(isomem.run(None, isomem.built("unit"), name, env=model | WAYS[way], timeout=240))
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("group", ["contexts", "ordering", "atomics", "threads", "properties"])
+def test_group_with_threads_as_pes(isomem, model, group, way):
+    command = (isomem.built("api"), "--threads", 3, group, 1, 3)
+    assert_group_passed(isomem.run(None, *command, env=model | WAYS[way], timeout=240), group)
+
+
+@pytest.mark.parametrize(
+    ("atomics", "cause"), [("swapped", "bytes out of order"), ("none", "has no atomics")]
+)
+def test_a_device_whose_atomics_will_not_do_is_refused(isomem, model, atomics, cause):
+    env = model | WAYS["nic"] | {"MODEL_ATOMICS": atomics}
+    done = isomem.run(None, isomem.built("api"), "--threads", 3, "atomics", env=env)
+    assert done.returncode != 0
+    assert_names(done.stderr, cause, "ISOMEM_VERBS_ATOMICS")
