@@ -46,7 +46,7 @@ AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 
 AC_ARG_ENABLE([unity],
   [AS_HELP_STRING([--disable-unity], [compile each file by itself, for quick rebuilds])],
-  [], [enable_unity=no])
+  [], [enable_unity=yes])
 AM_CONDITIONAL([UNITY], [test "$enable_unity" = yes])
 
 AC_ARG_WITH([hwloc],
