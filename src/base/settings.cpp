@@ -117,7 +117,7 @@ template <typename Parse>
 auto read(const Setting& setting, Parse parse) -> decltype(parse("")) {
     const auto found = setting.find();
     if (!found) return std::nullopt;
-    const auto value = parse(found->value);
+    auto value = parse(found->value);
     if (!value) refuse(setting, *found);
     return value;
 }

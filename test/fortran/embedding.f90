@@ -112,6 +112,9 @@ contains
     call expect('target_pes has room for 1 elements')
     call shmem_get(nothing, line, 4, right)
     call expect('dest is empty, unallocated or a null pointer')
+    ! gfortran multiplies the bounds even of an unallocated array, so they must be defined.
+    allocate(no_mask(1))
+    deallocate(no_mask)
     call check(shmem_test_all(ivars, 4, no_mask, SHMEM_CMP_EQ, 0) == 1, 'an unallocated mask is absent')
     block = shmem_ptr(line, me)
     call shmem_getmem(block, line, 8, right)
