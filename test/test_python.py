@@ -107,7 +107,12 @@ def test_a_job_lives_through(live, scenario, layout):
         ("two_worlds", 2),
         *(
             pytest.param(*case, marks=pytest.mark.plain_only)
-            for case in (("children", 2), ("own_processes", None), ("thread_pes", None))
+            for case in (
+                ("children", 2),
+                ("clashing_threads", 2),
+                ("own_processes", None),
+                ("thread_pes", None),
+            )
         ),
     ],
 )
@@ -128,11 +133,43 @@ def test_tls_takes_functions_for_the_password(live, tmp_path):
 
 @needs_numpy
 @pytest.mark.plain_only
-@pytest.mark.parametrize("how", ["plainly", "finally", "atexit", "thread"])
+@pytest.mark.parametrize("how", ["plainly", "finally", "atexit", "thread", "child"])
 def test_an_uncaught_exception_on_one_pe_ends_the_job(live, how):
     job = live(2, "failure", how)
     assert (job.returncode, job.stdout) == (1, "started\n" * 2), job.stderr
     assert "LookupError: the real cause" in job.stderr
+
+
+@needs_numpy
+@pytest.mark.plain_only
+def test_a_wait_that_hides_an_exception_names_it(live):
+    assert_quiet_success(live(2, "hidden_failure"))
+
+
+@needs_numpy
+@pytest.mark.plain_only
+@pytest.mark.parametrize(("when", "status"), [("finalized", 1), ("caught", 0)])
+def test_a_traceback_that_keeps_no_pe_waiting_spares_the_threads(live, when, status):
+    job = live(None, "harmless_traceback", when)
+    assert (job.returncode, job.stdout) == (status, "finished\n"), job.stderr
+
+
+@needs_numpy
+@pytest.mark.plain_only
+def test_signals_end_a_wait_though_another_thread_imported_the_package(isomem):
+    program = """if True:
+        import signal, sys, threading
+        starter = threading.Thread(target=lambda: __import__("isomem").init())
+        starter.start()
+        starter.join()
+        import isomem
+        word = isomem.zeros(1, "i8")
+        signal.signal(signal.SIGALRM, lambda *_: sys.exit(7))
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        isomem.wait_until(word, "==", 1)
+    """
+    job = isomem.python(None, "-c", program)
+    assert job.returncode == 7, job.stderr
 
 
 @needs_numpy

@@ -10,12 +10,13 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import isomem
 import numpy as np
 from checks import raises, run_checks, same
-from isomem import _ending
+from isomem import _interrupts
 
 
 def started():
@@ -129,6 +130,63 @@ def interrupted_waits():
     ring()
 
 
+def clashing_threads():
+    me, word = started()
+    team = isomem.TEAM_WORLD.split_strided()
+    ctx, total = team.create_ctx(), np.ones(1)
+    if me == 1:
+        for step, collective in enumerate((isomem.barrier_all, team.sync), 1):
+            isomem.wait_until(word, "==", step)
+            collective()
+        return
+
+    def waiting_in(function, *arguments):
+        thread = threading.Thread(target=function, args=arguments)
+        thread.start()
+        once_waiting(lambda: None, thread).join()
+        return thread
+
+    thread = waiting_in(isomem.barrier_all)
+    for function, *arguments in (
+        (isomem.sum_reduce, total, total),
+        (isomem.sync_all,),
+        (isomem.zeros, 1),
+        (isomem.free, word),
+        (isomem.TEAM_WORLD.split_2d, 1),
+    ):
+        with raises(isomem.MisuseError, "another thread is in a collective"):
+            function(*arguments)
+    isomem.atomic_swap(word, 1, 1)
+    thread.join()
+
+    thread = waiting_in(isomem.Team(team).sync)
+    with raises(isomem.MisuseError, "call of this Team"):
+        team.destroy()
+    isomem.atomic_swap(word, 2, 1, ctx)
+    thread.join()
+
+    # This value keeps a thread inside its call.
+    gate = threading.Barrier(2)
+
+    class Slow:
+        def __index__(self):
+            gate.wait()
+            gate.wait()
+            return 1
+
+    thread = threading.Thread(target=isomem.atomic_add, args=(word, Slow(), 0, ctx))
+    thread.start()
+    gate.wait()
+    for end in (ctx.destroy, team.destroy, isomem.finalize):
+        with raises(isomem.MisuseError, "join it"):
+            end()
+    isomem.Ctx.create().destroy()
+    gate.wait()
+    thread.join()
+    team.destroy()
+    assert word == 1
+
+
 def mismatch():
     me, word = started()
     with raises(isomem.Error, "broadcast"):
@@ -177,7 +235,7 @@ def blocked():
 
 def failure(how):
     """PE 1 fails while the others wait for it."""
-    _ending.PATIENCE = 0.2
+    _interrupts.PATIENCE = 0.2
     me, word = started()
     print("started")
     isomem.barrier_all()
@@ -191,11 +249,47 @@ def failure(how):
         atexit.register(isomem.finalize)
     elif how == "thread":
         threading.Thread(target=isomem.wait_until, args=(word, "==", 1)).start()
+    elif how == "child":
+        multiprocessing.get_context("fork").Process(target=time.sleep, args=(600,)).start()
     try:
         raise LookupError("the real cause")
     finally:
         if how == "finally":
             isomem.finalize()
+
+
+def hidden_failure():
+    """PE 1 cleans up after an exception, and waits there for a PE that waits for something else."""
+    _interrupts.PATIENCE = 0.2
+    me, word = started()
+    said, scratch = [], isomem.zeros(1)
+    if me == 0:
+        isomem.wait_until(word, "==", 1)
+        isomem.free(scratch)
+        return
+
+    class Stream:
+        def write(self, text):
+            said.append(text)
+            isomem.atomic_swap(word, 1, 0)
+
+    with raises(LookupError), redirect_stderr(Stream()):
+        try:
+            raise LookupError("the real cause")
+        finally:
+            isomem.free(scratch)
+    assert len(said) == 1 and "LookupError('the real cause')" in said[0]
+
+
+def harmless_traceback(when):
+    """No other PE can be waiting, so the threads get all the time that they need."""
+    _interrupts.PATIENCE = 0
+    isomem.init()
+    threading.Timer(0.5, print, ["finished"]).start()
+    if when == "finalized":
+        isomem.finalize()
+        raise LookupError
+    sys.excepthook(LookupError, LookupError(), None)
 
 
 def unfinished():
@@ -280,7 +374,7 @@ def thread_pes():
     for done in in_threads(3, lambda _: run_checks(["collectives", "transfers"])):
         done.result()
 
-    _ending.PATIENCE = 0.2
+    _interrupts.PATIENCE = 0.2
     first, second = in_threads(
         2, lambda rank: isomem.wait_until(isomem.zeros(1, "i8"), "==", 1 // rank)
     )

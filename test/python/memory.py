@@ -26,6 +26,17 @@ def check_each_maker_gives_a_real_array(job):
         assert not isomem.addr_accessible(array, job.right)
 
 
+def check_makers_convert_as_numpy_does(job):
+    same(isomem.ones(3, "(2,)f4"), np.ones((3, 2)))
+    same(isomem.full(1, 2**64 - 1, "u8"), np.array([2**64 - 1], "u8"))
+    same(isomem.array(np.array([1, 2], object), float), [1, 2])
+    for value, dtype in ((300, "u1"), (-1, "u4"), (2**63, "i8")):
+        with raises(OverflowError, "cannot hold"):
+            isomem.full(2, value, dtype)
+    with raises(TypeError, "object"):
+        isomem.array(np.array([1, 2], object))
+
+
 def check_raw_memory_and_the_heaps_figures(job):
     before = isomem.heap_used()
     memory = isomem.alloc(6, 8)

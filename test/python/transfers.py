@@ -175,6 +175,32 @@ def check_mistakes_are_exceptions_and_write_nothing(job):
     assert not remote.any() and own.all()
 
 
+def check_fields_that_a_view_leaves_out_are_never_written(job):
+    # In the last two, what is left out lies where a C structure would have padding.
+    for dtype in (np.dtype("i4,i4,i4"), np.dtype("i2,i2,i4"), np.dtype("i1,i1,i8", align=True)):
+        remote, own = isomem.zeros(2, dtype), np.ones(2, dtype)
+        some, mine = remote[["f0", "f2"]], own[["f0", "f2"]]
+        for function, *arguments in (
+            (isomem.put, some, np.ones_like(some), job.right),
+            (isomem.get, own.view(some.dtype), some, job.right),
+            (isomem.broadcast, mine, some, 0),
+        ):
+            with raises(ValueError, "only some fields"):
+                function(*arguments)
+        isomem.put(remote["f1"], own["f1"], job.right)
+        isomem.barrier_all()
+        assert remote.tolist() == [(0, 1, 0)] * 2 and own.tolist() == [(1, 1, 1)] * 2
+
+    spaced = np.dtype({"names": ["x"], "formats": ["i4"], "offsets": [8], "itemsize": 24})
+    padded = np.dtype("i1,i8", align=True)
+    for remote in (isomem.zeros(2, spaced), isomem.zeros(32, "u1").view(padded)):
+        own = np.zeros_like(remote)
+        isomem.put(remote, np.ones_like(remote), job.right)
+        isomem.quiet()
+        isomem.get(own, remote, job.right)
+        same(own, np.ones_like(own))
+
+
 def check_a_buffer_lives_until_its_operation_is_complete(job):
     remote, signal = isomem.zeros(1 << 16, "i8"), isomem.new_signal()
     team = isomem.TEAM_WORLD.split_strided()

@@ -9,6 +9,7 @@ import os
 import threading
 import weakref
 from bisect import bisect_left, bisect_right
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Memory:
     def __init__(self, address: int, size: int) -> None:
         self.address, self.size = address, size
         self.root_id = 0
+        self.dtype: np.dtype[Any] = np.dtype(np.uint8)  # of the array that was made on it
         self.__array_interface__ = {
             "version": 3,
             "data": (address, False),
@@ -81,6 +83,8 @@ class PeerMemory(Memory):
     def __init__(self, address: int, size: int, own: Block | None) -> None:
         super().__init__(address, size)
         self.own = own
+        if own is not None:
+            self.dtype = own.dtype
 
 
 def new_block(address: int, size: int) -> Array:
@@ -135,6 +139,18 @@ def memory_of(array: Array) -> Memory | None:
     if block is not None and end > block.address + block.size:
         raise ValueError("the array runs past the end of its symmetric block; check its strides")
     return block
+
+
+def note_dtype(array: Array, dtype: np.dtype[Any]) -> None:
+    if dtype.names and (memory := memory_of(array)) is not None:
+        memory.dtype = dtype
+
+
+def first_dtype_of(view: Array) -> np.dtype[Any]:
+    """That of the array from which a view was taken."""
+    while isinstance(view.base, np.ndarray):
+        view = view.base
+    return view.base.dtype if isinstance(view.base, Memory) else view.dtype
 
 
 def end_blocks(why: str, world: int | None = None) -> None:

@@ -21,8 +21,8 @@ from isomem._operands import (
     require_same_dtype,
     room_in,
 )
-from isomem._pending import completing
-from isomem._teams import Members, Team, members_of
+from isomem._teams import Members, Team, members_of, with_barrier
+from isomem._threads import collectively
 from isomem._types import Array, Buffer
 
 _BYTES = capi.SHMEMX_TYPE_UINT8
@@ -30,19 +30,17 @@ _BYTES = capi.SHMEMX_TYPE_UINT8
 
 def barrier_all() -> None:
     """Completes the operations of the default context, and waits for all PEs."""
-    refuse_in_signal_handler()
-    completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_barrier_all)
+    with_barrier(capi.shmem_barrier_all)
 
 
 def sync_all() -> None:
     """Waits for all PEs. It completes no puts or atomics."""
-    refuse_in_signal_handler()
-    capi.shmem_sync_all()
+    collectively(capi.SHMEM_TEAM_WORLD, capi.shmem_sync_all)
 
 
 def sync(team: Team | None = None) -> None:
     """Waits for all members of a team. It completes no puts or atomics."""
-    capi.shmem_team_sync(members_of(team).handle)
+    members_of(team).call(capi.shmem_team_sync)
 
 
 def _operands(target: Buffer, source: Buffer) -> tuple[Array, Array]:
@@ -75,8 +73,8 @@ def broadcast(
     (result, own), members = _operands(target, source), members_of(team)
     count, root = paired_count(result, own, size), members.require(root, "root")
     room = room_in(result, count)
-    capi.shmem_broadcastmem(
-        members.handle, address_of(room), address_of(own), count * own.itemsize, root
+    members.call(
+        capi.shmem_broadcastmem, address_of(room), address_of(own), count * own.itemsize, root
     )
     deliver(result, room)
 
@@ -89,11 +87,11 @@ def collect(
     size = _leading(own, "source", size) * own.itemsize
     # The library cannot know how much the target holds, so the total must be known first.
     total = ctypes.c_size_t(size)
-    capi.shmem_size_sum_reduce(members.handle, ctypes.byref(total), ctypes.byref(total), 1)
-    count = -(-total.value // own.itemsize)
+    members.call(capi.shmem_size_sum_reduce, ctypes.byref(total), ctypes.byref(total), 1)
+    count = -(-total.value // (own.itemsize or 1))
     # A member whose target is too small still takes part, so that the others are not left waiting.
     room = room_in(result, count) if count <= result.size else np.empty(count, own.dtype)
-    capi.shmem_collectmem(members.handle, address_of(room), address_of(own), size)
+    members.call(capi.shmem_collectmem, address_of(room), address_of(own), size)
     require_room(result, "target", count)
     deliver(result, room)
 
@@ -106,7 +104,7 @@ def fcollect(
     count = _leading(own, "source", size)
     require_room(result, "target", count * members.size)
     room = room_in(result, count * members.size)
-    capi.shmem_fcollectmem(members.handle, address_of(room), address_of(own), count * own.itemsize)
+    members.call(capi.shmem_fcollectmem, address_of(room), address_of(own), count * own.itemsize)
     deliver(result, room)
 
 
@@ -118,7 +116,7 @@ def alltoall(
     count = blocks_of(own, "source", size, members)
     require_room(result, "target", count * members.size)
     room = room_in(result, count * members.size)
-    capi.shmem_alltoallmem(members.handle, address_of(room), address_of(own), count * own.itemsize)
+    members.call(capi.shmem_alltoallmem, address_of(room), address_of(own), count * own.itemsize)
     deliver(result, room)
 
 
@@ -167,8 +165,8 @@ def alltoall_counts(
     to = _layout(result, "target", target_counts, target_offsets, members)
     from_ = _layout(own, "source", source_counts, source_offsets, members)
     room = packed(result)  # with what lies between the blocks
-    capi.shmemx_alltoall_counts(
-        members.handle,
+    members.call(
+        capi.shmemx_alltoall_counts,
         address_of(room),
         address_of(to[0]),
         address_of(to[1]),
@@ -195,8 +193,8 @@ def gather(
     count = _leading(own, "source", size)
     require_room(result, "target", count * members.size * is_root)
     room = room_in(result, count * members.size)
-    capi.shmemx_gather(
-        members.handle, address_of(room), address_of(own), count * own.itemsize, root, _BYTES
+    members.call(
+        capi.shmemx_gather, address_of(room), address_of(own), count * own.itemsize, root, _BYTES
     )
     deliver(result, room)
 
@@ -220,14 +218,15 @@ def scatter(
         )
     require_room(own, "source", count * members.size * is_root)
     room = room_in(result, count)
-    capi.shmemx_scatter(
-        members.handle, address_of(room), address_of(own), count * own.itemsize, root, _BYTES
+    members.call(
+        capi.shmemx_scatter, address_of(room), address_of(own), count * own.itemsize, root, _BYTES
     )
     deliver(result, room)
 
 
 def send(source: Buffer, pe: int, size: int | None = None, team: Team | None = None) -> None:
     """Sends a message to a member. One of more than 4 KiB waits to be received."""
+    refuse_in_signal_handler()
     own, members = packed(local(source, "source")), members_of(team)
     size = _leading(own, "source", size) * own.itemsize
     capi.shmemx_send(members.handle, address_of(own), size, members.require(pe, "PE"), _BYTES)
@@ -235,6 +234,7 @@ def send(source: Buffer, pe: int, size: int | None = None, team: Team | None = N
 
 def recv(target: Buffer, pe: int, size: int | None = None, team: Team | None = None) -> None:
     """Receives a member's next message, which must be of that size."""
+    refuse_in_signal_handler()
     result, members = local(target, "target", written=True), members_of(team)
     count, pe = _leading(result, "target", size), members.require(pe, "PE")
     room = room_in(result, count)

@@ -7,30 +7,13 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from types import TracebackType
 
-from isomem import _blocks, _pending
-from isomem._errors import Error, MisuseError
+from isomem import _blocks, _interrupts, _pending
+from isomem._errors import Error
 from isomem._library import refuse_in_signal_handler, waiting_at_most
+from isomem._threads import require_no_callers
 
-# The seconds for which a PE that is failing waits for the other PEs, or for its own threads.
-PATIENCE = 5.0
-
-# The modules whose functions wait in the library.
-_WAITING = {
-    f"isomem._{name}"
-    for name in (
-        "atomics",
-        "collectives",
-        "locks",
-        "memory",
-        "pending",
-        "reductions",
-        "signals",
-        "strided",
-        "teams",
-        "transfers",
-        "waits",
-    )
-}
+_worlds: set[int] = set()  # those that have started and not ended
+os.register_at_fork(after_in_child=_worlds.clear)
 
 
 def _is_failing() -> bool:
@@ -41,32 +24,23 @@ def _is_failing() -> bool:
     return error is not None or (_watch.has_seen_exception and not hasattr(sys, "ps1"))
 
 
-def _require_no_callers(uses_world: Callable[[threading.Thread], bool]) -> None:
-    frames = sys._current_frames()
-    for thread in threading.enumerate():
-        frame = frames.get(thread.ident or 0)
-        if frame and frame.f_globals.get("__name__") in _WAITING and uses_world(thread):
-            raise MisuseError(
-                f"thread {thread.name!r} is still in a call of this world; join it first"
-            )
-
-
 def end_world(
     world: int, finalize: Callable[[], object], uses_world: Callable[[threading.Thread], bool]
 ) -> None:
     refuse_in_signal_handler()
-    _require_no_callers(uses_world)
+    require_no_callers("world", lambda thread, _: uses_world(thread))
     _blocks.end_blocks("belongs to a world that has been finalized", world)
     try:
         meet_to_finalize(finalize)
     finally:
         _pending.forget_world(world)
+        _worlds.discard(world)
 
 
 def meet_to_finalize(finalize: Callable[[], object]) -> None:
     """The others may be waiting for a PE that is failing, and then will never come."""
     is_failing = _is_failing()
-    with waiting_at_most(PATIENCE) if is_failing else nullcontext():
+    with waiting_at_most(_interrupts.PATIENCE) if is_failing else nullcontext():
         try:
             finalize()
         except Error:
@@ -85,26 +59,35 @@ def _exit_now() -> None:
     os._exit(1)
 
 
+def _has_others_to_join() -> bool:
+    threads = [each for each in threading.enumerate() if each is not threading.current_thread()]
+    processes = sys.modules.get("multiprocessing")
+    return not all(
+        each.daemon for each in threads + (processes.active_children() if processes else [])
+    )
+
+
 class _ExceptionWatch:
-    """After a traceback the interpreter joins its threads, which may be waiting for other PEs."""
+    """After a traceback the interpreter joins its threads and children, while other PEs wait."""
 
     def __init__(self) -> None:
         self.has_seen_exception = False
         self._hook: Callable[..., object] | None = None
 
-    def install(self) -> None:
+    def install(self, world: int) -> None:
+        _worlds.add(world)
         if self._hook is None:
             self._hook, sys.excepthook = sys.excepthook, self
 
     def __call__(
         self, kind: type[BaseException], error: BaseException, traceback: TracebackType | None
     ) -> None:
-        self.has_seen_exception = True
-        others = [each for each in threading.enumerate() if each is not threading.current_thread()]
-        if not (hasattr(sys, "ps1") or sys.flags.inspect) and not all(
-            each.daemon for each in others
-        ):
-            timer = threading.Timer(PATIENCE, _exit_now)
+        # A program may also call the hook itself, to print an exception that it has caught.
+        is_uncaught = error is getattr(sys, "last_value", None)
+        self.has_seen_exception |= is_uncaught
+        is_ending = is_uncaught and not (hasattr(sys, "ps1") or sys.flags.inspect)
+        if is_ending and _worlds and _has_others_to_join():
+            timer = threading.Timer(_interrupts.PATIENCE, _exit_now)
             timer.daemon = True
             timer.start()
         (self._hook or sys.__excepthook__)(kind, error, traceback)

@@ -2,9 +2,17 @@
 
 import ctypes
 import math
+import os
+import sys
 import threading
 import time
 from collections.abc import Generator
+from contextlib import suppress
+
+# The seconds for which a PE that is failing waits for the other PEs, or for its own threads.
+PATIENCE = 5.0
+# The library checks ten times a second, so a check after a longer pause is of another wait.
+_LONGEST_PAUSE = 2.0
 
 # What a signal handler has raised, until the call that it interrupted returns.
 raised: list[BaseException] = []
@@ -14,7 +22,33 @@ def in_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
+class _Suspicion:
+    """A wait in a `finally` may be for PEs that never come, and then hides the exception for good.
+
+    It looks just like a proper wait in an `except`, so it is reported and not ended.
+    """
+
+    def __init__(self) -> None:
+        self._error_id = 0  # the exception itself would keep its frames' arrays alive
+        self._report_at = self._checked_at = -math.inf
+
+    def check(self) -> None:
+        error, now = sys.exc_info()[1], time.monotonic()
+        is_new_wait = now > self._checked_at + _LONGEST_PAUSE and self._report_at != math.inf
+        if id(error) != self._error_id or is_new_wait:
+            self._error_id, self._report_at = id(error), now + PATIENCE
+        self._checked_at = now
+        if error is not None and now > self._report_at:
+            self._report_at = math.inf
+            with suppress(AttributeError, OSError, ValueError):
+                sys.stderr.write(
+                    f"isomem: process {os.getpid()} has waited {PATIENCE:g} s for other PEs while"
+                    f" it handles {error!r}\n"
+                )
+
+
 def _answers(give_up_at: float) -> Generator[bool, None, None]:
+    suspicion = _Suspicion()
     # A pending handler runs as soon as Python code does. In a function that is before any `try`,
     # and ctypes would swallow the exception. A generator resumes inside its `try`.
     while True:
@@ -22,6 +56,8 @@ def _answers(give_up_at: float) -> Generator[bool, None, None]:
             while True:
                 yield (bool(raised) and in_main_thread()) or time.monotonic() > give_up_at
                 ctypes.pythonapi.PyErr_CheckSignals()
+                if give_up_at == math.inf:
+                    suspicion.check()
         except GeneratorExit:
             return
         except BaseException as error:

@@ -98,5 +98,14 @@ def refuse_in_signal_handler() -> None:
 # A world that a host program has started keeps its handler until isomem.init() is called.
 if not unchecked("shmemx_world_get_current", ctypes.c_size_t)():
     unchecked("shmemx_defer_errors")()
-heed_signals()
+if in_main_thread():
+    heed_signals()
+else:  # the main thread may wait later without ever calling init
+
+    def _heed_later(_context: None) -> int:
+        heed_signals()
+        return 0
+
+    _pending_call = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(_heed_later)
+    ctypes.pythonapi.Py_AddPendingCall(_pending_call, None)
 atexit.register(_set_interrupt_check, None, None)

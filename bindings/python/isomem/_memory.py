@@ -9,12 +9,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from isomem import _blocks, _pending, capi
+from isomem import _blocks, capi
+from isomem._collectives import sync_all
 from isomem._errors import ExhaustedError
-from isomem._library import last_error, refuse_in_signal_handler
+from isomem._library import last_error
 from isomem._operands import address_of, as_array, block_of, local, symmetric
-from isomem._teams import Team, members_of
-from isomem._types import Array, Buffer, c_int
+from isomem._teams import Team, members_of, with_barrier
+from isomem._types import Array, Buffer, c_int, scalar
 
 Shape: TypeAlias = int | Sequence[int]
 Order: TypeAlias = Literal["C", "F"]
@@ -38,14 +39,13 @@ def _allocate(size: int, align: int | None, hints: int | None, clear: bool) -> A
         raise ValueError(f"hints is {hints}; give MALLOC constants joined by |")
     if size >> 63:
         raise ExhaustedError(f"cannot allocate {size} bytes")
-    refuse_in_signal_handler()
     taken = size or 1  # so that an empty array is a block like any other
     if align:
-        address = _pending.completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_align, align, taken)
+        address = with_barrier(capi.shmem_align, align, taken)
     elif clear:
-        address = _pending.completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_calloc, taken, 1)
+        address = with_barrier(capi.shmem_calloc, taken, 1)
     else:
-        address = _pending.completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_malloc, taken)
+        address = with_barrier(capi.shmem_malloc, taken)
     if not address:
         raise last_error(capi.SHMEMX_ERROR_EXHAUSTED)
     root = _blocks.new_block(address, size)
@@ -56,7 +56,7 @@ def _allocate(size: int, align: int | None, hints: int | None, clear: bool) -> A
 
 def _filled(new: Array, values: Any) -> Array:
     np.copyto(new, values, casting="unsafe")
-    capi.shmem_sync_all()  # or a fast PE's put could be overwritten
+    sync_all()  # or a fast PE's put could be overwritten
     return new
 
 
@@ -100,6 +100,7 @@ def fromalloc(
         and mem.obj.nbytes == mem.nbytes
     ):
         memory = mem.obj  # operations on a direct view of the root are faster
+    _blocks.note_dtype(memory, chosen)
     return memory.view(chosen).reshape(-1 if shape is None else shape, order=order)
 
 
@@ -117,6 +118,7 @@ def new_array(
     if order not in ("C", "F"):
         raise ValueError(f"order is {order!r}; give 'C' or 'F'")
     root = _allocate(math.prod(lengths) * chosen.itemsize, align, hints, clear)
+    _blocks.note_dtype(root, chosen)
     return np.ndarray(lengths, chosen, root, order=order)
 
 
@@ -166,10 +168,14 @@ def full(
     hints: int | None = None,
 ) -> Array:
     """Makes a symmetric array of one value, which may differ between PEs."""
-    value = np.asarray(fill_value)
-    value = value if dtype is None else value.astype(dtype)
-    values = np.broadcast_to(value, _lengths(shape))
-    return _filled(empty(shape, value.dtype, order, align=align, hints=hints), values)
+    value, lengths = np.asarray(fill_value), _lengths(shape)
+    if dtype is not None:
+        chosen = np.dtype(dtype)
+        if type(fill_value) is int and chosen.base.kind in "iu":
+            scalar(fill_value, chosen.base)  # astype would wrap it around
+        value, lengths = value.astype(chosen.base), lengths + chosen.shape
+    values = np.broadcast_to(value, lengths)
+    return _filled(empty(lengths, value.dtype, order, align=align, hints=hints), values)
 
 
 def array(
@@ -181,7 +187,7 @@ def array(
     hints: int | None = None,
 ) -> Array:
     """Makes a symmetric copy of what `numpy.array` takes, or of a DLPack tensor."""
-    is_tensor = hasattr(obj, "__dlpack__")
+    is_tensor = hasattr(obj, "__dlpack__") and not isinstance(obj, np.ndarray)
     values = np.asarray(local(obj, "obj") if is_tensor else obj, dtype, order)
     layout: Order = "F" if values.flags.fnc else "C"
     return _filled(empty(values.shape, values.dtype, layout, align=align, hints=hints), values)
@@ -195,9 +201,12 @@ def free(mem: Buffer) -> None:
         raise ValueError("only the whole of an array that isomem has made can be freed")
     if block.world != capi.shmemx_world_get_current():
         raise ValueError("the array belongs to another world; make that the current one first")
-    refuse_in_signal_handler()
-    block.mark_freed()
-    _pending.completing(capi.SHMEM_CTX_DEFAULT, capi.shmem_free, block.address)
+
+    def release() -> None:
+        block.mark_freed()
+        capi.shmem_free(block.address)
+
+    with_barrier(release)
 
 
 def del_array(a: Array) -> None:
@@ -208,7 +217,7 @@ def del_array(a: Array) -> None:
 def ptr(target: Buffer, pe: int, team: Team | None = None) -> Array | None:
     """A view of a symmetric array on another PE, or None if loads and stores cannot reach it."""
     own = symmetric(target, "target")
-    members = members_of(team, collective=False)
+    members = members_of(team)
     members.require(pe, "PE")
     block = block_of(own, "target")
     start, end = _blocks.span_of(own)

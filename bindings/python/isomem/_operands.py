@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from isomem import _dlpack, capi
-from isomem._blocks import Block, PeerMemory, memory_of
+from isomem._blocks import Block, PeerMemory, first_dtype_of, memory_of
 from isomem._types import Array, Buffer
 
 # Gives a pointer to a writable, contiguous buffer, several times faster than NumPy does.
@@ -52,9 +52,24 @@ def _refuse_scalar(given: Buffer, name: str) -> None:
         raise TypeError(f"{name} is a copy of an element; for a[i], write a[i : i + 1]")
 
 
+def _hides_fields(array: Array) -> bool:
+    """A view such as a[["x", "z"]] has the other fields in what looks like its padding."""
+    dtype, first = array.dtype, first_dtype_of(array)
+    fields = [(name, dtype[name]) for name in dtype.names or ()]
+    if dtype == first or np.dtype(fields).itemsize >= dtype.itemsize:
+        return False
+    is_subset = set(dtype.names or ()) < set(first.names or ())
+    return is_subset or dtype != np.dtype(fields, align=True)
+
+
 def _require_writable(array: Array, name: str) -> None:
     if not array.flags.writeable:
         raise ValueError(f"{name} is read-only")
+    if array.dtype.names and _hides_fields(array):
+        raise ValueError(
+            f"{name} has only some fields of its records, and the others would be overwritten;"
+            " give whole records, or one field at a time"
+        )
 
 
 def local(given: Buffer, name: str, *, written: bool = False) -> Array:

@@ -70,7 +70,7 @@ def reduce(
     result, own = local(target, "target", written=True), packed(local(source, "source"))
     count, codes = paired_count(result, own, size), _codes(own.dtype, op)
     room = room_in(result, count)
-    capi.shmemx_reduce(members_of(team).handle, address_of(room), address_of(own), count, *codes)
+    members_of(team).call(capi.shmemx_reduce, address_of(room), address_of(own), count, *codes)
     deliver(result, room)
 
 
@@ -88,7 +88,7 @@ def reduce_scatter(
     count, codes = blocks_of(own, "source", size, members), _codes(own.dtype, op)
     require_room(result, "target", count)
     room = room_in(result, count)
-    capi.shmemx_reducescatter(members.handle, address_of(room), address_of(own), count, *codes)
+    members.call(capi.shmemx_reducescatter, address_of(room), address_of(own), count, *codes)
     deliver(result, room)
 
 
@@ -96,7 +96,7 @@ def _scan(stem: str, target: Buffer, source: Buffer, size: int | None, team: Tea
     result, own = local(target, "target", written=True), packed(local(source, "source"))
     count = paired_count(result, own, size)
     room = room_in(result, count)
-    typed(stem, own.dtype)(members_of(team).handle, address_of(room), address_of(own), count)
+    members_of(team).call(typed(stem, own.dtype), address_of(room), address_of(own), count)
     deliver(result, room)
 
 

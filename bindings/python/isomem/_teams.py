@@ -5,17 +5,20 @@ from __future__ import annotations
 import ctypes
 import enum
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from isomem import _pending, capi
 from isomem._errors import Error, MisuseError
 from isomem._library import last_error, refuse_in_signal_handler
+from isomem._threads import collectively, require_no_callers
 from isomem._types import c_int
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+_Result = TypeVar("_Result")
 
 
 class CTX(enum.IntFlag):
@@ -42,10 +45,11 @@ class _Handle:
         if other is not None and not isinstance(other, type(self)):
             raise TypeError(f"expected a {type(self).__name__} or None, not {type(other).__name__}")
         self.handle: int = 0 if other is None else other.handle
+        self._ends_with: int = 0 if other is None else other._ends_with  # a context's team
 
     @classmethod
     def from_handle(cls, handle: int) -> Self:
-        """Wraps a handle from isomem.capi or from C."""
+        """Wraps a handle from isomem.capi or from C. As there, it must be a real one."""
         made = cls()
         made.handle = operator.index(handle)
         return made
@@ -61,9 +65,24 @@ class _Handle:
         if self._is_constant:
             return
         refuse_in_signal_handler()
-        handle, self.handle = self.handle, 0
-        if handle not in self._predefined:
-            self._destroy(handle)
+        handle, self.handle = self.handle, 0  # first, so that no call begins after the check
+        if handle in self._predefined:
+            return
+
+        def is_affected(each: object) -> bool:
+            return each is self or (
+                isinstance(each, _Handle) and handle in (each.handle, each._ends_with)
+            )
+
+        try:
+            require_no_callers(
+                type(self).__name__,
+                lambda _, frame: any(map(is_affected, list(frame.f_locals.values()))),
+            )
+        except MisuseError:
+            self.handle = handle
+            raise
+        self._destroy(handle)
 
     def _destroy(self, handle: int) -> None:
         raise NotImplementedError
@@ -101,12 +120,14 @@ class Ctx(_Handle):
     @staticmethod
     def create(options: int = 0, team: Team | None = None) -> Ctx:
         """Makes a context on a team, by default that of all PEs. It is not collective."""
-        members, made = members_of(team, collective=False), ctypes.c_size_t()
+        members, made = members_of(team), ctypes.c_size_t()
         if capi.shmem_team_create_ctx(
             members.handle, c_int(options, "options"), ctypes.byref(made)
         ):
             raise MemoryError("there is no memory for another context")
-        return Ctx.from_handle(made.value)
+        ctx = Ctx.from_handle(made.value)
+        ctx._ends_with = members.handle
+        return ctx
 
     def _destroy(self, handle: int) -> None:
         _pending.completing(handle, capi.shmem_ctx_destroy, handle)
@@ -160,15 +181,15 @@ class Team(_Handle):
 
     def my_pe(self) -> int:
         """The caller's number in the team."""
-        return capi.shmem_team_my_pe(members_of(self, collective=False).handle)
+        return capi.shmem_team_my_pe(members_of(self).handle)
 
     def n_pes(self) -> int:
         """The number of members."""
-        return members_of(self, collective=False).size
+        return members_of(self).size
 
     def get_config(self) -> dict[str, int]:
         """What the team was made with."""
-        config, members = capi.shmem_team_config_t(), members_of(self, collective=False)
+        config, members = capi.shmem_team_config_t(), members_of(self)
         capi.shmem_team_get_config(
             members.handle, capi.SHMEM_TEAM_NUM_CONTEXTS, ctypes.byref(config)
         )
@@ -177,7 +198,7 @@ class Team(_Handle):
     def translate_pe(self, pe: int | None = None, team: Team | None = None) -> int:
         """The number in `team`, or in the world, of this team's member `pe`, or of the caller."""
         member = self.my_pe() if pe is None else c_int(pe, "PE")
-        other = members_of(team, collective=False).handle
+        other = members_of(team).handle
         number = capi.shmem_team_translate_pe(self.handle, member, other)
         if number < 0:
             raise MisuseError(f"PE {member} of this team is not a member of both teams")
@@ -197,7 +218,7 @@ class Team(_Handle):
             size = len(range(start, members.size if stride > 0 else -1, stride)) if stride else 1
         triplet = c_int(start, "start"), c_int(stride, "stride"), c_int(size, "size")
         settings = _configured({**(config or {}), **kwargs})
-        if capi.shmem_team_split_strided(members.handle, *triplet, *settings, ctypes.byref(made)):
+        if members.call(capi.shmem_team_split_strided, *triplet, *settings, ctypes.byref(made)):
             raise last_error(0)
         return Team.from_handle(made.value)
 
@@ -209,8 +230,8 @@ class Team(_Handle):
     ) -> tuple[Team, Team]:
         """Lays the members out in rows of `xrange`, and gives the caller's row and column."""
         row, column = ctypes.c_size_t(), ctypes.c_size_t()
-        if capi.shmem_team_split_2d(
-            members_of(self).handle,
+        if members_of(self).call(
+            capi.shmem_team_split_2d,
             c_int(xrange, "xrange"),
             *_configured(xconfig or {}),
             ctypes.byref(row),
@@ -226,7 +247,7 @@ class Team(_Handle):
 
     def sync(self) -> None:
         """Waits for all members. It completes no puts or atomics."""
-        capi.shmem_team_sync(members_of(self).handle)
+        members_of(self).call(capi.shmem_team_sync)
 
 
 CTX_DEFAULT = Ctx._constant(capi.SHMEM_CTX_DEFAULT)
@@ -246,12 +267,21 @@ class Members(NamedTuple):
             raise MisuseError(f"{name} {pe} is out of range; the PEs here are 0 to {self.size - 1}")
         return operator.index(pe)
 
+    def call(self, collective: Callable[..., int], *arguments: object) -> int:
+        return collectively(self.handle, collective, self.handle, *arguments)
 
-def members_of(team: Team | None, *, collective: bool = True) -> Members:
+
+def with_barrier(routine: Callable[..., _Result], *arguments: int) -> _Result:
+    """Calls a collective of all PEs that completes the operations of the default context."""
+    return collectively(
+        capi.SHMEM_TEAM_WORLD,
+        lambda: _pending.completing(capi.SHMEM_CTX_DEFAULT, routine, *arguments),
+    )
+
+
+def members_of(team: Team | None) -> Members:
     if team is not None and not isinstance(team, Team):
         raise TypeError(f"team is of type {type(team).__name__}; give a Team or None")
-    if collective:
-        refuse_in_signal_handler()
     handle = capi.SHMEM_TEAM_WORLD if team is None else team.handle
     if not handle:
         raise MisuseError("the team has been destroyed, or this PE is not a member")

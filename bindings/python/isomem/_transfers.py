@@ -103,7 +103,8 @@ def put(
             and ctx is None
             and target.base.base.is_symmetric
             and (source.base is None or id(source.base) not in suspect)
-            and target.dtype is source.dtype
+            and (dtype := target.dtype) is source.dtype
+            and dtype.names is None
             and target.shape == source.shape
             and 0 <= (pe := index(pe)) <= INT_MAX >= (length := source.nbytes)
         ):
@@ -128,7 +129,8 @@ def get(
             and ctx is None
             and source.base.base.is_symmetric
             and (target.base is None or id(target.base) not in suspect)
-            and target.dtype is source.dtype
+            and (dtype := target.dtype) is source.dtype
+            and dtype.names is None
             and target.shape == source.shape
             and 0 <= (pe := index(pe)) <= INT_MAX >= (length := source.nbytes)
         ):

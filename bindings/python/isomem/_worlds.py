@@ -58,7 +58,7 @@ def _settle_in() -> None:
     """Follows a start, with its world as the current one."""
     capi.shmemx_defer_errors()
     heed_signals()
-    _ending.watch_for_exceptions()
+    _ending.watch_for_exceptions(capi.shmemx_world_get_current())
     # A launcher's pipe makes it fully buffered, so a PE that is ended would lose its last lines.
     if n_pes() > 1 and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.closed:
         sys.stdout.reconfigure(line_buffering=True)
