@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-# The package that serves as the prefix. See wheel_wrappers.py.
+# The folder among the packages that serves as the prefix. See wheel_wrapper.in.
 NATIVE = "isomem_native"
 # These need no other file, so they go among the scripts as they are.
 PROGRAMS = ("oshrun", "oshinfo")
@@ -133,9 +133,13 @@ class Autotools(BuildHookInterface):  # type: ignore[type-arg]
         native, scripts = stage / "site" / NATIVE, stage / "scripts"
         scripts.mkdir()
         replace_library_links(native / "lib")
-        shutil.copy(Path(self.root) / "packaging" / "wheel_wrappers.py", native / "__init__.py")
         for name in PROGRAMS:
             (native / "bin" / name).rename(scripts / name)
+        template = (Path(self.root) / "packaging" / "wheel_wrapper.in").read_text()
+        template = template.replace("@VERSION@", self.metadata.version).replace("@NATIVE@", NATIVE)
+        for wrapper in (native / "bin").iterdir():
+            (scripts / wrapper.name).write_text(template.replace("@NAME@", wrapper.name))
+            (scripts / wrapper.name).chmod(0o755)
         build_data["shared_scripts"] = files_in(scripts)
         build_data["shared_data"] = files_in(stage / "data")
         build_data["force_include"] = files_in(stage / "site")

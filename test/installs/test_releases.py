@@ -48,6 +48,15 @@ def test_a_wheel_gives_everything_and_takes_it_away_again(isomem, user):
         assert "++ " in user.do(tools / name, "--showme")
     looped = user.failure_of("env", "-C", tools, "SHMEM_CC=./oshcc", "./oshcc", "x.c")
     assert "names this wrapper itself" in looped
+    looped = user.failure_of("env", "-C", tools, "SHMEM_FC=./oshfort", "./oshfort", "x.f90")
+    assert "names this wrapper itself" in looped
+
+    # Like this pip hides the environment's packages while it builds one that needs oshcc.
+    (user.home / "sitecustomize.py").write_text(
+        "import sys\nsys.path[:] = [each for each in sys.path if 'site-packages' not in each]\n"
+    )
+    (user.home / "linked").symlink_to(tools / "oshcc")
+    assert "-lisomem" in user.do("env", f"PYTHONPATH={user.home}", "./linked", "--showme")
 
     user.do(tools / "pip", "uninstall", "--yes", "isomem")
     left = [path for path in tools.parent.rglob("*") if path.is_file()]
