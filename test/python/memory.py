@@ -29,8 +29,9 @@ def check_each_maker_gives_a_real_array(job):
 def check_makers_convert_as_numpy_does(job):
     same(isomem.ones(3, "(2,)f4"), np.ones((3, 2)))
     same(isomem.full(1, 2**64 - 1, "u8"), np.array([2**64 - 1], "u8"))
+    same(isomem.full(1, -1, "u1"), [255])
     same(isomem.array(np.array([1, 2], object), float), [1, 2])
-    for value, dtype in ((300, "u1"), (-1, "u4"), (2**63, "i8")):
+    for value, dtype in ((300, "u1"), (-129, "u1"), (2**63, "i8")):
         with raises(OverflowError, "cannot hold"):
             isomem.full(2, value, dtype)
     with raises(TypeError, "object"):

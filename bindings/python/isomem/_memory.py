@@ -172,7 +172,10 @@ def full(
     if dtype is not None:
         chosen = np.dtype(dtype)
         if type(fill_value) is int and chosen.base.kind in "iu":
-            scalar(fill_value, chosen.base)  # astype would wrap it around
+            # astype would drop its upper bits. As in shmem4py, -1 may fill an unsigned type.
+            scalar(
+                fill_value, np.dtype(f"i{chosen.base.itemsize}") if fill_value < 0 else chosen.base
+            )
         value, lengths = value.astype(chosen.base), lengths + chosen.shape
     values = np.broadcast_to(value, lengths)
     return _filled(empty(lengths, value.dtype, order, align=align, hints=hints), values)
