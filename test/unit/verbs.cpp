@@ -167,13 +167,13 @@ UNIT_TEST(verbs_moves_private_memory_to_and_from_many_peers_at_once) {
 
 UNIT_TEST(verbs_gives_a_private_context_its_own_queues) {
     from_first_to_last(kib, [](World& world, std::byte* block, int pe) {
-        std::vector<ContextPlace*> places;
-        for (int count = 0; count < 3; ++count)
-            places.push_back(&world.create_context(world.world_team(), nullptr, true));
+        std::array<ContextPlace*, 3> places{};
+        for (ContextPlace*& place : places)
+            place = &world.create_context(world.world_team(), nullptr, true);
         const Effort shared = effort_of(world.default_context(), [&] {
-            std::vector<std::jthread> threads;
+            std::array<std::jthread, 3> threads;
             for (std::size_t index = 0; index < places.size(); ++index) {
-                threads.emplace_back([&, index] {
+                threads[index] = std::jthread([&, index] {
                     Context& context = **places[index];
                     auto* const word = reinterpret_cast<Word*>(block) + index;
                     for (Word value = 1; value <= 20; ++value) {
@@ -247,7 +247,7 @@ UNIT_TEST(verbs_keeps_atomics_of_all_kinds_atomic_with_the_nodes_own) {
                 }
             });
             const auto exercise = [&]<typename Type>(Type* sum, Type* bits) {
-                const auto own = static_cast<Type>(1U << me);
+                const Type own = Type{1} << me;
                 context.atomic(sum, {AtomicOp::add, sizeof(Type), 1}, nullptr, 0,
                                Returns::deferred);
                 Type seen = context.fetch<Type>(AtomicOp::load, sum, 0);

@@ -1,4 +1,6 @@
 // Stands in for the transport in a build without it.
+#ifndef HAVE_VERBS
+
 #include "base/error.hpp"
 #include "transport/verbs/verbs_transport.hpp"
 
@@ -19,3 +21,5 @@ std::unique_ptr<Transport> make_verbs_transport(const NetworkOptions& /*network*
 }
 
 }  // namespace isomem
+
+#endif
