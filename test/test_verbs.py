@@ -189,6 +189,8 @@ def test_without_a_device_the_job_uses_tcp_unless_verbs_is_demanded(isomem, prog
     assert success(isomem.run(2, program, "which", env=BY_CHOICE)) == from_each(2, "tcp")
     done = isomem.run(2, program, "which", env=BY_CHOICE | {"ISOMEM_LOG": "info"})
     assert done.stderr.count(reason) == 1
+    done = isomem.run(2, program, "which", env=BY_CHOICE | {"ISOMEM_VERBS_DEVICE": "mlx5_0"})
+    only_line(done, "uses TCP", reason)
     refusal(isomem.run(2, program, "which", env=ALONE), reason)
 
 

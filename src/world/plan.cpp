@@ -90,7 +90,8 @@ void require_room(const Nodes& nodes, const Transports& allowed) {
 }
 
 /// Spares a job on machines without RDMA the vote on its network.
-bool lacks_rdma(const Bootstrap& bootstrap, const Terms& terms) {
+bool lacks_rdma(const Bootstrap& bootstrap, const Settings& settings) {
+    const Terms terms = Terms::of(settings);
     const Transports allowed = terms.allowed();
     if (bootstrap.rank() != 0 || !allowed.verbs || !allowed.tcp) return false;
     if (!Nodes(bootstrap, terms.most_pes_on_node()).are_several()) return false;
@@ -98,7 +99,8 @@ bool lacks_rdma(const Bootstrap& bootstrap, const Terms& terms) {
         verbs::survey_ports();
         return false;
     } catch (const Error& error) {
-        log(LogLevel::info, text("the job uses TCP: ", error.what()));
+        log(settings.verbs_devices.empty() ? LogLevel::info : LogLevel::warn,
+            text("the job uses TCP and not verbs, since for PE 0 ", error.what()));
         return true;
     }
 }
@@ -163,7 +165,7 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<L
                      reserved_areas + fewest_teams,
                      locality.value_or(Locality{}),
                      terms,
-                     lacks_rdma(bootstrap, terms),
+                     lacks_rdma(bootstrap, settings),
                      bootstrap.rank() == 0 ? net::random_key() : JobKey{}};
     if (heap_capacity == 0) divide_address_space(own, settings, memory.bytes, neighbours);
 
