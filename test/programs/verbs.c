@@ -73,7 +73,7 @@ static void* put_under_guard(void* allocated) {
     forbid_system_calls();
     const long before = allocations;
     for (long value = 1; value <= 100; ++value) shmem_long_p(&word, value, 1);
-    *(long*)allocated = allocations - before;
+    __atomic_store_n((long*)allocated, allocations - before, __ATOMIC_RELEASE);
     syscall(SYS_exit, 0);
     return NULL;
 }
@@ -84,9 +84,10 @@ SCENARIO(lean_put) {
     CHECK(allocations > 0);
     if (me == 0) {
         nap(100);  // the first put after a pause is the likeliest to wake somebody
-        long allocated = -1;
+        static long allocated = -1;
         pthread_t thread;
         CHECK(pthread_create(&thread, NULL, put_under_guard, &allocated) == 0);
+        shmem_long_wait_until(&allocated, SHMEM_CMP_NE, -1);  // nor may a put wake this sleeper
         CHECK(pthread_join(thread, NULL) == 0 && allocated == 0);
     }
     shmem_barrier_all();

@@ -152,8 +152,9 @@ void Engine::take_events() {
             if (lane->is_streaming()) {
                 duty_.note_activity();
             } else {
-                note(lane->arm_and_poll());
+                lane->arm_and_poll();
             }
+            note(true);  // a put may have taken the completion, and it wakes nobody
         }
     }
 }

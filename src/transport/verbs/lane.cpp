@@ -206,7 +206,9 @@ bool Lane::is_done(int pe, Ticket ticket, Completion completion) {
     const Lock lock(mutex_);
     const Connection& connection = *find(pe);
     if (connection.is_done(ticket, completion)) return true;
-    guarded([&] { poll(); });
+    guarded([&] {
+        if (poll()) station_.arrivals.ring();
+    });
     return connection.is_done(ticket, completion);
 }
 
@@ -255,7 +257,6 @@ bool Lane::poll() {
     const bool has_moved = workshop_.completions.drain([&](const ibv_wc& each) { take(each); });
     if (has_moved) feed_starved();
     workshop_.ring();
-    if (has_moved) station_.arrivals.ring();
     return has_moved;
 }
 
