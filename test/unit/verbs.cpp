@@ -312,6 +312,45 @@ UNIT_TEST(verbs_waits_for_a_receiver_that_has_no_buffer_left) {
         });
 }
 
+// PE 0 computes, so its progress thread must both serve PE 1 and answer PE 2's greeting.
+UNIT_TEST(verbs_model_accepts_a_connection_during_a_flood) {
+    std::atomic<bool> is_flooded{false};
+    std::atomic<bool> has_connected{false};
+    run_job(
+        3,
+        [&](World& world) {
+            auto* const word = symmetric<Word>(world);
+            Transport& network = *world.runtime().routes.network();
+            network.set_handler(Handler::verbs, [&](int /*sender*/, auto /*message*/) {
+                is_flooded = true;
+                is_flooded.notify_one();
+                if (!has_connected) std::this_thread::sleep_for(std::chrono::microseconds(50));
+            });
+            barrier(world);
+            if (world.runtime().rank == 1) {
+                world.runtime().waiter.until([&] {
+                    while (!has_connected && network.try_send(0, Handler::verbs, {}, {})) continue;
+                    return has_connected.load();
+                });
+            } else if (world.runtime().rank == 2) {
+                is_flooded.wait(false);
+                Word seen = 1;
+                world.create_context(world.world_team(), nullptr, true)
+                    ->get(&seen, word, {sizeof seen}, 0, Returns::blocking);
+                assert_int_equal(seen, 0);
+                has_connected = true;
+                has_connected.notify_one();
+            } else {
+                has_connected.wait(false);
+            }
+            barrier(world);
+        },
+        [](int pe, WorldOptions& options) {
+            take_settings(pe, options);
+            options.settings.pes_per_node = 1;
+        });
+}
+
 // The vote takes two rounds.
 UNIT_TEST(verbs_model_is_used_by_all_pes_or_by_none) {
     for (const int unable : {-1, 37}) {

@@ -114,11 +114,15 @@ void Engine::rest() {
     arm_all();
 }
 
-void Engine::arm_all() {
+void Engine::arm_server() {
     guarded([&] {
         server_.completions().arm();
         note(server_.poll());
     });
+}
+
+void Engine::arm_all() {
+    arm_server();
     for (const auto& lane : lanes()) note(lane->arm_and_poll());
 }
 
@@ -132,30 +136,26 @@ void Engine::run() {
         const std::lock_guard lock(mutex_);
         if (is_stopping_) return;
         if (causes.tick) duty_.tick();
-        take_events();
+        take_event();
         if (causes.tick) arm_all();
     }
 }
 
-void Engine::take_events() {
-    while (void* const fired = station_.device.take_completion_event()) {
-        static_cast<CompletionQueue*>(fired)->note_event();
-        if (fired == &server_.completions()) {
-            guarded([&] {
-                server_.completions().arm();
-                note(server_.poll());
-            });
+// Only one: under a flood there is always another, and greetings and the lock must get their turns.
+void Engine::take_event() {
+    void* const fired = station_.device.take_completion_event();
+    if (fired == nullptr) return;
+    static_cast<CompletionQueue*>(fired)->note_event();
+    if (fired == &server_.completions()) return arm_server();
+    for (const auto& lane : lanes()) {
+        if (fired != &lane->completions()) continue;
+        // A stream takes its own completions, and must not pay an interrupt for each.
+        if (lane->is_streaming()) {
+            duty_.note_activity();
+        } else {
+            lane->arm_and_poll();
         }
-        for (const auto& lane : lanes()) {
-            if (fired != &lane->completions()) continue;
-            // A stream takes its own completions, and must not pay an interrupt for each.
-            if (lane->is_streaming()) {
-                duty_.note_activity();
-            } else {
-                lane->arm_and_poll();
-            }
-            note(true);  // a put may have taken the completion, and it wakes nobody
-        }
+        note(true);  // a put may have taken the completion, and it wakes nobody
     }
 }
 

@@ -59,9 +59,10 @@ private:
     void guarded(Action action);
     void note(bool has_moved);
     void poll_own_lanes();
+    void arm_server();
     void arm_all();
     void run();
-    void take_events();
+    void take_event();
     void take_calls();
 
     const Station& station_;
