@@ -1,6 +1,7 @@
 // A strict stand-in for libibverbs, for PEs that are threads of one process. It aborts on whatever
 // hardware would refuse, and delays and reorders what hardware may:
 //  - a write is acknowledged long before it is in memory, and lands from its end to its start;
+//  - writes land in any order, until a request of another kind follows them;
 //  - a read or an atomic is overtaken by later requests that lack the fence flag;
 //  - an atomic writes its word back even if it is unchanged, and is not atomic with the CPU's;
 //  - a place in a send queue is free only when a later completion has been polled.
@@ -176,7 +177,8 @@ void check_access(ibv_pd* domain, const ibv_sge& range, int access) {
 }
 
 void land_one(Device& device) {
-    const Write& write = device.posted.front();
+    Write& write = device.posted.front();
+    if (device.posted.size() > 1 && by_chance(2)) std::swap(write, device.posted.back());
     copy(write.address, address_of(write.bytes.data()), write.bytes.size());
     device.posted.pop_front();
 }

@@ -63,6 +63,13 @@ UNIT_TEST(verbs_puts_a_word_with_one_inline_request) {
                         Returns::blocking);
         });
         assert_true(strided.requests == column.size() && strided.doorbells == 1);
+
+        const Effort fenced = effort_of(context, [&] {
+            context.fence();
+            context.put(block, &value, {sizeof value}, pe, Returns::blocking);
+            context.put(block, &value, {sizeof value}, pe, Returns::blocking);
+        });
+        assert_true(fenced.requests == 3 && fenced.doorbells == 2 && fenced.completions == 0);
     });
 }
 
@@ -221,6 +228,12 @@ UNIT_TEST(verbs_orders_at_a_fence_and_completes_at_a_quiet) {
                 update(words + 1);
                 context.quiet();
                 assert_int_equal(std::atomic_ref(far.load()[1]).load(), 1000);
+
+                context.put(words, &zero, {sizeof zero}, 2, Returns::blocking);
+                context.fence();
+                context.put(words, &round, {sizeof round}, 2, Returns::blocking);
+                context.quiet();
+                assert_int_equal(std::atomic_ref(far.load()[0]).load(), round);
             }
             barrier(world);
         },

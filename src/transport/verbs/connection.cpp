@@ -251,7 +251,7 @@ bool Connection::write(Operation& operation) {
     const std::size_t total = operation.local.size();
     while (operation.done < total) {
         const std::optional<Piece> piece = next_piece(operation);
-        if (!piece) return false;
+        if (!piece || !order_writes()) return false;
         const auto source =
             operation.is_borrowed ? find_registered(operation, piece->size) : std::nullopt;
         const std::size_t size = source ? source->length : std::min(piece->size, send_size);
@@ -359,6 +359,7 @@ void Connection::fence_nic_atomics() {
 }
 
 bool Connection::fence() {
+    fenced_writes_ = writes_.latest();
     fenced_frames_ = frames_.latest();
     fence_nic_atomics();
     return true;
@@ -384,14 +385,32 @@ bool Connection::sync() {
     return true;
 }
 
-/// A read of any word: on its way to memory it cannot pass the writes before it. It takes the
-/// queue's spare place, which is free whenever the last request is not signalled.
-bool Connection::flush() {
+/// On its way to memory it cannot pass the writes before it.
+void Connection::read_any_word() {
     fence_nic_atomics();
     queue_.add(IBV_WR_RDMA_READ, {started_}).data = workshop_.buffers.sink();
     aim(in_directory(offsetof(DirectoryPage, mark)));
+}
+
+/// It takes the queue's spare place, which is free whenever the last request is not signalled.
+bool Connection::flush() {
+    read_any_word();
     queue_.commit(true);
     writes_.note_asked(started_);
+    return true;
+}
+
+/// Firmware that forces relaxed ordering, or places packets as they come, lets writes pass each
+/// other, and no attribute says so. The device does the waiting, and the caller goes on.
+bool Connection::order_writes() {
+    if (!writes_.is_any_up_to(fenced_writes_)) [[likely]] {
+        return true;
+    }
+    if (!has_room()) return false;
+    read_any_word();
+    queue_.commit();
+    queue_.fence_next();
+    fenced_writes_ = 0;
     return true;
 }
 

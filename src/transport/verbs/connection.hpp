@@ -42,6 +42,7 @@ struct Operation {
 ///
 /// The device executes requests in order, with these exceptions, which the class makes up for:
 ///  - a write is acknowledged before it is in memory, but a later read or reply shows that it is;
+///  - until then, another write can overtake it;
 ///  - a frame is acknowledged before the peer's CPU has executed it, and a write can overtake it;
 ///  - any request can overtake an atomic, unless it has the fence flag.
 ///
@@ -145,6 +146,8 @@ private:
     bool settle();
     bool sync();
     bool flush();
+    void read_any_word();
+    bool order_writes();
     void fence_nic_atomics();
     bool may_use_memory();
     bool has_room(std::size_t count = 1);
@@ -194,6 +197,7 @@ private:
 
     Unconfirmed writes_;
     Unconfirmed frames_;
+    std::uint64_t fenced_writes_ = 0;
     std::uint64_t fenced_frames_ = 0;
     std::uint64_t last_nic_atomic_ = 0;  // a request's number
     std::array<Question, most_questions> questions_;

@@ -35,7 +35,6 @@ public:
     [[nodiscard]] std::uint32_t max_message() const { return port_.max_msg_sz; }
     [[nodiscard]] std::uint32_t max_inline() const { return max_inline_; }
 
-    /// Whatever `access` allows, the device keeps writes in order.
     Owned<ibv_mr> pin(std::span<std::byte> memory, unsigned access);
 
     Owned<ibv_cq> make_completion_queue(std::size_t size, void* owner);
