@@ -104,7 +104,9 @@ def going(machine, way):
 
 
 def with_memlock(mebibytes):
-    return ("prlimit", f"--memlock={mebibytes << 20}", "setpriv", "--bounding-set", "-ipc_lock")
+    """As the hard limit. The soft one is too low for anything, and the PEs must raise it."""
+    limits = f"--memlock={64 << 10}:{mebibytes << 20}"
+    return ("prlimit", limits, "setpriv", "--bounding-set", "-ipc_lock")
 
 
 @pytest.mark.parametrize("way", WAYS if THOROUGH else ["alone", "mixed", "lossy"])

@@ -1,5 +1,7 @@
 """The verbs transport on a strict stand-in for its library, where the sanitizers can watch it."""
 
+import os
+import re
 import shlex
 
 import pytest
@@ -55,3 +57,19 @@ def test_a_device_whose_atomics_will_not_do_is_refused(isomem, model, atomics, c
     done = isomem.run(None, isomem.built("api"), "--threads", 3, "atomics", env=env)
     assert done.returncode != 0
     assert_names(done.stderr, cause, "ISOMEM_VERBS_ATOMICS")
+
+
+def test_the_locked_memory_that_a_job_may_need_grows_with_its_pes(isomem, model):
+    limited = ["prlimit", "--memlock=65536"]
+    if os.geteuid() == 0:
+        limited += ["setpriv", "--bounding-set", "-ipc_lock"]
+    env = model | {"ISOMEM_PES_PER_NODE": "1", "SHMEM_SYMMETRIC_SIZE": "256M"}
+
+    def kibibytes_for(pes):
+        done = isomem.run(
+            None, *limited, isomem.built("api"), "--threads", pes, "ordering", env=env
+        )
+        assert done.returncode == 0, done
+        return int(re.findall(r"uses TCP.*`ulimit -l` to (\d+)", done.stderr)[0])
+
+    assert kibibytes_for(3) - kibibytes_for(2) == 64

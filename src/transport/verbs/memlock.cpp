@@ -28,6 +28,11 @@ bool is_exempt() {
 std::optional<std::size_t> memlock_limit() {
     rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_MEMLOCK, &limit);
+    // A batch system may hand the login node's soft limit on to nodes whose own is far higher.
+    if (const rlimit raised{limit.rlim_max, limit.rlim_max};
+        limit.rlim_cur != limit.rlim_max && setrlimit(RLIMIT_MEMLOCK, &raised) == 0) {
+        limit = raised;
+    }
     if (limit.rlim_cur == RLIM_INFINITY || is_exempt()) return std::nullopt;
     return limit.rlim_cur;
 }

@@ -7,7 +7,8 @@
 
 namespace isomem::verbs {
 
-/// Nothing if there is no limit, or the process is exempt.
+/// Raises the soft limit to the hard one, and gives that. Nothing if there is none, or the process
+/// is exempt.
 std::optional<std::size_t> memlock_limit();
 
 /// The end of a sentence about a limit that is below what is needed.

@@ -21,10 +21,13 @@ bool needs_pinning(const Region& region) {
     return region.id != control_region && !is_constant(region);
 }
 
-void require_memlock(const VerbsOptions& options) {
+void require_memlock(const VerbsOptions& options, int pes) {
     constexpr std::size_t for_queues = 1 * mib;
-    std::size_t needed =
-        ReceiveQueue::pinned_size + BounceBuffers::pinned_size + for_queues + options.heap_to_come;
+    constexpr std::size_t for_peer = 64 * kib;  // two queue pairs, at up to 256 bytes a request
+    std::size_t needed = ReceiveQueue::pinned_size + BounceBuffers::pinned_size + for_queues;
+    if (options.heap_to_come != 0) {
+        needed += options.heap_to_come + static_cast<std::size_t>(pes) * for_peer;
+    }
     for (const Region& region : options.regions) needed += needs_pinning(region) ? region.size : 0;
     const std::optional<std::size_t> limit = memlock_limit();
     if (!limit || needed <= *limit) return;
@@ -228,6 +231,6 @@ private:
 
 std::unique_ptr<isomem::Transport> isomem::make_verbs_transport(const NetworkOptions& network,
                                                                 const VerbsOptions& options) {
-    verbs::require_memlock(options);
+    verbs::require_memlock(options, network.bootstrap.size());
     return std::make_unique<verbs::VerbsTransport>(network, options);
 }

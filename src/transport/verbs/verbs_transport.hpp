@@ -13,7 +13,8 @@ struct VerbsOptions {
     verbs::Choice choice;
     AtomicsBy atomics;
     std::span<const Region> regions;  ///< those that expose() will get
-    std::size_t heap_to_come;         ///< what the memlock limit must leave room for
+    /// Unless it is 0, the memlock limit must leave room for it and for a connection to every PE.
+    std::size_t heap_to_come;
 };
 
 /// Opens the device and registers the regions, and fails if it cannot. It sends nothing before
