@@ -73,3 +73,12 @@ def test_the_locked_memory_that_a_job_may_need_grows_with_its_pes(isomem, model)
         return int(re.findall(r"uses TCP.*`ulimit -l` to (\d+)", done.stderr)[0])
 
     assert kibibytes_for(3) - kibibytes_for(2) == 64
+
+
+def test_oshinfo_checks_every_device_that_is_named(isomem, model):
+    def report(names):
+        env = model | {"ISOMEM_VERBS_DEVICE": names}
+        return isomem.run(None, isomem.bin("oshinfo"), env=env).stdout
+
+    assert re.findall(r"(\w+):1, GID 0", report("model1, model0:1")) == ["model1", "model0"]
+    assert re.search(r"over TCP: .*model7.*it has model0:1, model1:1", report("model0,model7"))

@@ -39,14 +39,18 @@ constexpr const char* transports = "shared memory, verbs (InfiniBand and RoCE), 
 constexpr const char* transports = "shared memory, TCP";
 #endif
 
-/// What the first PE of this machine would take, and what is wrong with the other ports.
+/// What the first PE of this machine would take, or one PE for each device that is named, and what
+/// is wrong with the other ports.
 std::string describe_rdma() {
     constexpr const char* next_line = "\n               ";
     try {
         const Settings settings = Settings::from_environment();
         const std::vector<verbs::Port> ports = verbs::survey_ports();
-        std::string lines = describe(choose_port(
-            ports, {settings.verbs_devices, settings.net_interfaces, 0, allowed_cpus()}));
+        verbs::Wish wish{settings.verbs_devices, settings.net_interfaces, 0, allowed_cpus()};
+        std::string lines = describe(choose_port(ports, wish));
+        while (++wish.local_rank < std::ssize(wish.devices)) {
+            lines += text(next_line, describe(choose_port(ports, wish)));
+        }
         for (const verbs::Port& port : ports) {
             lines += text(
                 next_line, port.name(), " ",
