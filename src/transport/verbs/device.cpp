@@ -18,7 +18,7 @@ namespace isomem::verbs {
 namespace {
 
 constexpr int most_reads = 16;
-constexpr std::uint8_t most_retries = 7;
+constexpr std::uint8_t most_retries = 6;    // to Soft-RoCE, 7 means for ever
 constexpr std::uint8_t retry_for_ever = 7;  // while the peer has no buffer to receive in
 constexpr std::uint8_t short_pause = 6;     // 0.08 ms, between those retries
 constexpr std::uint8_t most_hops = 255;
