@@ -33,7 +33,10 @@ Remote remote(World& world, const void* address, int pe) {
 
 void complete(Transport& transport, int pe, Receipt receipt) {
     transport.hurry(pe, receipt.ticket, Completion::remote);
-    while (!transport.is_done(pe, receipt.ticket, Completion::remote)) transport.progress();
+    while (!transport.is_done(pe, receipt.ticket, Completion::remote)) {
+        transport.progress();
+        std::this_thread::yield();
+    }
 }
 
 UNIT_TEST(a_transport_moves_strided_blocks_and_signals_after_them) {
@@ -62,13 +65,15 @@ UNIT_TEST(a_transport_loses_no_atomic_update_or_sum) {
     constexpr int pes = 4;
     constexpr int rounds = 200;
     on_every_transport(pes, [](World& world) {
-        Transport& transport = world.runtime().routes.transport_to(0);
+        const Routes& routes = world.runtime().routes;
+        Transport& transport = routes.transport_to(0);
+        Transport& atomics = routes.takes_all_atomics() ? *routes.network() : transport;
         auto* const counter = symmetric<std::uint32_t>(world, 2);
         auto* const sums = symmetric<float>(world, 100);
         const std::vector<float> ones(100, 1);
         for (std::uint32_t round = 0, earlier = 0; round < rounds; ++round) {
-            complete(transport, 0,
-                     transport.atomic(remote(world, counter, 0), {AtomicOp::add, 4, 1}, &earlier));
+            complete(atomics, 0,
+                     atomics.atomic(remote(world, counter, 0), {AtomicOp::add, 4, 1}, &earlier));
             assert_in_range(earlier, round, pes * rounds - 1);
             complete(transport, 0,
                      transport.accumulate(remote(world, sums, 0), ones.data(), ones.size(),
