@@ -9,11 +9,12 @@ LAYERS = """
     tools
     capi
     world
+    stream
     collective
     core
     transport
     bootstrap memory
-    launch net
+    device launch net
     kernels
     base
 """

@@ -4,13 +4,16 @@ from . import (
     atomics,
     collectives,
     contexts,
+    devices,
     extended_collectives,
     memory,
+    on_stream,
     reductions,
     reports,
     rma,
     setup,
     small_words,
+    streams,
     teams,
     waits,
     worlds,
@@ -31,6 +34,9 @@ FAMILIES = (
     small_words.FAMILY,
     worlds.FAMILY,
     reports.FAMILY,
+    devices.FAMILY,
+    streams.FAMILY,
+    on_stream.FAMILY,
 )
 
 __all__ = ["FAMILIES", "SETTINGS"]

@@ -4,6 +4,7 @@ from .model import Param, Result, Role
 
 PE = Param("pe", "int", "The target PE, numbered in the context's team.")
 TEAM = Param("team", "shmem_team_t", "The team.")
+HEAP_KIND = Param("kind", "int", "SHMEMX_MEM_HOST or SHMEMX_MEM_DEVICE.")
 ZERO = Result("int", "Zero. A mistake in the arguments ends the job with a message.")
 
 # Collectives take any memory; they only work faster on symmetric memory.

@@ -65,7 +65,7 @@ FAMILY = Family(
             "allocate symmetric memory for a stated use",
             "The same as shmem_malloc: one kind of memory serves every use." + _COLLECTIVE,
             (_SIZE, Param("hints", "long", "Zero, or SHMEM_MALLOC_ hints joined by |.")),
-            "allocate(ROUTINE, size, hints)",
+            "allocate_with_hints(ROUTINE, size, hints)",
             _BLOCK,
         ),
         Routine(

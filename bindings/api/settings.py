@@ -84,6 +84,13 @@ SETTINGS = (
         " the service level, up to 15.",
     ),
     Setting(
+        "ISOMEM_DEVICE",
+        "auto, host or cuda",
+        "auto, which is cuda if there is a GPU",
+        "What holds the device heap and runs streams and kernels. With host, threads of the CPU"
+        " do. It is opened by the first routine that needs it.",
+    ),
+    Setting(
         "ISOMEM_PEER_TIMEOUT",
         "a time of 2 seconds to 24 hours, such as 90, 90s or 5m",
         "60 seconds",

@@ -1,6 +1,6 @@
 """Starting without a launcher, and several worlds in one process."""
 
-from .common import CODE
+from .common import CODE, HEAP_KIND
 from .model import Constant, Family, Param, Result, Role, Routine, Typedef
 
 _FLAGS = Param("flags", "unsigned int", "One SHMEMX_INIT_WITH_ constant: how the PEs meet.")
@@ -11,7 +11,6 @@ _ATTR = Param(
     Role.READ,
 )
 _WORLD = Param("world", "shmemx_world_t", "A world.")
-_KIND = Param("kind", "int", "SHMEMX_MEM_HOST or SHMEMX_MEM_DEVICE.")
 _HELD = (
     Param("start", "const void *", "An address in a block, on this PE or from shmem_ptr."),
     Param("size", "size_t", "The number of bytes from there."),
@@ -44,7 +43,7 @@ _ATTRIBUTES = Typedef(
         Param("rank", "int", "This PE's number, from 0. A launcher sets its own."),
         Param("size", "int", "The number of PEs. Likewise."),
         Param("heap_size", "size_t", "The cap on the heap; 0 leaves it to SHMEM_SYMMETRIC_SIZE."),
-        Param("device_heap_size", "size_t", "Must be 0, since there is no device heap."),
+        Param("device_heap_size", "size_t", "The cap on the device heap; 0 for the same cap."),
         Param("thread_level", "int", "A SHMEM_THREAD_ level. The highest is always provided."),
         Param("transports", "unsigned int", "The SHMEMX_TRANSPORT_ bits allowed; 0 for all."),
         Param(
@@ -125,7 +124,7 @@ FAMILY = Family(
         Constant("SHMEMX_STATUS_READY", 2, "The world is running."),
         Constant("SHMEMX_STATUS_BROKEN", 3, "It has failed, and can only be finalized."),
         Constant("SHMEMX_MEM_HOST", 0, "The heap of shmem_malloc."),
-        Constant("SHMEMX_MEM_DEVICE", 1, "A device's heap, of which there is none so far."),
+        Constant("SHMEMX_MEM_DEVICE", 1, "The device's heap."),
     ),
     routines=(
         Routine(
@@ -217,23 +216,23 @@ FAMILY = Family(
             "shmemx_heap_base",
             "get the start of a heap",
             "Each block lies at the same distance from it on every PE.",
-            (_KIND,),
+            (HEAP_KIND,),
             "heap_usage(ROUTINE, kind).base",
-            Result("void *", "The address on this PE, or NULL if there is no such heap."),
+            Result("void *", "The address on this PE, or NULL if that heap is not open."),
         ),
         Routine(
             "shmemx_heap_size",
             "get the most that a heap can hold",
             "It is the least of the cap, the memory and the address space.",
-            (_KIND,),
+            (HEAP_KIND,),
             "heap_usage(ROUTINE, kind).limit",
-            Result("size_t", "The bytes, or 0 if there is no such heap."),
+            Result("size_t", "The bytes, or 0 if that heap is not open."),
         ),
         Routine(
             "shmemx_heap_used",
             "get how much of a heap is allocated",
             "It counts the bytes that were asked for.",
-            (_KIND,),
+            (HEAP_KIND,),
             "heap_usage(ROUTINE, kind).used",
             Result("size_t", "The bytes in live blocks."),
         ),

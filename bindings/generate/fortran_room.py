@@ -27,7 +27,7 @@ def room_for(function: Function, array: str) -> str:
     count = next((name for name in names if name in _COUNTS), "")
     if array not in _HOLD_THE_COUNT or not count or ("PE_root" in names and "team" not in names):
         return ""
-    verb = function.routine.name.rpartition("_")[2].removesuffix("64")
+    verb = function.routine.name.removesuffix("_on_stream").rpartition("_")[2].removesuffix("64")
     if array in _HOLD_A_BLOCK_PER_MEMBER.get(verb, ()):
         count = f"isomem_for_each({members}, {count})"
     if _STRIDES.get(array) in names:

@@ -30,14 +30,12 @@ private:
     sigset_t before_{};
 };
 
-}  // namespace
-
-std::thread start_helper(const char* job, std::function<void()> body) {
+std::thread start_named(std::string name, std::function<void()> body) {
     const BlockedSignals inherited;
     std::promise<void> settled;
     const std::future<void> has_settled = settled.get_future();
-    std::thread helper([&settled, job, body = std::move(body)] {
-        pthread_setname_np(pthread_self(), text(name_prefix, job).c_str());
+    std::thread helper([&settled, name = std::move(name), body = std::move(body)] {
+        pthread_setname_np(pthread_self(), name.c_str());
         bind_to_cpus(job_cpus());
         std::promise<void>(std::move(settled)).set_value();
         body();
@@ -45,6 +43,16 @@ std::thread start_helper(const char* job, std::function<void()> body) {
     // Its first allocation reserves 64 MiB, which must not race with dividing the address space.
     has_settled.wait();
     return helper;
+}
+
+}  // namespace
+
+std::thread start_helper(const char* job, std::function<void()> body) {
+    return start_named(text(name_prefix, job), std::move(body));
+}
+
+std::thread start_deputy(const char* job, std::function<void()> body) {
+    return start_named(text("isomem+", job), std::move(body));
 }
 
 bool is_only_thread_of_program() {

@@ -10,6 +10,9 @@ namespace isomem {
 /// wait for that of a PE which computes. `job` is a word of up to 8 letters, for its name.
 std::thread start_helper(const char* job, std::function<void()> body);
 
+/// Likewise, for one that makes calls in the program's stead, or waits as those do.
+std::thread start_deputy(const char* job, std::function<void()> body);
+
 /// Whether the caller is the only thread of the process that can do anything for the program.
 bool is_only_thread_of_program();
 

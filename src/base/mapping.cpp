@@ -14,6 +14,13 @@
 namespace isomem {
 namespace {
 
+constexpr int reserving = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+void keep_to_this_process(void* start, std::size_t bytes) {
+    madvise(start, bytes, MADV_DONTDUMP);
+    madvise(start, bytes, MADV_DONTFORK);
+}
+
 [[noreturn]] void refuse_mapping(std::size_t bytes) {
     if (errno != ENOMEM) fail_with_errno("cannot map ", ByteSize{bytes}, " of shared memory");
     fail(Fault::exhausted, "no address space is left for ", ByteSize{bytes},
@@ -62,8 +69,7 @@ Mapping::~Mapping() {
 }
 
 Mapping Mapping::try_reserve(std::size_t bytes) noexcept {
-    void* data =
-        mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* data = mmap(nullptr, bytes, PROT_NONE, reserving, -1, 0);
     return data == MAP_FAILED ? Mapping() : Mapping(data, bytes);
 }
 
@@ -80,6 +86,18 @@ Mapping Mapping::reserve_aligned(std::size_t bytes, std::size_t alignment) {
     return room;
 }
 
+void Mapping::place(std::size_t offset, int file, std::size_t bytes) const {
+    void* const start =
+        mmap(data_ + offset, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
+    if (start == MAP_FAILED) refuse_mapping(bytes);
+    keep_to_this_process(start, bytes);
+}
+
+void Mapping::vacate(std::size_t offset, std::size_t bytes) const noexcept {
+    // If this fails the file stays, until the next one replaces it.
+    static_cast<void>(mmap(data_ + offset, bytes, PROT_NONE, reserving | MAP_FIXED, -1, 0));
+}
+
 Mapping Mapping::share(const FilePart& part, std::size_t alignment) {
     const std::size_t bytes = round_up(part.size, page_size());
     Mapping room = alignment > page_size() ? reserve_aligned(bytes, alignment) : Mapping();
@@ -91,8 +109,7 @@ Mapping Mapping::share(const FilePart& part, std::size_t alignment) {
     if (start == MAP_FAILED) refuse_mapping(bytes);
     room.data_ = static_cast<std::byte*>(start);
     room.size_ = bytes;
-    madvise(start, bytes, MADV_DONTDUMP);
-    madvise(start, bytes, MADV_DONTFORK);
+    keep_to_this_process(start, bytes);
     if (!all_open && part.opened != 0) room.open(part.opened);
     return room;
 }

@@ -37,6 +37,13 @@ public:
     /// Address space with no memory behind it. Empty if there is not that much.
     static Mapping try_reserve(std::size_t bytes) noexcept;
 
+    /// Likewise, but fails. The alignment is at least a page.
+    static Mapping reserve_aligned(std::size_t bytes, std::size_t alignment);
+
+    /// Puts a whole file at an offset in such space, and takes it away again.
+    void place(std::size_t offset, int file, std::size_t bytes) const;
+    void vacate(std::size_t offset, std::size_t bytes) const noexcept;
+
     struct FilePart {
         int file;
         std::size_t offset;
@@ -57,8 +64,6 @@ public:
     explicit operator bool() const noexcept { return data_ != nullptr; }
 
 private:
-    static Mapping reserve_aligned(std::size_t bytes, std::size_t alignment);
-
     Mapping(void* data, std::size_t size) : data_(static_cast<std::byte*>(data)), size_(size) {}
 
     std::byte* data_ = nullptr;

@@ -241,6 +241,9 @@ Settings Settings::from_environment() {
     settings.share_static_data =
         read_choice(setting::isomem_static_data, {"shared", "private"}) == 0;
     settings.wait = WaitMode(read_choice(setting::isomem_wait, {"auto", "spin", "sleep"}));
+    if (const auto kind = read_choice(setting::isomem_device, {"auto", "host", "cuda"})) {
+        settings.device = DeviceKind(kind);
+    }
     settings.print_version = setting::shmem_version.is_set();
     settings.print_info = setting::shmem_info.is_set();
     read(setting::isomem_log, parse_log_level);

@@ -50,6 +50,9 @@ struct Transports {
 /// Who executes atomics that cross an RDMA network.
 enum class AtomicsBy { automatic, cpu, nic };
 
+/// Numbered as the SHMEMX_DEVICE_ constants.
+enum class DeviceKind { host = 1, cuda };
+
 /// An entry of ISOMEM_VERBS_DEVICE.
 struct DeviceName {
     std::string device;
@@ -60,6 +63,8 @@ struct DeviceName {
 /// What the environment asks of a world.
 struct Settings {
     std::optional<std::size_t> heap_cap;
+    std::optional<std::size_t> device_heap_cap = {};  ///< without it, heap_cap holds there too
+    std::optional<DeviceKind> device = {};
     bool share_static_data = true;
     WaitMode wait = WaitMode::automatic;
     std::optional<Transports> transports = {};

@@ -76,6 +76,12 @@ void Bootstrap::observe_losses(LossObserver observer) {
     if (loss_observer_ && !loss_.empty()) loss_observer_(loss_);
 }
 
+int Bootstrap::rank_on_machine() const {
+    int before = 0;
+    for (int pe = 0; pe < rank(); ++pe) before += host_of(pe) == host_of(rank()) ? 1 : 0;
+    return before;
+}
+
 void Bootstrap::check() const {
     const std::lock_guard lock(loss_mutex_);
     if (!loss_.empty()) fail(Fault::broken, loss_);

@@ -29,6 +29,7 @@ public:
 
     /// The machine of a PE, as a number below host_count(). It costs no traffic.
     [[nodiscard]] virtual int host_of(int /*pe*/) const { return 0; }
+    [[nodiscard]] int rank_on_machine() const;
     [[nodiscard]] virtual int host_count() const { return 1; }
 
     /// Whether any two PEs of the world are threads of one process.

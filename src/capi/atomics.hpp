@@ -69,7 +69,7 @@ template <AtomicOp op, typename Word>
 [[gnu::noinline]] void fetch_later(Routine routine, shmem_ctx_t ctx, void* fetched,
                                    const Word* word, int pe, Word operand, Word expected) noexcept {
     std::byte* const mapped = direct_word(ctx, word, pe);
-    if (mapped == nullptr || fetched == nullptr) [[unlikely]] {
+    if (mapped == nullptr || !is_surely_host_memory(fetched)) [[unlikely]] {
         return fetch_in_general(routine, ctx, fetched, word, {op, sizeof(Word), operand, expected},
                                 pe, Returns::deferred);
     }

@@ -118,8 +118,6 @@ StartRequest request_from(unsigned flags, const shmemx_init_attr_t* attr) {
     if (flags == SHMEMX_INIT_WITH_LAUNCHER && attr == nullptr) return {};
     require_initialized(attr);
     require_thread_level(attr->thread_level);
-    if (attr->device_heap_size != 0)
-        fail(Fault::misuse, "this Isomem has no device heap; leave device_heap_size 0");
     StartRequest request{
         .transports = transports_from(attr->transports),
         .error_handler = handler_from(attr->error_handler, attr->error_context),
@@ -128,6 +126,7 @@ StartRequest request_from(unsigned flags, const shmemx_init_attr_t* attr) {
         .heap_timeout = timeout_from(attr->heap_timeout, "heap_timeout", std::chrono::seconds(120)),
         .control_timeout = timeout_from(attr->control_timeout, "control_timeout", {})};
     if (attr->heap_size != 0) request.heap_cap = attr->heap_size;
+    if (attr->device_heap_size != 0) request.device_heap_cap = attr->device_heap_size;
     request.has_own_rendezvous_timeout = attr->rendezvous_timeout != 0;
     if (flags == SHMEMX_INIT_WITH_LAUNCHER) {
         if (attr->tls != nullptr)

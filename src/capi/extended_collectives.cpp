@@ -42,15 +42,15 @@ int alltoall_counts(Routine routine, shmem_team_t members, void* dest,
 
 int send(Routine routine, shmem_team_t members, const void* source, std::size_t count, int pe,
          Element type) noexcept {
-    return among(routine, members, [&](Team& team) {
-        collective::send(team, source, bytes_in(count, size_of(type)), pe);
+    return status_of<Scope::collective>(routine, world_of(members), [&](World& world) {
+        collective::send(team_of(world, members), source, bytes_in(count, size_of(type)), pe);
     });
 }
 
 int recv(Routine routine, shmem_team_t members, void* dest, std::size_t count, int pe,
          Element type) noexcept {
-    return among(routine, members, [&](Team& team) {
-        collective::receive(team, dest, bytes_in(count, size_of(type)), pe);
+    return status_of<Scope::collective>(routine, world_of(members), [&](World& world) {
+        collective::receive(team_of(world, members), dest, bytes_in(count, size_of(type)), pe);
     });
 }
 

@@ -15,8 +15,11 @@ struct ActiveSet {
 /// Runs `body` on the members' team, and gives the routine's status.
 template <typename Body>
 [[gnu::always_inline]] inline int among(Routine routine, shmem_team_t team, Body body) noexcept {
-    return status_of<Scope::collective>(routine, world_of(team),
-                                        [&](World& world) { body(team_of(world, team)); });
+    return status_of<Scope::collective>(routine, world_of(team), [&](World& world) {
+        Team& members = team_of(world, team);
+        members.await_streams();
+        body(members);
+    });
 }
 
 template <typename Body>

@@ -16,16 +16,14 @@ std::ptrdiff_t stride_in_bytes(std::ptrdiff_t stride, std::size_t element_size, 
     return bytes;
 }
 
-AtomicRequest update_for(const SignalArguments& signal) {
-    if (signal.op != SHMEM_SIGNAL_SET && signal.op != SHMEM_SIGNAL_ADD) {
-        fail(Fault::misuse, "sig_op ", signal.op,
-             " is neither SHMEM_SIGNAL_SET nor SHMEM_SIGNAL_ADD");
-    }
-    return {signal.op == SHMEM_SIGNAL_SET ? AtomicOp::set : AtomicOp::add, signal.width,
-            signal.value};
-}
-
 }  // namespace
+
+PutSignal SignalArguments::checked() const {
+    if (op != SHMEM_SIGNAL_SET && op != SHMEM_SIGNAL_ADD) {
+        fail(Fault::misuse, "sig_op ", op, " is neither SHMEM_SIGNAL_SET nor SHMEM_SIGNAL_ADD");
+    }
+    return {word, {op == SHMEM_SIGNAL_SET ? AtomicOp::set : AtomicOp::add, width, value}};
+}
 
 Blocks Shape::in_bytes() const {
     const std::size_t size = bytes_in(block, element_size);
@@ -65,18 +63,16 @@ void get_strided(Routine routine, shmem_ctx_t ctx, void* dest, const void* sourc
 void put_signal(Routine routine, shmem_ctx_t ctx, void* dest, const void* source, std::size_t count,
                 std::size_t size, const SignalArguments& signal, int pe, Returns returns) noexcept {
     guarded(routine, world_of(ctx), [&](World& world) {
-        const AtomicRequest update = update_for(signal);
+        const PutSignal trailer = signal.checked();
         std::byte* const data = direct_range(ctx, dest, source, count, size, pe);
         std::byte* const word = is_aligned(signal.word, signal.width)
                                     ? direct<true>(ctx, signal.word, signal.width, pe)
                                     : nullptr;
         if (data != nullptr && word != nullptr) [[likely]] {
             copy_bytes(data, source, count * size);
-            return apply_atomic(update, word, nullptr);
+            return apply_atomic(trailer.update, word, nullptr);
         }
-        context_of(world, ctx)
-            .put(dest, source, {bytes_in(count, size)}, pe, returns,
-                 PutSignal{signal.word, update});
+        context_of(world, ctx).put(dest, source, {bytes_in(count, size)}, pe, returns, trailer);
     });
 }
 

@@ -5,6 +5,7 @@
 
 #include "capi/atomics.hpp"
 #include "capi/boundary.hpp"
+#include "core/device/host_copy.hpp"
 
 namespace isomem::capi {
 
@@ -29,6 +30,9 @@ struct SignalArguments {
     std::uint8_t width;
     std::uint64_t value;
     int op;
+
+    /// Fails if the operation is unknown.
+    [[nodiscard]] PutSignal checked() const;
 };
 
 /// These take what the fast path turned down: mistakes, rare regions, peers that are not mapped.
@@ -46,19 +50,20 @@ void put_signal(Routine routine, shmem_ctx_t ctx, void* dest, const void* source
 
 template <typename Word>
 Word signal_fetch(Routine routine, const Word* word) noexcept {
-    return guarded(routine, [&](World& /*world*/) {
+    return guarded(routine, [&](World& world) {
         require_pointer(word, "sig_addr");
         require_aligned(word, sizeof *word);
-        return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+        const HostCopy copy(world.runtime(), word, sizeof *word);
+        return load_word(reinterpret_cast<const Word*>(copy.read()));
     });
 }
 
-/// Null also if the size overflows or the local buffer is missing.
+/// Null also if the size overflows or the local buffer is missing or may be on a GPU.
 [[gnu::always_inline]] inline std::byte* direct_range(shmem_ctx_t ctx, const void* remote,
                                                       const void* local, std::size_t count,
                                                       std::size_t size, int pe) noexcept {
     std::size_t bytes = 0;
-    if (local == nullptr || __builtin_mul_overflow(count, size, &bytes)) [[unlikely]] {
+    if (!is_surely_host_memory(local) || __builtin_mul_overflow(count, size, &bytes)) [[unlikely]] {
         return nullptr;
     }
     return direct(ctx, remote, bytes, pe);

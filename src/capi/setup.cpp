@@ -40,7 +40,12 @@ std::optional<Remote> locate(shmem_team_t handle, const void* address, int pe) {
     World* const world = world_of(handle);
     const Team* const team = world != nullptr ? find_team(*world, handle) : nullptr;
     if (team == nullptr || !team->pes().has_member(pe)) return std::nullopt;
-    const auto place = team->runtime().routes.find(address, 1, Access::read);
+    auto place = team->runtime().routes.find(address, 1, Access::read);
+    const DeviceRoutes* const devices = team->runtime().devices();
+    if (const DeviceWindow* const heap = devices != nullptr ? devices->window() : nullptr;
+        heap != nullptr && heap->covers(heap->offset_of(address), 1)) {
+        place = {device_region, heap->offset_of(address)};
+    }
     return place ? std::optional(Remote{team->pes().pe_of(pe), *place}) : std::nullopt;
 }
 
@@ -113,14 +118,14 @@ int pe_accessible(Routine routine, int pe) noexcept {
 
 int addr_accessible(Routine routine, const void* address, int pe) noexcept {
     const auto remote = locate(SHMEM_TEAM_WORLD, address, pe);
-    if (!remote) return 0;
+    if (!remote || remote->place.region == device_region) return remote ? 1 : 0;
     return guarded(routine,
                    [&](World& world) { return world.runtime().routes.reaches(*remote) ? 1 : 0; });
 }
 
 void* team_ptr(shmem_team_t team, const void* address, int pe) noexcept {
     const auto remote = locate(team, address, pe);
-    return remote ? world_of(team)->runtime().routes.mapped(*remote) : nullptr;
+    return remote ? world_of(team)->default_context().mapped(*remote) : nullptr;
 }
 
 void info_get_version(int* major, int* minor) noexcept {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capi/boundary.hpp"
+#include "core/device/host_copy.hpp"
 #include "core/watch.hpp"
 
 namespace isomem::capi {
@@ -23,21 +24,50 @@ Watch<T> watch(const T* words, std::size_t count, const int* status, int cmp, co
     return {words, count, status, Comparison(cmp), values, value_stride};
 }
 
+/// `body` gets the runtime, and a function that gives the set as it is now.
 template <typename T, typename Body>
 [[gnu::always_inline]] inline auto watching(Routine routine, const Watch<T>& set,
                                             Body body) noexcept {
     return guarded<Scope::watching>(routine, [&](World& world) {
         set.check();
-        return body(world.runtime());
+        const HostCopy copy(world.runtime(), set.words, set.count * sizeof(T));
+        return body(world.runtime(), [&] {
+            Watch<T> seen = set;
+            seen.words = reinterpret_cast<const T*>(copy.read());
+            return seen;
+        });
     });
 }
 
 template <typename T>
+[[gnu::noinline]] void wait_until_all(Routine routine, const Watch<T>& set) noexcept {
+    watching(routine, set, [&](Runtime& runtime, auto now) {
+        std::size_t at = 0;
+        runtime.waiter.until([&] { return (at = now().first_unmet(at)) == set.count; });
+    });
+}
+
+template <typename T>
+[[gnu::noinline, gnu::cold]] T wait_until_anywhere(Routine routine, const T* word, int cmp,
+                                                   T value) noexcept {
+    return watching(
+        routine, watch(word, 1, nullptr, cmp, &value, 0), [&](Runtime& runtime, auto now) {
+            T seen{};
+            runtime.waiter.until(
+                [&] { return holds(seen = load_word(now().words), Comparison(cmp), value); });
+            return seen;
+        });
+}
+
+template <typename T>
 [[gnu::noinline]] T wait_until(Routine routine, const T* word, int cmp, T value) noexcept {
-    const Watch<T> set = watch(word, 1, nullptr, cmp, &value, 0);
-    return watching(routine, set, [&](Runtime& runtime) {
+    if (has_opened_gpu()) [[unlikely]] {
+        return wait_until_anywhere(routine, word, cmp, value);
+    }
+    return guarded<Scope::watching>(routine, [&](World& world) {
+        watch(word, 1, nullptr, cmp, &value, 0).check();
         T seen{};
-        runtime.waiter.until([&seen, word, cmp, value] {
+        world.runtime().waiter.until([&seen, word, cmp, value] {
             seen = load_word(word);
             return holds(seen, Comparison(cmp), value);
         });
@@ -46,19 +76,11 @@ template <typename T>
 }
 
 template <typename T>
-[[gnu::noinline]] void wait_until_all(Routine routine, const Watch<T>& set) noexcept {
-    watching(routine, set, [&](Runtime& runtime) {
-        std::size_t at = 0;
-        runtime.waiter.until([&] { return (at = set.first_unmet(at)) == set.count; });
-    });
-}
-
-template <typename T>
 [[gnu::noinline]] std::size_t wait_until_any(Routine routine, const Watch<T>& set) noexcept {
-    return watching(routine, set, [&](Runtime& runtime) {
+    return watching(routine, set, [&](Runtime& runtime, auto now) {
         std::size_t index = set.none;
         if (set.is_empty()) return index;
-        runtime.waiter.until([&] { return (index = set.find_any(runtime.turns)) != set.none; });
+        runtime.waiter.until([&] { return (index = now().find_any(runtime.turns)) != set.none; });
         return index;
     });
 }
@@ -66,19 +88,19 @@ template <typename T>
 template <typename T>
 [[gnu::noinline]] std::size_t wait_until_some(Routine routine, const Watch<T>& set,
                                               std::size_t* indices) noexcept {
-    return watching(routine, set, [&](Runtime& runtime) {
+    return watching(routine, set, [&](Runtime& runtime, auto now) {
         std::size_t found = 0;
         if (set.is_empty()) return found;
         require_pointer(indices, "indices");
-        runtime.waiter.until([&] { return (found = set.find_some(indices)) != 0; });
+        runtime.waiter.until([&] { return (found = now().find_some(indices)) != 0; });
         return found;
     });
 }
 
 template <typename T>
 [[gnu::noinline]] int test_all(Routine routine, const Watch<T>& set) noexcept {
-    return watching(routine, set, [&](Runtime& runtime) {
-        if (set.first_unmet(0) == set.count) return 1;
+    return watching(routine, set, [&](Runtime& runtime, auto now) {
+        if (now().first_unmet(0) == set.count) return 1;
         runtime.waiter.missed();
         return 0;
     });
@@ -86,8 +108,8 @@ template <typename T>
 
 template <typename T>
 [[gnu::noinline]] std::size_t test_any(Routine routine, const Watch<T>& set) noexcept {
-    return watching(routine, set, [&](Runtime& runtime) {
-        const std::size_t index = set.find_any(runtime.turns);
+    return watching(routine, set, [&](Runtime& runtime, auto now) {
+        const std::size_t index = now().find_any(runtime.turns);
         if (index == set.none) runtime.waiter.missed();
         return index;
     });
@@ -96,9 +118,9 @@ template <typename T>
 template <typename T>
 [[gnu::noinline]] std::size_t test_some(Routine routine, const Watch<T>& set,
                                         std::size_t* indices) noexcept {
-    return watching(routine, set, [&](Runtime& runtime) {
+    return watching(routine, set, [&](Runtime& runtime, auto now) {
         if (!set.is_empty()) require_pointer(indices, "indices");
-        const std::size_t found = set.find_some(indices);
+        const std::size_t found = now().find_some(indices);
         if (found == 0) runtime.waiter.missed();
         return found;
     });

@@ -5,6 +5,7 @@
 #include "base/arguments.hpp"
 #include "base/held.hpp"
 #include "capi/attributes.hpp"
+#include "capi/memory.hpp"
 
 namespace isomem::capi {
 namespace {
@@ -109,10 +110,8 @@ int heap_release(Routine routine, const void* start, std::size_t size) noexcept 
 
 Heap::Usage heap_usage(Routine routine, int kind) noexcept {
     return guarded(routine, [&](World& world) {
-        if (kind != SHMEMX_MEM_HOST && kind != SHMEMX_MEM_DEVICE) {
-            fail(Fault::misuse, "kind ", kind, " is none of the SHMEMX_MEM_ constants");
-        }
-        return kind == SHMEMX_MEM_HOST ? world.heap().usage() : Heap::Usage{};
+        const Heap* const heap = is_device_heap(kind) ? world.devices().open_heap() : &world.heap();
+        return heap != nullptr ? heap->usage() : Heap::Usage{};
     });
 }
 

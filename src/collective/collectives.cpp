@@ -32,25 +32,47 @@ void exchange_blocks(Team& team, const Call& call, void* dest, Spacing to, const
 
 void gather(Team& team, void* dest, const void* source, std::size_t bytes, int root) {
     team.pes().require_member(root, "root");
-    const Routes& routes = team.runtime().routes;
-    routes.check_buffer(source, bytes, "source");
-    routes.check_buffer(dest, root == team.me() ? for_all(team.size(), bytes) : 0, "dest");
-    if (team.spans_nodes()) return cluster::gather(team, dest, source, bytes, root);
-    node::gather(team.board(), dest, source, bytes, root);
+    const Runtime& runtime = team.runtime();
+    const std::size_t wanted = root == team.me() ? for_all(team.size(), bytes) : 0;
+    runtime.routes.check_buffer(source, bytes, "source");
+    runtime.routes.check_buffer(dest, wanted, "dest");
+    const HostCopy to(runtime, dest, wanted);
+    const HostCopy from(runtime, source, bytes);
+    if (team.spans_nodes()) {
+        cluster::gather(team, to.data(), from.read(), bytes, root);
+    } else {
+        node::gather(team.board(), to.data(), from.read(), bytes, root);
+    }
+    to.write();
 }
 
 void scatter(Team& team, void* dest, const void* source, std::size_t bytes, int root) {
     team.pes().require_member(root, "root");
     const std::size_t offered = root == team.me() ? for_all(team.size(), bytes) : 0;
-    const SafeSource safe(team.runtime().routes, source, offered, dest, bytes);
-    if (team.spans_nodes()) return cluster::scatter(team, dest, safe.data(), bytes, root);
-    node::scatter(team.board(), dest, safe.data(), bytes, root);
+    const HostCopy to(team.runtime(), dest, bytes);
+    const HostCopy from(team.runtime(), source, offered);
+    const SafeSource safe(team.runtime().routes, from.read(), offered, to.data(), bytes);
+    if (team.spans_nodes()) {
+        cluster::scatter(team, to.data(), safe.data(), bytes, root);
+    } else {
+        node::scatter(team.board(), to.data(), safe.data(), bytes, root);
+    }
+    to.write();
 }
 
 void collect(Team& team, void* dest, const void* source, std::size_t bytes) {
     team.runtime().routes.check_buffer(source, bytes, "source");
-    if (team.spans_nodes()) return cluster::collect(team, dest, source, bytes);
-    node::collect(team.board(), dest, source, bytes);
+    const HostCopy from(team.runtime(), source, bytes);
+    std::optional<HostCopy> to;
+    const auto dest_for = [&](std::size_t total) -> void* {
+        return to.emplace(team.runtime(), dest, total).data();
+    };
+    if (team.spans_nodes()) {
+        cluster::collect(team, std::cref(dest_for), from.read(), bytes);
+    } else {
+        node::collect(team.board(), std::cref(dest_for), from.read(), bytes);
+    }
+    if (to) to->write();
 }
 
 void alltoall_strided(Team& team, void* dest, const void* source, const Blocks& blocks) {
@@ -60,7 +82,11 @@ void alltoall_strided(Team& team, void* dest, const void* source, const Blocks& 
     // The members must agree on the size of an element, since pieces are cut between elements.
     const Call call{bytes_in(blocks.count, blocks.size), blocks.source_stride, Collective::alltoall,
                     0, static_cast<std::uint8_t>(blocks.size)};
-    exchange_blocks(team, call, dest, to, source, from);
+    const std::size_t elements = times(team.size(), blocks.count);
+    const HostCopy result(team.runtime(), dest, to.extent_of(elements * blocks.size));
+    const HostCopy own(team.runtime(), source, from.extent_of(elements * blocks.size));
+    exchange_blocks(team, call, result.data(), to, own.read(), from);
+    result.write(0, {blocks.size, elements, blocks.dest_stride, blocks.dest_stride});
 }
 
 void alltoall_counts(Team& team, void* dest, Layout dest_layout, const void* source,
@@ -69,7 +95,9 @@ void alltoall_counts(Team& team, void* dest, Layout dest_layout, const void* sou
     require_pointer(source_layout.counts, "source_counts");
     const ByteLayout to = in_bytes(dest_layout, team.size(), element_size);
     const ByteLayout from = in_bytes(source_layout, team.size(), element_size);
-    const SafeSource safe(team.runtime().routes, source, from.end, dest, to.end);
+    const HostCopy result(team.runtime(), dest, to.end);
+    const HostCopy own(team.runtime(), source, from.end);
+    const SafeSource safe(team.runtime().routes, own.read(), from.end, result.data(), to.end);
 
     std::vector<Span> sent(from.blocks.size());
     exchange_blocks(team, {sizeof(Span), 0, Collective::alltoall_counts}, sent.data(), {},
@@ -80,25 +108,42 @@ void alltoall_counts(Team& team, void* dest, Layout dest_layout, const void* sou
              " bytes, but PE ", team.pes().pe_of(static_cast<int>(member)), " sends ",
              sent[member].size, "; exchange the counts first, with shmem_size_alltoall");
     }
-    if (team.spans_nodes()) return cluster::alltoall_counts(team, dest, to, safe.data(), from);
-    node::alltoall_counts(team.board(), dest, to, safe.data(), from, sent);
+    if (team.spans_nodes()) {
+        cluster::alltoall_counts(team, result.data(), to, safe.data(), from);
+    } else {
+        node::alltoall_counts(team.board(), result.data(), to, safe.data(), from, sent);
+    }
+    for (const Span& block : to.blocks) result.write(block.start, {block.size});
 }
 
 void reduce_scatter(Team& team, const Operands& operands) {
     const Reducer& reducer = Reducer::find(operands.element, operands.op);
     const std::size_t block = bytes_in(operands.count, reducer.element_size);
-    const SafeSource source(team.runtime().routes, operands.source, for_all(team.size(), block),
-                            operands.dest, block);
-    Operands safe = operands;
-    safe.source = source.data();
-    if (team.spans_nodes()) return cluster::reduce_scatter(team, safe, reducer);
-    node::reduce_scatter(team.board(), safe, reducer);
+    const std::size_t total = for_all(team.size(), block);
+    const HostCopy to(team.runtime(), operands.dest, block);
+    const HostCopy from(team.runtime(), operands.source, total);
+    const SafeSource source(team.runtime().routes, from.read(), total, to.data(), block);
+    const Operands safe = operands.with(to.data(), source.data());
+    if (team.spans_nodes()) {
+        cluster::reduce_scatter(team, safe, reducer);
+    } else {
+        node::reduce_scatter(team.board(), safe, reducer);
+    }
+    to.write();
 }
 
 void scan(Team& team, const Operands& operands, Scan kind) {
     const Reducer& reducer = Reducer::find(operands.element, operands.op);
-    if (team.spans_nodes()) return cluster::scan(team, operands, reducer, kind);
-    node::scan(team.board(), operands, reducer, kind);
+    const std::size_t bytes = bytes_in(operands.count, reducer.element_size);
+    const HostCopy to(team.runtime(), operands.dest, bytes);
+    const HostCopy from(team.runtime(), operands.source, bytes);
+    const Operands on_host = operands.with(to.data(), from.read());
+    if (team.spans_nodes()) {
+        cluster::scan(team, on_host, reducer, kind);
+    } else {
+        node::scan(team.board(), on_host, reducer, kind);
+    }
+    to.write();
 }
 
 std::int64_t least(Team& team, std::int64_t own) {
@@ -110,14 +155,17 @@ void send(Team& team, const void* source, std::size_t bytes, int member) {
     const int pe = team.pes().checked_pe_of(member);
     require_buffer(source, bytes, "source");
     team.runtime().health.check();
-    team.runtime().mailbox.send(team.program_channel(), {pe, {as_bytes(source), bytes}});
+    const HostCopy from(team.runtime(), source, bytes);
+    team.runtime().mailbox.send(team.program_channel(), {pe, {from.read(), bytes}});
 }
 
 void receive(Team& team, void* dest, std::size_t bytes, int member) {
     const int pe = team.pes().checked_pe_of(member);
     require_buffer(dest, bytes, "dest");
     team.runtime().health.check();
-    team.runtime().mailbox.receive(team.program_channel(), {pe, {as_bytes(dest), bytes}});
+    const HostCopy to(team.runtime(), dest, bytes);
+    team.runtime().mailbox.receive(team.program_channel(), {pe, {to.data(), bytes}});
+    to.write();
 }
 
 }  // namespace isomem::collective

@@ -1,5 +1,5 @@
 // The collectives of a team. Each goes to node/ if all members share memory, and else to cluster/.
-// Sizes are in bytes, and roots are members.
+// Sizes are in bytes, and roots are members. Buffers on a GPU are copied to the host and back.
 #pragma once
 
 #include "collective/cluster/movement.hpp"
@@ -7,6 +7,7 @@
 #include "collective/cluster/step.hpp"
 #include "collective/node/movement.hpp"
 #include "collective/node/reduction.hpp"
+#include "collective/through_host.hpp"
 #include "core/team.hpp"
 
 namespace isomem::collective {
@@ -22,6 +23,9 @@ namespace isomem::collective {
 inline void broadcast(Team& team, void* dest, const void* source, std::size_t bytes, int root,
                       RootDest root_dest) {
     team.pes().require_member(root, "root");
+    if (through_host::is_needed(team, dest, source)) [[unlikely]] {
+        return through_host::broadcast(team, dest, source, bytes, root, root_dest);
+    }
     if (team.spans_nodes()) [[unlikely]] {
         return cluster::broadcast(team, dest, source, bytes, root, root_dest);
     }
@@ -29,6 +33,9 @@ inline void broadcast(Team& team, void* dest, const void* source, std::size_t by
 }
 
 inline void fcollect(Team& team, void* dest, const void* source, std::size_t bytes) {
+    if (through_host::is_needed(team, dest, source)) [[unlikely]] {
+        return through_host::fcollect(team, dest, source, bytes);
+    }
     if (team.spans_nodes()) [[unlikely]] {
         return cluster::fcollect(team, dest, source, bytes);
     }
@@ -36,6 +43,9 @@ inline void fcollect(Team& team, void* dest, const void* source, std::size_t byt
 }
 
 inline void alltoall(Team& team, void* dest, const void* source, std::size_t bytes) {
+    if (through_host::is_needed(team, dest, source)) [[unlikely]] {
+        return through_host::alltoall(team, dest, source, bytes);
+    }
     if (team.spans_nodes()) [[unlikely]] {
         return cluster::alltoall(team, {bytes, 0, Collective::alltoall}, dest, {}, source, {});
     }
@@ -46,6 +56,9 @@ inline void alltoall(Team& team, void* dest, const void* source, std::size_t byt
 /// does not depend on where the buffers or the CPUs are, so that results can be reproduced.
 inline void reduce(Team& team, const Operands& operands) {
     const Reducer& reducer = Reducer::find(operands.element, operands.op);
+    if (through_host::is_needed(team, operands.dest, operands.source)) [[unlikely]] {
+        return through_host::reduce(team, operands);
+    }
     if (team.spans_nodes()) [[unlikely]] {
         return cluster::reduce(team, operands, reducer);
     }

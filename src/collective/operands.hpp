@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "base/arithmetic.hpp"
@@ -23,7 +24,14 @@ struct Operands {
     std::size_t count;  ///< elements
     Element element;
     ReduceOp op;
+
+    [[nodiscard]] Operands with(void* to, const void* from) const {
+        return {to, from, count, element, op};
+    }
 };
+
+/// Gives the dest of a collect, once its size is known.
+using DestFor = std::function<void*(std::size_t bytes)>;
 
 inline Call call_for(Collective collective, const Operands& operands) {
     return {operands.count, 0, collective, static_cast<std::uint8_t>(operands.element),

@@ -9,6 +9,7 @@ const char* name_of(Collective collective) {
     switch (collective) {
         case Collective::sync: return "a barrier or sync";
         case Collective::finalize: return "shmem_finalize (called, or implied by exit)";
+        case Collective::open_device: return "the opening of the device heap";
         case Collective::allocate: return "an allocation";
         case Collective::allocate_zeroed: return "a zeroed allocation";
         case Collective::reallocate: return "a reallocation";
@@ -37,15 +38,18 @@ std::string describe(const Call& call) {
         return text(name, " (", name_of(ReduceOp(call.op)), ") of ", call.count, " x ",
                     name_of(Element(call.element)));
     }
+    const char* const heap = call.op != 0 ? "device heap" : "heap";
     std::string sized = text(name, " of ", call.count, " bytes");
     switch (call.collective) {
         case Collective::allocate:
         case Collective::allocate_zeroed:
+            if (call.op != 0) sized += " on the device";
             return call.detail == 0 ? sized : text(sized, " aligned to ", call.detail);
         case Collective::reallocate:
-            return text(name, " to ", call.count, " bytes of the block at heap offset ",
+            return text(name, " to ", call.count, " bytes of the block at ", heap, " offset ",
                         call.detail);
-        case Collective::release: return text(name, " of the block at heap offset ", call.detail);
+        case Collective::release:
+            return text(name, " of the block at ", heap, " offset ", call.detail);
         case Collective::split_strided:
             return text(name, " with start ", call.detail >> 32, ", stride ",
                         static_cast<std::int32_t>(call.detail), " and size ",

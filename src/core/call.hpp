@@ -9,9 +9,10 @@ namespace isomem {
 enum class Collective : std::uint8_t {
     sync,
     finalize,
-    allocate,         ///< detail: the alignment
+    open_device,
+    allocate,         ///< detail: the alignment; op: 1 in the device heap
     allocate_zeroed,  ///< likewise
-    reallocate,       ///< detail: the block's offset
+    reallocate,       ///< detail: the block's offset; op: likewise
     release,          ///< likewise
     split_strided,    ///< count: the size; detail: the start and the stride
     split_2d,         ///< count: the row's length

@@ -8,57 +8,124 @@
 namespace isomem {
 namespace {
 
-/// Checks the whole range that the blocks span, and gives the place of the first.
-[[gnu::always_inline]] inline Remote resolve_blocks(const Routes& routes, const void* first,
-                                                    const Blocks& blocks, std::ptrdiff_t stride,
-                                                    int pe, Access access) {
-    if (blocks.count == 1) return routes.resolve(first, blocks.size, pe, access);
-    const std::size_t distance = stride < 0 ? -static_cast<std::size_t>(stride) : stride;
-    const std::size_t to_last = bytes_in(blocks.count - 1, distance);
-    const std::size_t below = stride < 0 ? to_last : 0;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a wrong stride may wrap around
-    const auto* const lowest =
-        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(first) - below);
-    const Remote range = routes.resolve(lowest, to_last + blocks.size, pe, access);
-    return {pe, range.place + below};
+[[gnu::always_inline]] inline Remote resolve_range(const Runtime& runtime, const void* address,
+                                                   std::size_t bytes, int pe, Access access) {
+    if (const DeviceRoutes* const devices = runtime.devices()) [[unlikely]] {
+        if (const DeviceWindow* const heap = devices->window_with(address))
+            return {pe, heap->resolve(address, bytes)};
+    }
+    return runtime.routes.resolve(address, bytes, pe, access);
 }
 
-bool is_empty(const Blocks& blocks) { return blocks.size == 0 || blocks.count == 0; }
+/// The addresses from the lowest block to the end of the highest.
+struct Extent {
+    Extent(const void* first, const Blocks& blocks, std::ptrdiff_t stride) {
+        const std::size_t distance = stride < 0 ? -static_cast<std::size_t>(stride) : stride;
+        const std::size_t to_last = bytes_in(blocks.count - 1, distance);
+        below = stride < 0 ? to_last : 0;
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): a wrong stride may wrap around
+        lowest = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(first) - below);
+        bytes = to_last + blocks.size;
+    }
+
+    const void* lowest;
+    std::size_t bytes;
+    std::size_t below;  ///< the first block
+};
+
+/// Checks the whole range that the blocks span, and gives the place of the first.
+[[gnu::always_inline]] inline Remote resolve_blocks(const Runtime& runtime, const void* first,
+                                                    const Blocks& blocks, std::ptrdiff_t stride,
+                                                    int pe, Access access) {
+    if (blocks.count == 1) return resolve_range(runtime, first, blocks.size, pe, access);
+    const Extent extent(first, blocks, stride);
+    return {pe,
+            resolve_range(runtime, extent.lowest, extent.bytes, pe, access).place + extent.below};
+}
+
+/// A local buffer that runs out of the device heap would otherwise fail far from its cause.
+[[gnu::always_inline]] inline void check_local(const Runtime& runtime, const void* first,
+                                               const Blocks& blocks, std::ptrdiff_t stride,
+                                               const char* name) {
+    require_pointer(first, name);
+    if (const DeviceRoutes* const devices = runtime.devices()) [[unlikely]] {
+        if (const DeviceWindow* const heap = devices->window_with(first)) {
+            const Extent extent(first, blocks, stride);
+            static_cast<void>(heap->resolve(extent.lowest, extent.bytes));
+        }
+    }
+}
 
 }  // namespace
 
+Remote Context::resolve_dest(const void* dest, const void* source, const Blocks& blocks,
+                             int pe) const {
+    const Remote remote =
+        resolve_blocks(runtime_, dest, blocks, blocks.dest_stride, pe, Access::write);
+    check_local(runtime_, source, blocks, blocks.source_stride, "source");
+    return remote;
+}
+
+Remote Context::resolve_source(const void* dest, const void* source, const Blocks& blocks,
+                               int pe) const {
+    const Remote remote =
+        resolve_blocks(runtime_, source, blocks, blocks.source_stride, pe, Access::read);
+    check_local(runtime_, dest, blocks, blocks.dest_stride, "dest");
+    return remote;
+}
+
+Remote Context::resolve_word(const void* word, const AtomicRequest& request, int pe) const {
+    const Access access = request.op == AtomicOp::load ? Access::read : Access::write;
+    const Remote remote = resolve_range(runtime_, word, request.width, pe, access);
+    require_aligned(word, request.width);
+    return remote;
+}
+
 void Context::put(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns,
                   const std::optional<PutSignal>& signal) {
-    const Routes& routes = runtime_.routes;
     const int target = pes_.checked_pe_of(pe);
-    if (is_empty(blocks)) {
+    if (blocks.is_empty()) {
         if (signal) atomic(signal->word, signal->update, nullptr, pe, returns);
         return;
     }
-    const Remote remote =
-        resolve_blocks(routes, dest, blocks, blocks.dest_stride, target, Access::write);
-    require_pointer(source, "source");
+    const Remote remote = resolve_dest(dest, source, blocks, target);
     std::optional<Signal> trailer;
     if (signal)
         trailer = {resolve_word(signal->word, signal->update, target).place, signal->update};
 
-    if (std::byte* const mapped = routes.mapped(remote)) {
-        copy_blocks(mapped, source, blocks);
-        if (signal) atomic(signal->word, signal->update, nullptr, pe, returns);
+    DeviceRoutes* const devices = runtime_.devices();
+    if (devices == nullptr ||
+        (remote.place.region != device_region && !devices->is_opaque(source) &&
+         (!trailer || trailer->place.region != device_region))) [[likely]] {
+        return put_on_host(remote, source, blocks, returns, trailer);
+    }
+    put_on_device(*devices, remote, source, blocks, returns);
+    if (!signal) return;
+    fence(pe, signal->word);
+    atomic(signal->word, signal->update, nullptr, pe, returns);
+}
+
+void Context::put_on_host(Remote dest, const void* source, const Blocks& blocks, Returns returns,
+                          const std::optional<Signal>& signal) {
+    if (std::byte* const address = runtime_.routes.mapped(dest)) {
+        copy_blocks(address, source, blocks);
+        if (signal) atomic_on_host({dest.pe, signal->place}, signal->update, nullptr, returns);
     } else {
-        track(target, queues_to(target).put(remote, source, blocks, trailer), returns);
+        track(dest.pe, queues_to(dest.pe).put(dest, source, blocks, signal), returns);
     }
 }
 
 void Context::get(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns) {
-    const Routes& routes = runtime_.routes;
     const int target = pes_.checked_pe_of(pe);
-    if (is_empty(blocks)) return;
-    const Remote remote =
-        resolve_blocks(routes, source, blocks, blocks.source_stride, target, Access::read);
-    require_pointer(dest, "dest");
-    if (const std::byte* const mapped = routes.mapped(remote)) {
-        copy_blocks(dest, mapped, blocks);
+    if (blocks.is_empty()) return;
+    const Remote remote = resolve_source(dest, source, blocks, target);
+    if (DeviceRoutes* const devices = runtime_.devices();
+        devices != nullptr && (remote.place.region == device_region || devices->is_opaque(dest)))
+        [[unlikely]] {
+        return get_on_device(*devices, dest, remote, blocks);
+    }
+    if (const std::byte* const address = runtime_.routes.mapped(remote)) {
+        copy_blocks(dest, address, blocks);
         complete_loads();
     } else {
         track(target, queues_to(target).get(dest, remote, blocks), returns);
@@ -67,16 +134,26 @@ void Context::get(void* dest, const void* source, const Blocks& blocks, int pe, 
 
 void Context::atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
                      Returns returns) {
-    const Routes& routes = runtime_.routes;
     const Remote remote = resolve_word(word, request, pes_.checked_pe_of(pe));
-    std::byte* const mapped = routes.mapped(remote);
-    if (mapped != nullptr && !routes.takes_all_atomics())
-        return apply_atomic(request, mapped, fetched);
-    if (mapped != nullptr) complete_stores();  // the device must not overtake this PE's own
-    Receipt receipt = queues_to(remote.pe).atomic(remote, request, fetched);
+    if (DeviceRoutes* const devices = runtime_.devices();
+        devices != nullptr && (remote.place.region == device_region || devices->is_opaque(fetched)))
+        [[unlikely]] {
+        return atomic_on_device(*devices, remote, request, fetched);
+    }
+    atomic_on_host(remote, request, fetched, returns);
+}
+
+void Context::atomic_on_host(Remote word, const AtomicRequest& request, void* fetched,
+                             Returns returns) {
+    const Routes& routes = runtime_.routes;
+    std::byte* const address = routes.mapped(word);
+    if (address != nullptr && !routes.takes_all_atomics())
+        return apply_atomic(request, address, fetched);
+    if (address != nullptr) complete_stores();  // the device must not overtake this PE's own
+    Receipt receipt = queues_to(word.pe).atomic(word, request, fetched);
     // No fence could keep a later store behind it.
-    receipt.is_congested |= mapped != nullptr;
-    track(remote.pe, receipt, fetched != nullptr ? returns : Returns::deferred);
+    receipt.is_congested |= address != nullptr;
+    track(word.pe, receipt, fetched != nullptr ? returns : Returns::deferred);
 }
 
 /// What goes to a PE of this node is mapped, unless it is an atomic that the network takes.
@@ -85,56 +162,65 @@ Queues& Context::queues_to(int pe) const {
     return routes.is_local(pe) && !routes.takes_all_atomics() ? routes.transport_to(pe) : *network_;
 }
 
-Remote Context::resolve_word(const void* word, const AtomicRequest& request, int pe) const {
-    const Access access = request.op == AtomicOp::load ? Access::read : Access::write;
-    const Remote remote = runtime_.routes.resolve(word, request.width, pe, access);
-    require_aligned(word, request.width);
-    return remote;
-}
-
-void Context::track(int pe, Receipt receipt, Returns returns) {
+void Context::track(int route, Receipt receipt, Returns returns) {
     if (receipt.ticket == 0) return;
     {
         const std::lock_guard lock(mutex_);
-        if (recent_ == nullptr || recent_->first != pe) recent_ = &*latest_.try_emplace(pe).first;
+        if (recent_ == nullptr || recent_->first != route)
+            recent_ = &*latest_.try_emplace(route).first;
         if (recent_->second == 0) open_.push_back(recent_);
         recent_->second = std::max(recent_->second, receipt.ticket);
         busy_.store(true, std::memory_order_release);
     }
-    if (receipt.is_congested) return await({pe, receipt.ticket}, Completion::remote);
+    if (receipt.is_congested) return await({route, receipt.ticket}, Completion::remote);
     if (returns == Returns::blocking && !receipt.is_locally_complete) {
-        await({pe, receipt.ticket}, Completion::local);
+        await({route, receipt.ticket}, Completion::local);
     }
 }
 
 void Context::await(Pending pending, Completion completion) {
-    Queues& queues = queues_to(pending.pe);
+    const int route = pending.route;
     try {
-        queues.hurry(pending.pe, pending.ticket, completion);
-        runtime_.waiter.until(
-            [&] { return queues.is_done(pending.pe, pending.ticket, completion); });
+        if (route < 0) return runtime_.devices()->staging()->await(staged(route), pending.ticket);
+        Queues& queues = queues_to(route);
+        queues.hurry(route, pending.ticket, completion);
+        runtime_.waiter.until([&] { return queues.is_done(route, pending.ticket, completion); });
     } catch (...) {
         // The call is about to return, and the program may then free its buffers.
-        for (const Pending& each : pending_now()) queues_to(each.pe).cancel(each.pe);
+        for (const Pending& each : pending_now()) {
+            if (each.route >= 0) queues_to(each.route).cancel(each.route);
+        }
         throw;
     }
 }
 
-/// Asks every peer before it waits for any, so that the round trips overlap.
 void Context::complete(std::span<const Pending> operations) {
-    for (const auto [pe, ticket] : operations) {
-        queues_to(pe).hurry(pe, ticket, Completion::remote);
+    // The other peers are asked before the first is awaited, so that the round trips overlap.
+    for (const auto [route, ticket] : operations.subspan(operations.empty() ? 0 : 1)) {
+        if (route >= 0) queues_to(route).hurry(route, ticket, Completion::remote);
     }
     for (const Pending& each : operations) await(each, Completion::remote);
     complete_stores();
 
     const std::lock_guard lock(mutex_);
-    for (const auto [pe, ticket] : operations) {
-        const auto entry = latest_.find(pe);
+    for (const auto [route, ticket] : operations) {
+        const auto entry = latest_.find(route);
         if (entry->second == ticket) entry->second = 0;
     }
     std::erase_if(open_, [](const auto* entry) { return entry->second == 0; });
     busy_.store(!open_.empty(), std::memory_order_release);
+}
+
+void Context::complete_to(int route) {
+    if (const auto pending = pending_on(route)) complete({&*pending, 1});
+}
+
+std::optional<Context::Pending> Context::pending_on(int route) {
+    if (!is_busy()) return std::nullopt;
+    const std::lock_guard lock(mutex_);
+    const auto entry = latest_.find(route);
+    if (entry == latest_.end() || entry->second == 0) return std::nullopt;
+    return Pending{route, entry->second};
 }
 
 std::vector<Context::Pending> Context::pending_now() {
@@ -144,8 +230,25 @@ std::vector<Context::Pending> Context::pending_now() {
     return pending;
 }
 
+// Only completion orders a staged operation before one that goes another way.
 void Context::fence() {
-    for (const Pending& each : pending_now()) queues_to(each.pe).fence(each.pe);
+    for (const Pending& each : pending_now()) {
+        if (each.route < 0) {
+            complete({&each, 1});
+        } else {
+            queues_to(each.route).fence(each.route);
+        }
+    }
+    order_stores();
+}
+
+void Context::fence(int pe, const void* word) {
+    const int target = pes_.checked_pe_of(pe);
+    const DeviceRoutes* const devices = runtime_.devices();
+    if (devices == nullptr || devices->window_with(word) == nullptr) {
+        complete_to(staged(target));
+        if (pending_on(target)) queues_to(target).fence(target);
+    }
     order_stores();
 }
 
@@ -155,12 +258,9 @@ void Context::quiet(std::span<const int> pes) {
     for (const int pe : pes) pes_.require_member(pe, "PE");
     if (!is_busy()) return complete_stores();
     std::vector<Pending> pending;
-    {
-        const std::lock_guard lock(mutex_);
-        for (const int member : pes) {
-            const auto entry = latest_.find(pes_.pe_of(member));
-            if (entry == latest_.end() || entry->second == 0) continue;
-            pending.push_back({entry->first, entry->second});
+    for (const int member : pes) {
+        for (const int route : {pes_.pe_of(member), staged(pes_.pe_of(member))}) {
+            if (const auto found = pending_on(route)) pending.push_back(*found);
         }
     }
     complete(pending);

@@ -37,6 +37,7 @@ public:
           network_(own_queues_ ? own_queues_.get() : runtime.routes.network()) {}
 
     [[nodiscard]] Runtime& runtime() const { return runtime_; }
+    [[nodiscard]] const PeSet& pes() const { return pes_; }
     [[nodiscard]] void* team() const { return team_; }
 
     /// As Routes::direct. What is done through the address is complete at once.
@@ -56,6 +57,20 @@ public:
     void atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
                 Returns returns);
 
+    // The checks of those three, which give the place on a PE of the world.
+
+    [[nodiscard]] Remote resolve_dest(const void* dest, const void* source, const Blocks& blocks,
+                                      int pe) const;
+    [[nodiscard]] Remote resolve_source(const void* dest, const void* source, const Blocks& blocks,
+                                        int pe) const;
+    [[nodiscard]] Remote resolve_word(const void* word, const AtomicRequest& request, int pe) const;
+
+    /// As Routes::mapped, for the device heap too.
+    [[nodiscard]] std::byte* mapped(Remote remote) const noexcept {
+        return remote.place.region == device_region ? runtime_.devices()->window()->mapped(remote)
+                                                    : runtime_.routes.mapped(remote);
+    }
+
     /// For the library's own protocols.
     template <typename Word>
     Word fetch(AtomicOp op, const Word* word, int pe, Word operand = 0, Word expected = 0) {
@@ -74,6 +89,10 @@ public:
     [[nodiscard]] Queues* network() const { return network_; }
 
     void fence();
+
+    /// Orders the earlier operations on one PE before an update of that word.
+    void fence(int pe, const void* word);
+
     void quiet();
     void quiet(std::span<const int> pes);
 
@@ -84,15 +103,31 @@ public:
 
 private:
     struct Pending {
-        int pe;
+        int route;  ///< the PE, or its number from staged()
         Ticket ticket;
     };
 
-    Remote resolve_word(const void* word, const AtomicRequest& request, int pe) const;
+    /// Staging has tickets of its own, which are kept under negative numbers.
+    static int staged(int pe) { return ~pe; }
+
+    void put_on_host(Remote dest, const void* source, const Blocks& blocks, Returns returns,
+                     const std::optional<Signal>& signal);
+    void atomic_on_host(Remote word, const AtomicRequest& request, void* fetched, Returns returns);
+
+    void put_on_device(DeviceRoutes& devices, Remote dest, const void* source, const Blocks& blocks,
+                       Returns returns);
+    void get_on_device(DeviceRoutes& devices, void* dest, Remote source, const Blocks& blocks);
+    void atomic_on_device(DeviceRoutes& devices, Remote word, const AtomicRequest& request,
+                          void* fetched);
+    Staging& staging_for(int pe);
+    void track_staged(int pe, Ticket ticket);
+
     [[nodiscard]] Queues& queues_to(int pe) const;
-    void track(int pe, Receipt receipt, Returns returns);
+    void track(int route, Receipt receipt, Returns returns);
     void await(Pending pending, Completion completion);
     void complete(std::span<const Pending> operations);
+    void complete_to(int route);
+    std::optional<Pending> pending_on(int route);
     std::vector<Pending> pending_now();
 
     Runtime& runtime_;
@@ -102,7 +137,8 @@ private:
     std::shared_ptr<Queues> own_queues_;
     Queues* network_;
     SpinLock mutex_;
-    // By PE, and zero once it is complete. Entries stay, so that only a peer's first costs memory.
+    // By route, and zero once it is complete. Entries stay, so that only a peer's first costs
+    // memory.
     std::unordered_map<int, Ticket> latest_;
     std::vector<std::pair<const int, Ticket>*> open_;  // those that are not zero
     std::pair<const int, Ticket>* recent_ = nullptr;

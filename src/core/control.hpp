@@ -29,6 +29,7 @@ struct alignas(4 * kib) Presence {
     [[nodiscard]] std::optional<int> stop_status() const noexcept;
 
     Doorbell bell;      ///< for the waits that belong to no team
+    Doorbell staging;   ///< rung with each request to the device
     Doorbell sentinel;  ///< rung with each mark
 
     alignas(no_false_sharing) std::atomic<Condition> condition;

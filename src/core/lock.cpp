@@ -9,6 +9,7 @@ Lock::Lock(Context& context, long* word)
       runtime_(context.runtime()),
       tail_(reinterpret_cast<std::uint32_t*>(word)),
       own_name_(static_cast<std::uint32_t>(runtime_.rank) + 1) {
+    runtime_.refuse_device_memory(word, "a lock");
     const Remote own = runtime_.routes.resolve(word, sizeof *word, runtime_.rank, Access::write);
     require_aligned(word, sizeof *word);
     node_ = tail_ + 1;

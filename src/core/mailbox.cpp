@@ -110,15 +110,7 @@ Mailbox::Arrival Mailbox::take(Link& link, const char* activity) {
 }
 
 void Mailbox::post(int pe, const Header& header, std::span<const std::byte> body) {
-    Transport& transport = routes_.transport_to(pe);
-    waiter_.until([&] {
-        if (transport.try_send(pe, Handler::mailbox, std::as_bytes(std::span(&header, 1)), body)) {
-            return true;
-        }
-        routes_.progress_on_node();  // the peer may be waiting for room in our queue
-        return false;
-    });
-    routes_.wake(pe);
+    routes_.send(waiter_, pe, Handler::mailbox, std::as_bytes(std::span(&header, 1)), body);
 }
 
 void Mailbox::deliver(int sender, std::span<const std::byte> message) {

@@ -45,8 +45,7 @@ public:
     void receive(Channel channel, Incoming message);
 
     /// For collectives, whose own steps keep a sender from running ahead: a short message whose
-    /// size
-    /// the receiver need not know.
+    /// size the receiver need not know.
     void tell(Channel channel, Outgoing message);
     std::vector<std::byte> listen(Channel channel, int pe, const char* activity);
 

@@ -53,6 +53,17 @@ void Routes::connect(std::span<const int> local_pes, Exposure exposure) {
     if (links_.network) links_.network->expose(exposure.regions, exposure.program);
 }
 
+void Routes::send(Waiter& waiter, int pe, Handler id, std::span<const std::byte> head,
+                  std::span<const std::byte> body) const {
+    Transport& transport = transport_to(pe);
+    waiter.until([&] {
+        if (transport.try_send(pe, id, head, body)) return true;
+        progress_on_node();  // the peer may be waiting for room in our queue
+        return false;
+    });
+    wake(pe);
+}
+
 void Routes::progress(Pace pace) const {
     progress_on_node();
     if (!links_.network) return;

@@ -132,6 +132,10 @@ public:
         return is_local(pe) ? *links_.node : *links_.network;
     }
 
+    /// Sends a message, waits for room if it must, and wakes the receiver.
+    void send(Waiter& waiter, int pe, Handler id, std::span<const std::byte> head,
+              std::span<const std::byte> body) const;
+
     /// These three are the network's.
     [[nodiscard]] bool takes_all_atomics() const { return takes_all_atomics_; }
     [[nodiscard]] bool pins_pages() const { return links_.network && links_.network->pins_pages(); }

@@ -1,6 +1,9 @@
 #include "core/runtime.hpp"
 
 #include <algorithm>
+#include <thread>
+
+#include "device/worker.hpp"
 
 namespace isomem {
 
@@ -26,6 +29,11 @@ Runtime::Runtime(Bootstrap& bootstrap, Parts parts)
       sentinel(bootstrap, nodes, routes, health, parts.control.presence, std::move(parts.report)),
       owner(parts.owner),
       localities_(std::move(parts.localities)) {
+    routes.set_handler(Handler::staging, [this](int sender, std::span<const std::byte> message) {
+        Staging* const staging = devices() != nullptr ? devices()->staging() : nullptr;
+        if (staging == nullptr) fail(Fault::broken, "a message for a device heap that is not open");
+        staging->deliver(sender, message);
+    });
     try {
         // Only now, since messages may come at once, and their handlers belong to the members.
         routes.connect(nodes.local_pes(), std::move(parts.exposure));
@@ -38,7 +46,31 @@ Runtime::Runtime(Bootstrap& bootstrap, Parts parts)
 
 Runtime::~Runtime() { stop_threads(); }
 
+void Runtime::attach(std::unique_ptr<Device> device) {
+    devices_ = std::make_unique<DeviceRoutes>(std::move(device));
+    open_devices_ = devices_.get();
+}
+
+void Runtime::await_streams(const std::function<bool()>& is_done) {
+    using namespace std::chrono_literals;
+    if (Worker::is_running_a_task()) {
+        fail(Fault::misuse, "a function on a stream must not wait for work on streams");
+    }
+    try {
+        waiter.until(std::cref(is_done), {&health.bell()});
+        health.check();
+    } catch (const Error&) {
+        while (health.is_broken() && !is_done()) std::this_thread::sleep_for(100us);
+        throw;
+    }
+}
+
+void Runtime::stop_staging() const noexcept {
+    if (devices_ && devices_->staging() != nullptr) devices_->staging()->stop();
+}
+
 void Runtime::stop_threads() noexcept {
+    stop_staging();
     sentinel.stop();
     routes.drop_network();
 }

@@ -9,6 +9,7 @@
 #include "base/topology.hpp"
 #include "base/wait.hpp"
 #include "bootstrap/bootstrap.hpp"
+#include "core/device/device_routes.hpp"
 #include "core/health.hpp"
 #include "core/mailbox.hpp"
 #include "core/nodes.hpp"
@@ -41,6 +42,25 @@ struct Runtime {
 
     [[nodiscard]] Locality locality_of(int local_pe) const;
 
+    /// Null until this PE has opened its device.
+    [[nodiscard]] DeviceRoutes* devices() const noexcept {
+        return open_devices_.load(std::memory_order_acquire);
+    }
+    void attach(std::unique_ptr<Device> device);
+
+    /// For words that the library itself loads and stores.
+    void refuse_device_memory(const void* address, const char* what) const {
+        if (devices() != nullptr && devices()->window_with(address) != nullptr)
+            fail(Fault::misuse, what, " cannot be in the device heap; use shmem_malloc");
+    }
+
+    /// Waits for work on streams, and fails if the world is broken. That work has by then let go
+    /// of the program's buffers.
+    void await_streams(const std::function<bool()>& is_done);
+
+    /// Comes once no PE asks anything of this one's device any more.
+    void stop_staging() const noexcept;
+
     Routes routes;
     int rank;
     int size;
@@ -57,6 +77,8 @@ private:
     void stop_threads() noexcept;
 
     std::vector<Locality> localities_;  // of the node's PEs
+    std::unique_ptr<DeviceRoutes> devices_;
+    std::atomic<DeviceRoutes*> open_devices_{nullptr};
 };
 
 }  // namespace isomem

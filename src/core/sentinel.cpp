@@ -39,8 +39,10 @@ Sentinel::Sentinel(Bootstrap& bootstrap, const Nodes& nodes, Routes& routes, Hea
     }
 }
 
-void Sentinel::start() {
-    if (nodes_.are_several() || !bootstrap_.carries_stops() || bootstrap_.reports_losses()) {
+void Sentinel::start(Need need) {
+    if (thread_.joinable()) return;
+    if (need == Need::always || nodes_.are_several() || !bootstrap_.carries_stops() ||
+        bootstrap_.reports_losses()) {
         bootstrap_.observe_losses([this](const std::string& loss) { note_failure(loss); });
         thread_ = start_helper("sentinel", [this] { watch(); });
     }

@@ -27,16 +27,17 @@ public:
     Sentinel(Bootstrap& bootstrap, const Nodes& nodes, Routes& routes, Health& health,
              Presence& own, Report report);
 
+    enum class Need { if_launcher_falls_short, always };
+
     /// Needs the routes to be connected.
-    void start();
+    void start(Need need = Need::if_launcher_falls_short);
     void stop() noexcept;
 
     /// Makes every other PE exit with the status. The caller goes on to Bootstrap::leave().
     void stop_job(int status);
 
     /// Comes before Bootstrap::abort(). The others on the node end soon, even if the launcher
-    /// cannot
-    /// be told, as when their machine has been cut off.
+    /// cannot be told, as when their machine has been cut off.
     void abort_node() const;
 
     /// For a lost peer, or anything else that is found outside the program's calls. On any thread.

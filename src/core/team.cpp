@@ -50,6 +50,14 @@ Team::~Team() {
     runtime_.areas.retire(seat_, board_.members());
 }
 
+void Team::await_turn(std::uint64_t turn) {
+    runtime_.waiter.until([&] { return stream_turns_.has_come(turn); }, {&runtime_.health.bell()});
+}
+
+void Team::await_all_turns() {
+    runtime_.await_streams([&] { return stream_turns_.have_all_ended(); });
+}
+
 int Team::on_board(int member) const {
     return static_cast<int>(std::ranges::lower_bound(local_members_, member) -
                             local_members_.begin());

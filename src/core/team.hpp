@@ -10,6 +10,7 @@
 #include "core/nodes.hpp"
 #include "core/pe_set.hpp"
 #include "core/runtime.hpp"
+#include "core/stream_turns.hpp"
 
 namespace isomem {
 
@@ -49,11 +50,24 @@ public:
     /// A later team may have this one's id, so a member that is ahead may be using that already.
     void allow_forming_again() { may_form_again_ = true; }
 
+    [[nodiscard]] StreamTurns& stream_turns() { return stream_turns_; }
+    void await_turn(std::uint64_t turn);
+
+    /// Begins every collective that is not on a stream.
+    [[gnu::always_inline]] void await_streams() {
+        if (!stream_turns_.have_all_ended()) [[unlikely]] {
+            await_all_turns();
+        }
+    }
+
     /// Every member must ask in each split.
     TeamId id_for_split() { return derive(id_, splits_++); }
 
 private:
+    void await_all_turns();
+
     Runtime& runtime_;
+    StreamTurns stream_turns_;
     PeSet pes_;
     int me_;
     int num_contexts_;

@@ -8,21 +8,9 @@
 #include <functional>
 
 #include "base/arguments.hpp"
+#include "kernels/compare.hpp"
 
 namespace isomem {
-
-/// Numbered as the SHMEM_CMP_ constants.
-enum class Comparison { equal = 1, not_equal, greater, greater_equal, less, less_equal };
-
-template <typename Word>
-[[gnu::always_inline]] inline bool holds(Word word, Comparison comparison, Word value) {
-    if constexpr (std::is_floating_point_v<Word>) {
-        if (__builtin_isunordered(word, value)) return comparison == Comparison::not_equal;
-    }
-    // A bit for each comparison that accepts the outcome; no branch depends on the comparison.
-    const unsigned accepting = word < value ? 0b1100100U : word == value ? 0b1010010U : 0b0011100U;
-    return (accepting >> static_cast<unsigned>(comparison) & 1) != 0;
-}
 
 template <typename Word>
 [[gnu::always_inline]] inline Word load_word(const Word* word) {
@@ -72,10 +60,7 @@ struct Watch {
     std::size_t value_stride;  ///< 0 if all words share one value
 
     [[gnu::always_inline]] void check() const {
-        if (comparison < Comparison::equal || comparison > Comparison::less_equal) [[unlikely]] {
-            fail(Fault::misuse, "comparison ", static_cast<int>(comparison),
-                 " is none of the SHMEM_CMP_ constants");
-        }
+        require_comparison(comparison);
         require_buffer(words, count, "the address to watch");
         require_buffer(values, count, "cmp_values");
         require_aligned(words, sizeof(Word));

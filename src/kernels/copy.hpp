@@ -13,6 +13,8 @@ struct Blocks {
     std::size_t count = 1;
     std::ptrdiff_t dest_stride = 0;
     std::ptrdiff_t source_stride = 0;
+
+    [[nodiscard]] bool is_empty() const { return size == 0 || count == 0; }
 };
 
 /// From this size a copy would only push everything else out of the caches.

@@ -31,6 +31,7 @@ ActiveSets::Lease ActiveSets::acquire(int start, int log_stride, int size, long*
     if (const auto found = kept_.find({pes, sync}); found != kept_.end()) {
         return {found->second.get(), nullptr};
     }
+    runtime_.refuse_device_memory(sync, "pSync");
     const Place place =
         runtime_.routes.resolve(sync, 2 * sizeof *sync, runtime_.rank, Access::write).place;
     require_aligned(sync, sizeof *sync);

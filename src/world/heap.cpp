@@ -9,27 +9,25 @@
 
 namespace isomem {
 
-Heap::Heap(Arena& arena, Team& world, const Plan& plan, std::optional<std::size_t> cap)
-    : arena_(arena),
+Heap::Heap(std::unique_ptr<HeapMemory> memory, Team& world)
+    : memory_(std::move(memory)),
+      shape_(memory_->shape()),
       world_(world),
-      // The same everywhere, or the allocators could choose different gaps.
-      capacity_(static_cast<std::size_t>(
-          collective::least(world, static_cast<std::int64_t>(arena.capacity())))),
-      allocator_(capacity_),
-      cap_(cap),
-      memory_(plan.memory),
-      base_alignment_(plan.heap_alignment) {
-    arena_.include_in_dumps();
-    if (world.runtime().routes.pins_pages()) arena_.keep_pages();
-}
+      allocator_(shape_.capacity) {}
 
 Heap::Usage Heap::usage() const {
-    return {arena_.base(), std::min({capacity_, memory_.bytes, cap_.value_or(SIZE_MAX)}), used_};
+    return {shape_.base,
+            std::min({shape_.capacity, shape_.memory.bytes, shape_.cap.value_or(SIZE_MAX)}), used_};
+}
+
+Call Heap::call_for(Collective collective, std::size_t count, std::size_t detail) const {
+    return {count, static_cast<std::int64_t>(detail), collective, 0,
+            static_cast<std::uint8_t>(shape_.is_on_device)};
 }
 
 std::size_t Heap::offset_of(const void* address) const {
     return reinterpret_cast<std::uintptr_t>(address) -
-           reinterpret_cast<std::uintptr_t>(arena_.base());
+           reinterpret_cast<std::uintptr_t>(shape_.base);
 }
 
 Heap::Standing Heap::standing_of(const void* address) const {
@@ -49,7 +47,7 @@ Heap::Block Heap::find(const void* block) const {
 }
 
 std::uint8_t Heap::is_held(Block block) const {
-    return held::any_in(arena_.base() + block.offset, block.size) ? 1 : 0;
+    return held::any_in(shape_.base + block.offset, block.size) ? 1 : 0;
 }
 
 void Heap::reclaim() {
@@ -66,7 +64,7 @@ void Heap::reclaim() {
         retired_.erase(offset);
         retired_bytes_ -= size;
         allocator_.release(offset);
-        arena_.discard(offset, size);
+        memory_->discard(offset, size);
     }
     still_held_ = retired_.size();
 }
@@ -78,13 +76,16 @@ void Heap::check_limits(std::size_t size, std::size_t replaced) const {
         fail(Fault::exhausted, "with ", ByteSize{others}, " in use, that is past ", name, " of ",
              ByteSize{limit}, cure);
     };
-    if (cap_) check(*cap_, "the SHMEM_SYMMETRIC_SIZE or heap_size", "; raise it, or unset it");
-    check(memory_.bytes, memory_.source, "");
+    const char* const cap_name = shape_.is_on_device
+                                     ? "the SHMEM_SYMMETRIC_SIZE or device_heap_size"
+                                     : "the SHMEM_SYMMETRIC_SIZE or heap_size";
+    if (shape_.cap) check(*shape_.cap, cap_name, "; raise it, or unset it");
+    check(shape_.memory.bytes, shape_.memory.source, "");
 }
 
 std::size_t Heap::reserve(std::size_t size, std::size_t alignment) {
-    if (alignment > base_alignment_) {
-        fail(Fault::exhausted, "the heap allows an alignment of ", ByteSize{base_alignment_},
+    if (alignment > shape_.alignment) {
+        fail(Fault::exhausted, "the heap allows an alignment of ", ByteSize{shape_.alignment},
              " at most");
     }
     // A block of a cache line or more starts on one, which keeps copies and neighbours fast.
@@ -92,23 +93,16 @@ std::size_t Heap::reserve(std::size_t size, std::size_t alignment) {
         allocator_.allocate(size, std::max(alignment, size >= cache_line ? cache_line : 0));
     if (!offset) {
         fail(Fault::exhausted, "with ", ByteSize{in_use()},
-             " in use, no gap that large is left in this PE's ", ByteSize{capacity_},
+             " in use, no gap that large is left in this PE's ", ByteSize{shape_.capacity},
              " of address space; raise `ulimit -v` or `ulimit -f`, or set SHMEM_SYMMETRIC_SIZE");
     }
     return *offset;
 }
 
-void Heap::extend_to(std::size_t end) {
-    Routes& routes = world_.runtime().routes;
-    if (end > reachable_) {
-        // Growth costs a system call for each peer, so it goes in ever larger chunks.
-        const std::size_t opened = std::min(round_up(end + end / 8, 2 * mib), arena_.capacity());
-        if (opened > arena_.opened()) arena_.open(opened);
-        routes.open_heap(opened);
-        reachable_ = opened;
-    }
-    end_ = std::max(end_, end);
-    routes.set_heap_end(end_);
+void Heap::extend_to(std::size_t end, const Call& call) {
+    if (end <= end_) return;
+    memory_->extend_to(end, call);
+    end_ = end;
 }
 
 template <typename Attempt>
@@ -117,6 +111,7 @@ std::optional<Heap::Outcome> Heap::refusal_of(Call call, Attempt attempt) {
     try {
         attempt();
     } catch (const Error& error) {
+        if (error.fault() != Fault::exhausted && error.fault() != Fault::system) throw;
         reason = error.what();
         call.flags = 1;
     }
@@ -130,26 +125,37 @@ std::optional<Heap::Outcome> Heap::refusal_of(Call call, Attempt attempt) {
 Heap::Outcome Heap::allocate(std::size_t size, std::size_t alignment, bool zeroed) {
     // It takes a reduction, so small blocks are left to pile up for a while.
     if (retired_bytes_ >= mib || retired_.size() >= 2 * still_held_ + 32) reclaim();
-    const Call call{size, static_cast<std::int64_t>(alignment),
-                    zeroed ? Collective::allocate_zeroed : Collective::allocate};
+    Outcome outcome = place(size, alignment, zeroed, true);
+    used_ = in_use();
+    return outcome;
+}
+
+std::byte* Heap::allocate_for_library(std::size_t size, std::size_t alignment) {
+    const Outcome outcome = place(size, alignment, true, false);
+    if (outcome.block == nullptr)
+        fail(Fault::exhausted, "for its own use, Isomem ", outcome.refusal);
+    library_bytes_ += size;
+    return static_cast<std::byte*>(outcome.block);
+}
+
+Heap::Outcome Heap::place(std::size_t size, std::size_t alignment, bool zeroed, bool is_limited) {
+    const Call call =
+        call_for(zeroed ? Collective::allocate_zeroed : Collective::allocate, size, alignment);
     std::optional<std::size_t> offset;
     const auto refusal = refusal_of(call, [&] {
-        check_limits(size, 0);
+        if (is_limited) check_limits(size, 0);
         offset = reserve(size, alignment);
-        extend_to(*offset + size);
-        if (zeroed) arena_.clear(*offset, size);
+        extend_to(*offset + size, call);
+        if (zeroed) memory_->clear(*offset, size);
     });
-    if (!refusal) {
-        used_ = in_use();
-        return {arena_.base() + offset.value_or(0)};
-    }
+    if (!refusal) return {shape_.base + offset.value_or(0)};
     if (offset) allocator_.release(*offset);
     return *refusal;
 }
 
 Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     const Block old = find(block);
-    const Call call{size, static_cast<std::int64_t>(old.offset), Collective::reallocate};
+    const Call call = call_for(Collective::reallocate, size, old.offset);
     Call first = call;
     first.flags = is_held(old);
     if (collective::step(world_, first) != 0) {  // also, nobody may still be writing what we copy
@@ -161,8 +167,8 @@ Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     const auto refusal = refusal_of(call, [&] {
         check_limits(size, old.size);
         if (!allocator_.resize(old.offset, size)) offset = reserve(size, 0);
-        extend_to(offset + size);
-        if (offset != old.offset) arena_.copy(offset, old.offset, old.size);
+        extend_to(offset + size, call);
+        if (offset != old.offset) memory_->copy(offset, old.offset, old.size);
     });
     if (refusal) {
         if (offset != old.offset) allocator_.release(offset);
@@ -171,17 +177,17 @@ Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     }
     if (offset != old.offset) {
         allocator_.release(old.offset);
-        arena_.discard(old.offset, old.size);
+        memory_->discard(old.offset, old.size);
     } else if (size < old.size) {
-        arena_.discard(offset + size, old.size - size);
+        memory_->discard(offset + size, old.size - size);
     }
     used_ = in_use();
-    return {arena_.base() + offset};
+    return {shape_.base + offset};
 }
 
 void Heap::release(void* block) {
     const Block old = find(block);
-    Call call{0, static_cast<std::int64_t>(old.offset), Collective::release};
+    Call call = call_for(Collective::release, 0, old.offset);
     call.flags = is_held(old);
     if (collective::step(world_, call) == 0) {
         allocator_.release(old.offset);
@@ -190,7 +196,7 @@ void Heap::release(void* block) {
         retired_bytes_ += old.size;
     }
     used_ = in_use();
-    arena_.discard(old.offset, old.size);
+    memory_->discard(old.offset, old.size);
 }
 
 }  // namespace isomem

@@ -1,15 +1,15 @@
-// The symmetric heap's collective routines.
+// A symmetric heap's collective routines.
 #pragma once
 
 #include <cstddef>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "core/team.hpp"
 #include "memory/allocator.hpp"
-#include "memory/arena.hpp"
-#include "world/plan.hpp"
+#include "world/heap_memory.hpp"
 
 namespace isomem {
 
@@ -30,13 +30,20 @@ public:
 
     enum class Standing { starts_block, inside_block, unused, outside };
 
-    /// Collective.
-    Heap(Arena& arena, Team& world, const Plan& plan, std::optional<std::size_t> cap);
+    Heap(std::unique_ptr<HeapMemory> memory, Team& world);
 
     /// `alignment` is a power of two, or 0 for what suits the size.
     Outcome allocate(std::size_t size, std::size_t alignment, bool zeroed);
     Outcome reallocate(void* block, std::size_t size);
     void release(void* block);
+
+    /// A zeroed block that is never freed, and counts against no cap. Fails if there is no room.
+    std::byte* allocate_for_library(std::size_t size, std::size_t alignment);
+
+    /// Whether the address is one that the heap may grow to.
+    [[nodiscard]] bool spans(const void* address) const {
+        return offset_of(address) < shape_.capacity;
+    }
 
     [[nodiscard]] Standing standing_of(const void* address) const;
 
@@ -51,7 +58,9 @@ private:
 
     [[nodiscard]] std::size_t offset_of(const void* address) const;
     [[nodiscard]] Block find(const void* block) const;
-    [[nodiscard]] std::size_t in_use() const { return allocator_.in_use() - retired_bytes_; }
+    [[nodiscard]] std::size_t in_use() const {
+        return allocator_.in_use() - retired_bytes_ - library_bytes_;
+    }
     [[nodiscard]] std::uint8_t is_held(Block block) const;
 
     /// Collective. Lets the allocator have the retired blocks that no PE holds any more.
@@ -59,21 +68,20 @@ private:
 
     void check_limits(std::size_t size, std::size_t replaced) const;
     std::size_t reserve(std::size_t size, std::size_t alignment);
-    void extend_to(std::size_t end);
+    void extend_to(std::size_t end, const Call& call);
+    [[nodiscard]] Call call_for(Collective collective, std::size_t count, std::size_t detail) const;
+    Outcome place(std::size_t size, std::size_t alignment, bool zeroed, bool is_limited);
 
     /// Runs `attempt`, and takes a step. Gives nothing if it succeeded on every PE.
     template <typename Attempt>
     std::optional<Outcome> refusal_of(Call call, Attempt attempt);
 
-    Arena& arena_;
+    std::unique_ptr<HeapMemory> memory_;
+    const HeapMemory::Shape& shape_;
     Team& world_;
-    std::size_t capacity_;
     Allocator allocator_;
-    std::optional<std::size_t> cap_;
-    MemoryLimit memory_;
-    std::size_t base_alignment_;
     std::atomic<std::size_t> used_{0};
-    std::size_t reachable_ = 0;
+    std::size_t library_bytes_ = 0;
     std::size_t end_ = 0;  // of the highest block there has been
 
     // Blocks that were freed while some PE held them, by offset. Only their addresses are in use.

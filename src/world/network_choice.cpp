@@ -56,13 +56,6 @@ Ballot count_votes(Bootstrap& bootstrap, Ballot own) {
     }
 }
 
-int rank_on_machine(const Bootstrap& bootstrap) {
-    const int host = bootstrap.host_of(bootstrap.rank());
-    int before = 0;
-    for (int pe = 0; pe < bootstrap.rank(); ++pe) before += bootstrap.host_of(pe) == host ? 1 : 0;
-    return before;
-}
-
 /// A job that TCP would run must not fail later for want of locked memory. One that demands verbs
 /// may start with any room, and is refused the allocation that does not fit.
 std::size_t heap_to_come(const Settings& settings, const Plan& plan) {
@@ -86,7 +79,7 @@ std::unique_ptr<Transport> try_verbs(const NetworkOptions& options, const Plan& 
     try {
         const verbs::Choice choice = choose_port(
             verbs::survey_ports(), {settings.verbs_devices, settings.net_interfaces,
-                                    rank_on_machine(options.bootstrap), allowed_cpus()});
+                                    options.bootstrap.rank_on_machine(), allowed_cpus()});
         port = describe(choice);
         transport = make_verbs_transport(
             options, {choice, plan.verbs_atomics, regions, heap_to_come(settings, plan)});

@@ -26,6 +26,7 @@ void greet(const Settings& settings) {
 Settings settings_for(const StartRequest& request) {
     Settings settings = Settings::from_environment();
     if (request.heap_cap) settings.heap_cap = request.heap_cap;
+    settings.device_heap_cap = request.device_heap_cap;
     if (!request.transports) return settings;
     Transports both = settings.transports.value_or(Transports{});
     both.shm = both.shm && request.transports->shm;
@@ -288,6 +289,7 @@ void Process::finalize(const OnFailure& on_failure) {
     if (world->starts() == 0) return;  // the exit has finalized it
     if (--world->starts() == 0) return end(*world, on_failure);
     attempt(*world, on_failure, [&] {
+        world->world_team().await_streams();
         world->default_context().drain();
         collective::step(world->world_team(), {});
     });

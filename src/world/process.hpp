@@ -17,6 +17,7 @@ namespace isomem {
 struct StartRequest {
     std::optional<Meeting> meeting = {};  ///< none for the launcher's job
     std::optional<std::size_t> heap_cap = {};
+    std::optional<std::size_t> device_heap_cap = {};
     std::optional<Transports> transports = {};
     ErrorHandler error_handler = {};  ///< in place of the process's
                                       // Zero is no limit.

@@ -39,6 +39,7 @@ std::array<TeamPlace*, 2> Splits::split(Team& parent, Call call,
 }
 
 TeamPlace* Splits::split_strided(Team& parent, PeSet members, int num_contexts) {
+    parent.await_streams();
     const Call call{static_cast<std::uint32_t>(members.size),
                     std::int64_t{members.start} << 32 | static_cast<std::uint32_t>(members.stride),
                     Collective::split_strided};
@@ -53,6 +54,7 @@ TeamPlace* Splits::split_strided(Team& parent, PeSet members, int num_contexts) 
 
 std::array<TeamPlace*, 2> Splits::split_2d(Team& parent, int xrange,
                                            std::array<int, 2> num_contexts) {
+    parent.await_streams();
     const Call call{static_cast<std::uint32_t>(xrange), 0, Collective::split_2d};
     if (xrange < 1) {
         collective::step(parent, call);

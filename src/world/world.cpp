@@ -2,6 +2,7 @@
 
 #include "collective/collectives.hpp"
 #include "transport/shm/shm_transport.hpp"
+#include "world/host_memory.hpp"
 #include "world/network_choice.hpp"
 
 namespace isomem {
@@ -28,9 +29,11 @@ World::World(Bootstrap& bootstrap, WorldOptions options)
       world_team_(runtime_, {0, 1, runtime_.size}, TeamId::world, first_seats()),
       shared_team_(std::in_place, runtime_, pes_of_node(plan_.nodes), TeamId::shared,
                    first_seats()),
-      heap_(heap_arena_, world_team_, plan_, options_.settings.heap_cap),
+      heap_(make_host_memory(heap_arena_, world_team_, plan_, options_.settings.heap_cap),
+            world_team_),
       splits_(runtime_, plan_.team_areas - Plan::reserved_areas),
-      active_sets_(default_context_) {
+      active_sets_(default_context_),
+      devices_({bootstrap_, options_.settings, plan_, world_team_, default_context_, heap_}) {
     is_running_ = true;
 }
 
@@ -85,6 +88,7 @@ void World::abandon() noexcept {
 void World::finish() {
     const Deadline deadline = control_deadline();
     runtime_.health.check();
+    devices_.drain();
     contexts_.destroy_if([](Context& context) {
         context.quiet();
         return true;
@@ -95,6 +99,7 @@ void World::finish() {
     active_sets_.clear();
     shared_team_.reset();
     collective::step(world_team_, {.collective = Collective::finalize});
+    runtime_.stop_staging();
     runtime_.routes.finish();
     bootstrap_.finish();
 }
@@ -126,6 +131,7 @@ void World::destroy_context(ContextPlace& context) {
 }
 
 void World::destroy_team(TeamPlace& team) {
+    team->await_streams();
     contexts_.destroy_if([&](Context& context) {
         if (context.team() == &team) context.quiet();
         return context.team() == &team;

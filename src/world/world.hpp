@@ -8,8 +8,10 @@
 
 #include "base/pool.hpp"
 #include "core/context.hpp"
+#include "memory/arena.hpp"
 #include "memory/static_data.hpp"
 #include "world/active_sets.hpp"
+#include "world/devices.hpp"
 #include "world/error_handler.hpp"
 #include "world/heap.hpp"
 #include "world/plan.hpp"
@@ -63,6 +65,7 @@ public:
     [[nodiscard]] Team& world_team() { return world_team_; }
     [[nodiscard]] TeamPlace& shared_team() { return shared_team_; }
     [[nodiscard]] Heap& heap() { return heap_; }
+    [[nodiscard]] Devices& devices() { return devices_; }
     [[nodiscard]] Splits& splits() { return splits_; }
     [[nodiscard]] ActiveSets& active_sets() { return active_sets_; }
 
@@ -95,8 +98,8 @@ private:
     Heap heap_;
     Splits splits_;
     ActiveSets active_sets_;
-
     Pool<Context> contexts_;
+    Devices devices_;
 };
 
 }  // namespace isomem

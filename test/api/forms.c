@@ -4,7 +4,8 @@
 #include "harness.h"
 
 static size_t copy_matches(enum routine first, enum routine last, const struct form** to) {
-    const struct form* const tables[] = {typed_forms, generic_forms, overloaded_forms};
+    const struct form* const tables[] = {typed_forms, generic_forms, overloaded_forms,
+                                         streamed_forms};
     size_t count = 0;
     for (size_t i = 0; i < LENGTH(tables); i++) {
         for (const struct form* form = tables[i]; form->name != NULL; form++) {

@@ -77,7 +77,7 @@ struct form {
 };
 
 // Each ends with a form that has no name.
-extern const struct form typed_forms[], generic_forms[], overloaded_forms[];
+extern const struct form typed_forms[], generic_forms[], overloaded_forms[], streamed_forms[];
 
 struct forms {
     const struct form** at;

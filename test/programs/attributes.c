@@ -23,7 +23,6 @@ SCENARIO(bad_attributes) {
     CHECK_REFUSED(struct_size, 0);
     CHECK_REFUSED(struct_size, sizeof good - 1);
     CHECK_REFUSED(struct_size, SIZE_MAX);
-    CHECK_REFUSED(device_heap_size, MIB);
     CHECK_REFUSED(transports, 1U << 20U);
     CHECK_REFUSED(rendezvous_timeout, -1);
     CHECK_REFUSED(heap_timeout, NAN);

@@ -74,8 +74,9 @@ void gather_for_all(Team& team, const Call& call, std::byte* dest, const void* s
     }
     const Buffer aside(spread.is_in_order() ? 0 : total);
     std::byte* const all = spread.is_in_order() ? dest : aside.data();
-    node::collect(team.board(), all + starts[static_cast<unsigned>(spread.own_node())], source,
-                  size_of(team.me()));
+    std::byte* const own_node = all + starts[static_cast<unsigned>(spread.own_node())];
+    node::collect(
+        team.board(), [&](std::size_t /*bytes*/) { return own_node; }, source, size_of(team.me()));
     Courier courier(team, call);
     if (team.board().me() == 0) gather_among_nodes(team, courier, all, starts);
     courier.run();
@@ -95,14 +96,14 @@ void fcollect(Team& team, void* dest, const void* source, std::size_t bytes) {
     gather_equal(team, {bytes, 0, Collective::fcollect}, dest, source, bytes);
 }
 
-void collect(Team& team, void* dest, const void* source, std::size_t bytes) {
+void collect(Team& team, const DestFor& dest_for, const void* source, std::size_t bytes) {
     const Call call{bytes, 0, Collective::collect};
     std::vector<std::size_t> starts(times(team.size(), 1) + 1);
     gather_equal(team, call, &starts[1], &bytes, sizeof bytes);
     std::partial_sum(
         starts.begin(), starts.end(), starts.begin(),
         [](std::size_t sum, std::size_t size) { return bytes_in(sum + bytes_in(size, 1), 1); });
-    gather_for_all(team, call, as_bytes(dest), source,
+    gather_for_all(team, call, as_bytes(dest_for(starts.back())), source,
                    [&](int member) { return starts[static_cast<unsigned>(member)]; });
 }
 

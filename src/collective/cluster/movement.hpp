@@ -9,7 +9,7 @@ namespace isomem::collective::cluster {
 void broadcast(Team& team, void* dest, const void* source, std::size_t bytes, int root,
                RootDest root_dest);
 void fcollect(Team& team, void* dest, const void* source, std::size_t bytes);
-void collect(Team& team, void* dest, const void* source, std::size_t bytes);
+void collect(Team& team, const DestFor& dest_for, const void* source, std::size_t bytes);
 void gather(Team& team, void* dest, const void* source, std::size_t bytes, int root);
 
 /// The call's count is the size of a block.

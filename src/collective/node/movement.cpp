@@ -54,7 +54,7 @@ void scatter(Board& board, void* dest, const void* source, std::size_t bytes, in
         });
 }
 
-void collect(Board& board, void* dest, const void* source, std::size_t bytes) {
+void collect(Board& board, const DestFor& dest_for, const void* source, std::size_t bytes) {
     Exchange exchange(board, {bytes, 0, Collective::collect}, {as_bytes(source), bytes});
     std::vector<std::size_t>& ends = board.scratch().offsets;
     std::size_t total = 0;
@@ -65,6 +65,7 @@ void collect(Board& board, void* dest, const void* source, std::size_t bytes) {
         const std::size_t start = member == 0 ? 0 : ends[static_cast<std::size_t>(member) - 1];
         return Span{start, ends[static_cast<std::size_t>(member)] - start};
     };
+    void* const dest = dest_for(total);
     board.routes().check_buffer(dest, total, "dest");
 
     // How far dest reaches was not known in time to copy the source aside, so the result goes

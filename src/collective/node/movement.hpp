@@ -12,7 +12,7 @@ namespace isomem::collective::node {
 // The callers of these have checked the sources, and all dests but that of collect.
 
 void gather(Board& board, void* dest, const void* source, std::size_t bytes, int root);
-void collect(Board& board, void* dest, const void* source, std::size_t bytes);
+void collect(Board& board, const DestFor& dest_for, const void* source, std::size_t bytes);
 
 /// The buffers do not overlap.
 void scatter(Board& board, void* dest, const void* source, std::size_t bytes, int root);

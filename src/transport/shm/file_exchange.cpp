@@ -11,6 +11,7 @@
 
 #include "base/deadline.hpp"
 #include "base/error.hpp"
+#include "base/identity.hpp"
 #include "base/local_socket.hpp"
 
 namespace isomem {
@@ -36,8 +37,8 @@ struct Datagram {
 
 }  // namespace
 
-FileExchange::FileExchange(const Bootstrap& bootstrap)
-    : bootstrap_(bootstrap),
+FileExchange::FileExchange(std::function<void()> check)
+    : check_(std::move(check)),
       address_(random_word()),
       socket_(Descriptor::checked(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
                                   "create a socket")) {
@@ -66,7 +67,7 @@ void FileExchange::run(std::span<const std::uint64_t> addresses, int rank,
         } else if (received < others && try_receive(addresses.size(), receiver)) {
             ++received;
         } else {
-            bootstrap_.check();
+            check_();
             if (Deadline::has_passed()) Deadline::expire("the shared memory of the other PEs");
             pollfd readable{socket_.get(), POLLIN, 0};
             poll(&readable, 1, may_send ? 1 : 100);
@@ -93,7 +94,7 @@ bool FileExchange::try_send(std::uint64_t address, int rank, std::span<const std
     if (errno == ECONNREFUSED) {
         // The peer has died, and the launcher is about to say how, which is the better message.
         std::this_thread::sleep_for(std::chrono::seconds(1));
-        bootstrap_.check();
+        check_();
         errno = ECONNREFUSED;
     }
     fail_with_errno("cannot pass shared memory to another PE");

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "base/descriptor.hpp"
-#include "bootstrap/bootstrap.hpp"
 
 namespace isomem {
 
@@ -19,8 +18,8 @@ public:
     using Receiver =
         std::function<void(int pe, std::span<const std::byte> note, std::span<Descriptor> files)>;
 
-    /// The bootstrap says when a PE will never answer.
-    explicit FileExchange(const Bootstrap& bootstrap);
+    /// `check` fails once a PE will never answer.
+    explicit FileExchange(std::function<void()> check);
 
     /// What the others need in order to send to this PE.
     [[nodiscard]] std::uint64_t address() const { return address_; }
@@ -34,7 +33,7 @@ private:
                   std::span<const int> files);
     bool try_receive(std::size_t pes, const Receiver& receiver);
 
-    const Bootstrap& bootstrap_;
+    std::function<void()> check_;
     std::uint64_t address_;
     Descriptor socket_;
 };

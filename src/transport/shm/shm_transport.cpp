@@ -81,7 +81,7 @@ public:
         attach(own_, own, own, {});
         if (bootstrap_.size() == 1) return;
 
-        FileExchange exchange(bootstrap_);
+        FileExchange exchange([this] { bootstrap_.check(); });
         exchange.run(
             bootstrap_.share(exchange.address()).of(pes_), static_cast<int>(own_),
             std::as_bytes(std::span(&own, 1)), files,

@@ -1,0 +1,113 @@
+"""Streams and events."""
+
+from .common import CODE
+from .model import Family, Param, Result, Role, Routine, Typedef
+
+STREAM = Param("stream", "shmemx_stream_t", "The stream, or NULL for the default one.")
+_EVENT = Param("event", "shmemx_event_t", "The event.")
+_INTERRUPTED = " An interrupt check may end the wait, and the work then goes on."
+
+
+def _routine(
+    name: str, summary: str, doc: str, params: tuple[Param, ...], result: Result = CODE
+) -> Routine:
+    call = f"{name}(ROUTINE, {', '.join(param.name for param in params)})"
+    return Routine(f"shmemx_{name}", summary, doc, params, call, result)
+
+
+FAMILY = Family(
+    "streams",
+    "Streams and events",
+    header="shmemx.h",
+    typedefs=(
+        Typedef(
+            "shmemx_stream_t",
+            "An ordered queue of work. It is the same type as cudaStream_t.",
+            "struct CUstream_st *",
+        ),
+        Typedef(
+            "shmemx_event_t",
+            "A point in a stream. It is the same type as cudaEvent_t.",
+            "struct CUevent_st *",
+        ),
+        Typedef("shmemx_stream_function_t", "Work for the CPU.", "void (*)(void *context)"),
+    ),
+    routines=(
+        _routine(
+            "stream_create",
+            "create a stream",
+            "It belongs to the device of the current world. On a GPU it is a CUDA stream that does"
+            " not synchronise with the default one, and on the host it is a thread.",
+            (Param("stream", "shmemx_stream_t *", "Receives the stream.", Role.WRITE),),
+        ),
+        _routine(
+            "stream_destroy",
+            "destroy a stream",
+            "It first waits for the stream's work. Finalizing does this for all streams.",
+            (Param("stream", "shmemx_stream_t", "A stream from shmemx_stream_create."),),
+        ),
+        _routine(
+            "stream_synchronize",
+            "wait for a stream's work",
+            "Puts may still be on their way, unless a quiet or a barrier followed them, on the"
+            " stream or after this call." + _INTERRUPTED,
+            (STREAM,),
+        ),
+        _routine(
+            "stream_test",
+            "tell whether a stream's work is done",
+            "It does not wait.",
+            (STREAM,),
+            Result("int", "1 if it is done, and otherwise 0."),
+        ),
+        _routine(
+            "stream_call",
+            "run a function on the CPU in a stream's order",
+            "The function runs on a thread of the library, with this world current, and holds back"
+            " only its own stream. It may put, get and wait for words. It must not call a"
+            " collective, or wait for a stream or an event. In a broken world it is not called.",
+            (
+                STREAM,
+                Param("function", "shmemx_stream_function_t", "The function."),
+                Param("context", "void *", "Passed to it."),
+            ),
+        ),
+        _routine(
+            "stream_wait_event",
+            "order a stream after an event",
+            "The stream's later work waits for what the event stands for at the time of this call.",
+            (STREAM, _EVENT),
+        ),
+        _routine(
+            "event_create",
+            "create an event",
+            "Until it is recorded, it stands for nothing, and has happened.",
+            (Param("event", "shmemx_event_t *", "Receives the event.", Role.WRITE),),
+        ),
+        _routine(
+            "event_destroy",
+            "destroy an event",
+            "Streams that were told to wait for it still do.",
+            (_EVENT,),
+        ),
+        _routine(
+            "event_record",
+            "make an event stand for a stream's work so far",
+            "It replaces what the event stood for.",
+            (_EVENT, STREAM),
+        ),
+        _routine(
+            "event_synchronize",
+            "wait for an event",
+            "Returns when the work that it stands for is done." + _INTERRUPTED,
+            (_EVENT,),
+        ),
+        _routine(
+            "event_test",
+            "tell whether an event has happened",
+            "It does not wait.",
+            (_EVENT,),
+            Result("int", "1 if it has, and otherwise 0."),
+        ),
+    ),
+)

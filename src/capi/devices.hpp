@@ -1,0 +1,12 @@
+// The device and its heap.
+#pragma once
+
+#include "capi/memory.hpp"
+
+namespace isomem::capi {
+
+int device_open(Routine routine) noexcept;
+int device_kind(Routine routine) noexcept;
+int device_index(Routine routine) noexcept;
+
+}  // namespace isomem::capi

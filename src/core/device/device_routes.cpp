@@ -1,0 +1,26 @@
+#include "core/device/device_routes.hpp"
+
+#include "core/runtime.hpp"
+
+namespace isomem {
+
+DeviceRoutes::DeviceRoutes(std::unique_ptr<Device> device) : device_(std::move(device)) {
+    if (device_->traits().kind == DeviceKind::host) return;
+    constexpr std::size_t bytes = 8 * slot_size;
+    buffer_pages_ = Mapping::reserve_aligned(bytes, page_size());
+    buffer_pages_.open(bytes);
+    buffers_ = std::make_unique<Slots>(*device_, std::span(buffer_pages_.data(), bytes));
+}
+
+void DeviceRoutes::open_heap(Runtime& runtime, std::shared_ptr<const DeviceWindow> window,
+                             std::byte* staging_area) {
+    window_ = std::move(window);
+    if (staging_area != nullptr) {
+        runtime.sentinel.start(Sentinel::Need::always);  // it reports what the server meets
+        staging_ = std::make_unique<Staging>(runtime, *device_, *window_, staging_area);
+        open_staging_ = staging_.get();
+    }
+    open_window_ = window_.get();
+}
+
+}  // namespace isomem

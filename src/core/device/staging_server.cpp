@@ -1,0 +1,191 @@
+#include "core/device/staging_server.hpp"
+
+#include <cstring>
+
+#include "base/helper_thread.hpp"
+#include "core/runtime.hpp"
+
+namespace isomem::staging {
+namespace {
+
+void require_sound(bool is_sound) {
+    if (!is_sound) fail(Fault::broken, "a PE has sent a malformed request to this PE's device");
+}
+
+Request first_of(std::span<const std::byte> requests) {
+    Request request{};
+    require_sound(requests.size() >= sizeof request);
+    std::memcpy(&request, requests.data(), sizeof request);
+    return request;
+}
+
+bool is_atomic(const Request& request) {
+    return request.action == Action::update || request.action == Action::fetch;
+}
+
+Piece piece_of(const Request& request) {
+    const auto stride = static_cast<std::ptrdiff_t>(request.operand);
+    return {{request.size, request.count, stride, stride}, 0, 0};
+}
+
+AtomicRequest atomic_of(const Request& request) {
+    return {request.op, static_cast<std::uint8_t>(request.size), request.operand, request.expected};
+}
+
+}  // namespace
+
+Server::Server(Runtime& runtime, Device& device, const DeviceWindow& window, std::byte* area)
+    : runtime_(runtime),
+      device_(device),
+      window_(window),
+      area_(runtime.routes.resolve(area, area_size, runtime.rank, Access::write).place),
+      bell_(runtime.routes.control_of(runtime.rank).presence.staging),
+      pin_(device.pin({area + asking_slots * slot_size, serving_slots * slot_size})) {
+    for (std::size_t at = 0; at < serving_slots; ++at) {
+        buffers_[at].data = area + (asking_slots + at) * slot_size;
+    }
+    thread_ = start_deputy("staging", [this] { run(); });
+}
+
+void Server::stop() noexcept {
+    closing_ = true;
+    bell_.ring_surely();
+    if (thread_.joinable()) thread_.join();
+}
+
+void Server::take(int sender, const Header& header, std::span<const std::byte> requests) {
+    Message message{sender, header, {requests.begin(), requests.end()}};
+    {
+        const std::lock_guard lock(mutex_);
+        require_sound(arrivals_.size() <= window * static_cast<std::size_t>(runtime_.size));
+        arrivals_.push_back(std::move(message));
+    }
+    bell_.ring_surely();
+}
+
+void Server::run() noexcept {
+    try {
+        for (std::deque<Message> messages; !(messages = await_messages()).empty();) {
+            for (; !messages.empty(); messages.pop_front()) {
+                // The network brings the next piece while the device takes this one.
+                begin_fetch(messages[0]);
+                if (messages.size() > 1) begin_fetch(messages[1]);
+                const Message& message = messages.front();
+                execute(message);
+                post(runtime_, message.sender, {message.header.ticket, 1}, {});
+            }
+            runtime_.routes.flush();
+        }
+    } catch (const std::exception& error) {
+        runtime_.sentinel.note_failure(error.what());
+    }
+}
+
+/// Empty once it is time to stop.
+std::deque<Server::Message> Server::await_messages() {
+    using namespace std::chrono_literals;
+    // A thread that is reading the node's messages as we look may have passed the new one by.
+    Clock::duration doubt = 100us;
+    while (!closing_) {
+        const std::uint32_t armed = bell_.arm();
+        runtime_.routes.progress_on_node();
+        if (const std::lock_guard lock(mutex_); !arrivals_.empty())
+            return std::exchange(arrivals_, {});
+        if (closing_) break;
+        bell_.sleep(armed, doubt);
+        doubt = bell_.arm() != armed ? 100us : std::min<Clock::duration>(8 * doubt, 1h);
+    }
+    return {};
+}
+
+std::byte* Server::resolve(const Request& request) const {
+    require_sound(request.size != 0 && request.size <= slot_size && request.count != 0 &&
+                  request.size * request.count <= slot_size);
+    std::int64_t to_last = 0;
+    if (is_atomic(request)) {
+        require_sound(request.op <= AtomicOp::bit_xor && (request.size == 4 || request.size == 8) &&
+                      request.offset % request.size == 0);
+    } else {
+        require_sound(!__builtin_mul_overflow(
+            request.count - 1, static_cast<std::int64_t>(request.operand), &to_last));
+    }
+    require_sound(window_.covers(request.offset, request.size) &&
+                  window_.covers(request.offset + to_last, request.size));
+    return window_.base + request.offset;
+}
+
+Remote Server::slot_of(const Message& message) const {
+    require_sound(message.header.slot < asking_slots && message.requests.size() == sizeof(Request));
+    return {message.sender, area_ + message.header.slot * slot_size};
+}
+
+void Server::settle(Buffer& buffer) {
+    const Receipt receipt = std::exchange(buffer.receipt, {});
+    if (receipt.is_locally_complete && !receipt.is_congested) return;
+    const Completion completion = receipt.is_congested ? Completion::remote : Completion::local;
+    Transport& transport = runtime_.routes.transport_to(buffer.pe);
+    transport.hurry(buffer.pe, receipt.ticket, completion);
+    runtime_.waiter.until([&] { return transport.is_done(buffer.pe, receipt.ticket, completion); });
+}
+
+/// A message takes one at most, and at most two messages are under way.
+Server::Buffer& Server::next_buffer() {
+    Buffer& buffer = buffers_[turn_++ % buffers_.size()];
+    settle(buffer);
+    return buffer;
+}
+
+void Server::begin_fetch(Message& message) {
+    const Request request = first_of(message.requests);
+    if (request.action != Action::put || message.fetched != nullptr) return;
+    static_cast<void>(resolve(request));
+    Buffer& buffer = next_buffer();
+    Transport& transport = runtime_.routes.transport_to(message.sender);
+    buffer.pe = message.sender;
+    buffer.receipt = transport.get(buffer.data, slot_of(message), {piece_of(request).bytes()});
+    transport.flush();
+    message.fetched = &buffer;
+}
+
+void Server::execute(const Message& message) {
+    for (std::span rest(message.requests); !rest.empty();) {
+        const Request request = first_of(rest);
+        rest = rest.subspan(sizeof request);
+        std::byte* const address = resolve(request);
+        const Piece piece = piece_of(request);
+        if (request.action == Action::inline_put) {
+            require_sound(piece.bytes() <= rest.size());
+            device_.copy(address, rest.data(), piece.unpacking());
+            rest = rest.subspan(piece.bytes());
+        } else if (request.action == Action::update) {
+            device_.atomic(address, atomic_of(request));
+        } else if (request.action == Action::put) {
+            require_sound(message.fetched != nullptr);
+            settle(*message.fetched);
+            device_.copy(address, message.fetched->data, piece.unpacking());
+        } else {
+            require_sound(request.action == Action::get || request.action == Action::fetch);
+            answer(message, request);
+        }
+        order_stores();
+    }
+}
+
+void Server::answer(const Message& message, const Request& request) {
+    Buffer& buffer = next_buffer();
+    std::size_t bytes = sizeof(std::uint64_t);
+    if (request.action == Action::fetch) {
+        const std::uint64_t earlier = device_.atomic(resolve(request), atomic_of(request));
+        std::memcpy(buffer.data, &earlier, bytes);
+    } else {
+        const Piece piece = piece_of(request);
+        device_.copy(buffer.data, resolve(request), piece.packing());
+        bytes = piece.bytes();
+    }
+    Transport& transport = runtime_.routes.transport_to(message.sender);
+    buffer.pe = message.sender;
+    buffer.receipt = transport.put(slot_of(message), buffer.data, {bytes}, std::nullopt);
+    transport.fence(message.sender);
+}
+
+}  // namespace isomem::staging
