@@ -90,6 +90,47 @@ AS_CASE([$with_verbs:$have_verbs],
   [AC_MSG_ERROR([rdma-core 32 was not found; install libibverbs-dev or leave out --with-verbs])])
 AM_CONDITIONAL([HAVE_VERBS], [test "$have_verbs" = yes])
 
+dnl Likewise the CUDA driver. nvcc compiles our kernels, and knows where its headers are.
+AC_ARG_WITH([cuda],
+  [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
+    [use NVIDIA GPUs, with the toolkit in DIR @<:@default: if nvcc is found@:>@])],
+  [], [with_cuda=check])
+AC_ARG_VAR([NVCC], [CUDA compiler command])
+AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags, such as -ccbin g++-12])
+why_no_cuda=
+AS_CASE([$with_cuda],
+  [no], [why_no_cuda="configured with --without-cuda"],
+  [yes|check], [AS_IF([test -z "$NVCC"], [AC_PATH_PROG([NVCC], [nvcc], [],
+    [$PATH$PATH_SEPARATOR${CUDA_HOME:-/usr/local/cuda}/bin])])],
+  [/*], [NVCC=$with_cuda/bin/nvcc
+    AS_IF([test ! -x "$NVCC"], [why_no_cuda="there is no $NVCC"])],
+  [AC_MSG_ERROR([--with-cuda needs an absolute path, not $with_cuda])])
+AS_IF([test -z "$why_no_cuda$NVCC"],
+  [why_no_cuda="nvcc was not found; install the CUDA Toolkit or give --with-cuda=DIR"])
+AS_IF([test -z "$why_no_cuda"], [
+  AC_MSG_CHECKING([whether $NVCC works and is of CUDA 12 or later])
+  cat >conftest.cu <<END
+#include <cuda.h>
+static_assert(CUDA_VERSION >= 12000, "CUDA 12 is needed");
+END
+  AS_IF([$NVCC $NVCCFLAGS -std=c++17 -M conftest.cu >conftest.d 2>&AS_MESSAGE_LOG_FD &&
+         $NVCC $NVCCFLAGS -std=c++17 -arch=sm_90 -ptx conftest.cu >&AS_MESSAGE_LOG_FD 2>&1],
+    [cuda_headers=`$SED -n 's|^ *\(/.*\)/cuda\.h\( .*\)*$|\1|p' conftest.d | $SED 1q`
+     AC_MSG_RESULT([yes])],
+    [why_no_cuda="$NVCC is older than CUDA 12 or refuses the host's compiler; see config.log"
+     AC_MSG_RESULT([no])])
+  rm -f conftest.cu conftest.d conftest.ptx])
+CUDA_CFLAGS=
+AS_IF([test -z "$why_no_cuda"],
+  [have_cuda="yes ($NVCC)"
+   AS_CASE([$cuda_headers], [""|/usr/include], [], [CUDA_CFLAGS="-isystem $cuda_headers"])
+   AC_DEFINE([HAVE_CUDA], [1], [Defined if the CUDA back end is built in.])],
+  [test "$with_cuda" = check || test "$with_cuda" = no], [have_cuda="no ($why_no_cuda)" NVCC=],
+  [AC_MSG_ERROR([there can be no CUDA back end: $why_no_cuda])])
+AM_CONDITIONAL([HAVE_CUDA], [test -z "$why_no_cuda"])
+AC_SUBST([CUDA_CFLAGS])
+AC_SUBST([why_no_cuda])
+
 dnl libcrypto is loaded when a job has several nodes, by the names in src/net/crypto.cpp.
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_CACHE_CHECK([for OpenSSL's libcrypto], [isomem_cv_libcrypto],
@@ -209,6 +250,7 @@ AC_MSG_NOTICE([summary
   hwloc               $have_hwloc
   PMIx                $have_pmix
   verbs               $have_verbs
+  CUDA                $have_cuda
   Python module       $have_python
   Fortran module      $have_fortran
   tests               $have_tests
