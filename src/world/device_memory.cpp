@@ -97,8 +97,11 @@ private:
         call.flags = own.empty() ? 0 : 1;
         if (collective::step(world_, call) == 0) return;
         const auto first = collective::least(world_, own.empty() ? world_.size() : world_.me());
-        fail(Fault::exhausted,
-             own.empty() ? text("the device of PE ", first, " has no room") : own);
+        std::array<char, 512> cause{};
+        own.copy(cause.data(), cause.size() - 1);
+        collective::broadcast(world_, cause.data(), cause.data(), cause.size(),
+                              static_cast<int>(first), collective::RootDest::written);
+        fail(Fault::exhausted, "for PE ", first, ", ", cause.data());
     }
 
     void pass_on(const Descriptor& file, std::size_t bytes) {
