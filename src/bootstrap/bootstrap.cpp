@@ -76,6 +76,8 @@ void Bootstrap::observe_losses(LossObserver observer) {
     if (loss_observer_ && !loss_.empty()) loss_observer_(loss_);
 }
 
+std::string Bootstrap::name() const { return text("PE ", rank(), " of ", size()); }
+
 int Bootstrap::rank_on_machine() const {
     int before = 0;
     for (int pe = 0; pe < rank(); ++pe) before += host_of(pe) == host_of(rank()) ? 1 : 0;

@@ -30,6 +30,9 @@ public:
     /// The machine of a PE, as a number below host_count(). It costs no traffic.
     [[nodiscard]] virtual int host_of(int /*pe*/) const { return 0; }
     [[nodiscard]] int rank_on_machine() const;
+
+    /// Such as "PE 1 of 4".
+    [[nodiscard]] std::string name() const;
     [[nodiscard]] virtual int host_count() const { return 1; }
 
     /// Whether any two PEs of the world are threads of one process.

@@ -121,13 +121,14 @@ StartRequest request_from(unsigned flags, const shmemx_init_attr_t* attr) {
     StartRequest request{
         .transports = transports_from(attr->transports),
         .error_handler = handler_from(attr->error_handler, attr->error_context),
-        .rendezvous_timeout = timeout_from(attr->rendezvous_timeout, "rendezvous_timeout",
-                                           default_rendezvous_timeout),
+        .launcher_timeout = default_rendezvous_timeout,
         .heap_timeout = timeout_from(attr->heap_timeout, "heap_timeout", std::chrono::seconds(120)),
         .control_timeout = timeout_from(attr->control_timeout, "control_timeout", {})};
     if (attr->heap_size != 0) request.heap_cap = attr->heap_size;
     if (attr->device_heap_size != 0) request.device_heap_cap = attr->device_heap_size;
-    request.has_own_rendezvous_timeout = attr->rendezvous_timeout != 0;
+    if (attr->rendezvous_timeout != 0)
+        request.rendezvous_timeout =
+            timeout_from(attr->rendezvous_timeout, "rendezvous_timeout", {});
     if (flags == SHMEMX_INIT_WITH_LAUNCHER) {
         if (attr->tls != nullptr)
             fail(Fault::misuse,
@@ -146,18 +147,10 @@ StartRequest request_from(unsigned flags, const shmemx_init_attr_t* attr) {
 void call_off_all_gather(unsigned flags, const shmemx_init_attr_t* attr) noexcept {
     if (flags != SHMEMX_INIT_WITH_ALLGATHER || attr == nullptr) return;
     if (attr->struct_size < sizeof *attr || attr->struct_size >= implausible_size) return;
-    const auto tell = [&](const Error& cause) {
+    try {
+        const Error cause = exception_being_handled();
         call_off(std::get<Meeting::AllGather>(way_from(flags, *attr)), attr->rank, attr->size,
                  cause);
-    };
-    try {
-        try {
-            throw;
-        } catch (const Error& error) {
-            tell(error);
-        } catch (const std::exception& error) {
-            tell({Fault::exhausted, error.what()});
-        }
     } catch (...) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
     }
 }

@@ -33,6 +33,12 @@ std::string sentence_about(Routine routine, std::string_view reason, std::option
     return sentence;
 }
 
+std::optional<int> rank_in(World* world) {
+    return world != nullptr ? std::optional(world->runtime().rank) : std::nullopt;
+}
+
+}  // namespace
+
 Error exception_being_handled() {
     try {
         throw;
@@ -44,12 +50,6 @@ Error exception_being_handled() {
         return {Fault::system, error.what()};
     }
 }
-
-std::optional<int> rank_in(World* world) {
-    return world != nullptr ? std::optional(world->runtime().rank) : std::nullopt;
-}
-
-}  // namespace
 
 int report_failure(Routine routine, Scope scope, World* world) noexcept {
     const Error error = exception_being_handled();

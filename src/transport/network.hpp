@@ -1,8 +1,6 @@
 // What a transport between nodes is given.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <functional>
 #include <string>
 
@@ -10,16 +8,14 @@
 #include "base/settings.hpp"
 #include "base/spin_lock.hpp"
 #include "bootstrap/bootstrap.hpp"
+#include "net/crypto.hpp"
 
 namespace isomem {
-
-/// A random secret that the PEs of one world share.
-using JobKey = std::array<std::uint8_t, 32>;
 
 struct NetworkOptions {
     Bootstrap& bootstrap;
     const Settings& settings;
-    JobKey key;
+    net::Key key;  ///< a random secret that the PEs of one world share
 
     /// To be rung after anything has arrived, which wakes this PE's sleeping waits.
     Doorbell& arrivals;

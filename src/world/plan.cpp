@@ -52,7 +52,7 @@ struct Introduction {
     Locality locality;
     Terms terms;
     std::uint64_t lacks_rdma;  // only PE 0 looks
-    JobKey key;
+    net::Key key;
 };
 
 void require_same_version(const Introduction& other, int pe) {
@@ -166,7 +166,7 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<L
                      locality.value_or(Locality{}),
                      terms,
                      lacks_rdma(bootstrap, settings),
-                     bootstrap.rank() == 0 ? net::random_key() : JobKey{}};
+                     bootstrap.rank() == 0 ? net::random_key() : net::Key{}};
     if (heap_capacity == 0) divide_address_space(own, settings, memory.bytes, neighbours);
 
     const auto introductions = bootstrap.share(own);

@@ -22,7 +22,7 @@ struct Plan {
     static constexpr std::size_t most_teams = 1024;
 
     Nodes nodes;
-    JobKey key;
+    net::Key key;
     Transports transports;  ///< without verbs if PE 0 has no device, unless it is demanded
     AtomicsBy verbs_atomics;
     std::chrono::milliseconds peer_timeout;

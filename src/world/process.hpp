@@ -20,11 +20,12 @@ struct StartRequest {
     std::optional<std::size_t> device_heap_cap = {};
     std::optional<Transports> transports = {};
     ErrorHandler error_handler = {};  ///< in place of the process's
-                                      // Zero is no limit.
-    Clock::duration rendezvous_timeout = {};
+
+    // Zero is no limit.
+    std::optional<Clock::duration> rendezvous_timeout = {};  ///< without it, the setting's
+    Clock::duration launcher_timeout = {};  ///< without either, in a launcher's job
     Clock::duration heap_timeout = {};
     Clock::duration control_timeout = {};
-    bool has_own_rendezvous_timeout = false;  ///< if not, the setting comes before that default
 };
 
 class Process {
@@ -56,8 +57,7 @@ public:
     /// Other threads may still be running, so nothing is released.
     void finalize_at_exit(const OnFailure& on_failure);
 
-    /// At exit. An interpreter that loaded the library has ended by then, and its callbacks with
-    /// it.
+    /// At exit, by when an interpreter that loaded the library has ended, and its callbacks too.
     void forget_callbacks_of_interpreter();
 
     [[nodiscard]] Registry& worlds() { return worlds_; }
