@@ -27,6 +27,8 @@ def pytest_addoption(parser):
 def pytest_configure():
     for name in [name for name in os.environ if name.startswith(INHERITED)]:
         del os.environ[name]
+    # Only `make check-gpu` is for real GPUs.
+    os.environ.update(ISOMEM_DEVICE="host", CUDA_VISIBLE_DEVICES="")
     # A run in the background or under nohup inherits ignored signals, and would pass them on to
     # its jobs. A handler is not passed on.
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):

@@ -172,7 +172,7 @@ def test_oshinfo_explains_its_options(oshinfo):
 
 
 def test_oshinfo_and_the_manual_list_every_setting(isomem, oshinfo):
-    printed = " ".join(oshinfo().stdout.split())
+    printed = " ".join(oshinfo(env={"ISOMEM_DEVICE": None}).stdout.split())
     manual = (isomem.folder("mandir") / "man7" / "isomem.7").read_text()
     for setting in SETTINGS:
         assert f"{setting.name} {setting.doc}" in printed

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -63,6 +64,9 @@ public:
 
     [[nodiscard]] virtual const Traits& traits() const = 0;
 
+    /// Whether this device could map the memory of that one, with atomics that exclude its own.
+    [[nodiscard]] virtual bool can_reach(const Identity& other) = 0;
+
     /// The base is a multiple of the granule.
     virtual std::shared_ptr<DeviceRange> reserve(std::size_t bytes) = 0;
 
@@ -109,6 +113,12 @@ struct DeviceOptions {
     /// Nonzero once the world is broken, which must end every wait on the device. It lies in
     /// shared memory, in a page of which nothing else is pinned.
     const std::uint32_t* halted;
+
+    /// For a device that has failed. When it returns the world is broken, by this cause or an
+    /// earlier one.
+    std::function<void(const std::string& cause)> break_world;
+
+    bool has_thread_pes;
 };
 
 /// Fails, with the cause and the cure, if there is none of the kind that is asked for.

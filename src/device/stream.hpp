@@ -32,6 +32,9 @@ public:
     Stream& operator=(const Stream&) = delete;
     virtual ~Stream() = default;
 
+    /// Fails if call() would, for a caller that cannot take back what it does before that.
+    virtual void prepare_call() {}
+
     /// The task may wait, and may use the device. It holds back no other stream.
     virtual void call(Task task) = 0;
 

@@ -35,6 +35,7 @@ public:
     /// `run` makes the collective call, once the team's earlier ones are over.
     template <typename Run>
     void collective(Team& team, Run run) {
+        stream_.prepare_call();
         const std::uint64_t turn = team.stream_turns().take();
         stream_.call([task = guarded([&team, turn, run = std::move(run)] {
                           team.await_turn(turn);

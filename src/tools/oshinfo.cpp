@@ -8,6 +8,7 @@
 #include "base/settings.hpp"
 #include "base/topology.hpp"
 #include "base/version.hpp"
+#include "device/cuda/cuda_device.hpp"
 #include "kernels/reduce.hpp"
 #include "launch/protocol.hpp"
 #include "transport/verbs/memlock.hpp"
@@ -39,10 +40,31 @@ constexpr const char* transports = "shared memory, verbs (InfiniBand and RoCE), 
 constexpr const char* transports = "shared memory, TCP";
 #endif
 
+#ifdef HAVE_CUDA
+constexpr const char* devices = "the host, CUDA (experimental)";
+#else
+constexpr const char* devices = "the host";
+#endif
+
+constexpr const char* next_line = "\n               ";
+
+std::string describe_device() {
+    try {
+        const std::optional<DeviceKind> kind = Settings::from_environment().device;
+        if (kind == DeviceKind::host) return "the host, as ISOMEM_DEVICE asks";
+        if (const auto reason = why_no_gpu())
+            return text(kind ? "none: ISOMEM_DEVICE is cuda, but " : "the host, since ", *reason);
+        std::string lines = "CUDA: the GPU that is current, or else one by the PE's rank here";
+        for (const std::string& gpu : describe_gpus()) lines += text(next_line, gpu);
+        return lines;
+    } catch (const Error& error) {
+        return text("none: ", error.what());
+    }
+}
+
 /// What the first PE of this machine would take, or one PE for each device that is named, and what
 /// is wrong with the other ports.
 std::string describe_rdma() {
-    constexpr const char* next_line = "\n               ";
     try {
         const Settings settings = Settings::from_environment();
         const std::vector<verbs::Port> ports = verbs::survey_ports();
@@ -75,14 +97,15 @@ std::string report() {
                 " PEs on one machine"
                 "\n               PMI-1 (MPICH's mpiexec, srun --mpi=pmi2)"
                 "\n               ",
-                pmix, "\n  binding:     ", binding,
+                pmix, "\n  devices:     ", devices, "\n  binding:     ", binding,
                 "\n  compiler:    " __VERSION__
                 "\n\nThis machine:"
                 "\n  topology:    ",
                 describe_topology(), "\n  usable CPUs: ", format_cpus(allowed_cpus()),
                 "\n  reductions:  ", name_of(best_instruction_set()),
                 "\n  heap limit:  ", ByteSize{memory.bytes}, " for each PE, by ", memory.source,
-                "\n  RDMA:        ", describe_rdma(), "\n\nSettings:\n", describe_settings());
+                "\n  RDMA:        ", describe_rdma(), "\n  device:      ", describe_device(),
+                "\n\nSettings:\n", describe_settings());
 }
 
 }  // namespace

@@ -132,7 +132,7 @@ private:
         const int pe = world_.runtime().nodes.local_pes()[index];
         std::byte*& start = window_->peers[static_cast<std::size_t>(pe)];
         const bool is_first = size_ == 0;
-        if (!is_first && start == nullptr) return;
+        if (is_first ? !device_.can_reach(theirs.identity) : start == nullptr) return;
 
         std::shared_ptr<DeviceRange>& range = neighbours_[index];
         const bool is_a_thread = theirs.process == process_identity();

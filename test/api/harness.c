@@ -2,15 +2,13 @@
 #include "harness.h"
 
 #include <sched.h>
-#include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-// It needs the standard headers first.
-#include <cmocka.h>
+#include "report.h"
 
 _Thread_local struct job job;
 static _Thread_local char description[256];
@@ -53,10 +51,10 @@ void fail_at(const char* file, int line, const char* format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
-    print_error("%s:%d: PE %d of %d, seed %llu, %s [%s]: %s\n", file, line, job.me, job.size,
-                (unsigned long long)job.seed, job.test, description, reason);
-    _fail(file, line);
-    abort();  // _fail has, but is not declared so
+    char message[1024];
+    (void)snprintf(message, sizeof message, "PE %d of %d, seed %llu, %s [%s]: %s", job.me, job.size,
+                   (unsigned long long)job.seed, job.test, description, reason);
+    report_failure(file, line, message);
 }
 
 void expect_equal_at(const char* file, int line, const char* text, long long actual,

@@ -1,22 +1,22 @@
 // Runs one group of tests on every PE. The PEs are those of the launcher, or else threads.
 #include <limits.h>
 #include <pthread.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "harness.h"
-
-// It needs the standard headers first.
-#include <cmocka.h>
+#include "report.h"
 
 // clang-format off
+#ifdef FOR_CHECK_GPU
+#define GROUPS(X) X(devices) X(streams)
+#else
 #define GROUPS(X) \
     X(setup) X(memory) X(teams) X(contexts) X(rma) X(ordering) X(atomics) X(waits) X(locks) \
     X(collectives) X(active_sets) X(floats) X(messages) X(threads) X(lengths) X(properties) \
     X(embedding) X(devices) X(streams)
+#endif
 // clang-format on
 
 #define DECLARE(name) extern const struct test name##_tests[];
@@ -38,25 +38,23 @@ static void run_on_this_pe(void** state) {
     shmem_barrier_all();
 }
 
-// PE 0 reports for all, through CMocka.
 static int run_group(const struct group* group) {
     start_library();
     size_t count = 0;
     while (group->tests[count].name != NULL) count++;
-    struct CMUnitTest* tests = allocate(count * sizeof *tests);
+    struct test* tests = allocate(count * sizeof *tests);
     count = 0;
     const char* left_out = getenv("LEAVE_OUT");  // the names of tests too large for a machine
     for (const struct test* test = group->tests; test->name != NULL; test++) {
         if (test->needs_processes && job.pes_are_threads) continue;
         if (left_out != NULL && strstr(left_out, test->name) != NULL) continue;
-        tests[count++] = (struct CMUnitTest){
-            .name = test->name, .test_func = run_on_this_pe, .initial_state = (void*)test};
+        tests[count++] = *test;
     }
     int failures = 0;
     if (job.me == 0) {
-        failures = _cmocka_run_group_tests(group->name, tests, count, NULL, NULL);
+        failures = run_and_report(group->name, tests, count, run_on_this_pe);
     } else {
-        for (size_t i = 0; i < count; i++) run_on_this_pe(&tests[i].initial_state);
+        for (size_t i = 0; i < count; i++) run_on_this_pe(&(void*){&tests[i]});
     }
     free(tests);
     stop_library();
@@ -122,9 +120,7 @@ int main(int argc, char** argv) {
                        rounds <= INT_MAX;
     job.rounds = (int)rounds;
     job.test = "start-up";
-    // A PE that went on to the next test would leave the others waiting in this one.
-    setenv("CMOCKA_TEST_ABORT", "1", 1);
-    cmocka_set_message_output(CM_OUTPUT_TAP);
+    prepare_reports();
     for (size_t i = 0; valid && i < LENGTH(groups); i++) {
         if (strcmp(argv[1], groups[i].name) != 0) continue;
         return threads > 0 ? run_group_in_threads(&groups[i], (int)threads) : run_group(&groups[i]);

@@ -128,6 +128,8 @@ public:
 
     [[nodiscard]] const Traits& traits() const override { return traits_; }
 
+    [[nodiscard]] bool can_reach(const Identity& /*other*/) override { return true; }
+
     std::shared_ptr<DeviceRange> reserve(std::size_t bytes) override {
         return std::make_shared<HostRange>(bytes);
     }
