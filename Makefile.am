@@ -24,6 +24,7 @@ include bindings/fortran/rules.am
 include packaging/rules.am
 include man/rules.am
 include test/rules.am
+include test/gpu/rules.am
 
 install-data-local: install-routine-pages install-python
 uninstall-local: uninstall-routine-pages uninstall-library uninstall-wrapper-links uninstall-python

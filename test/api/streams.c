@@ -44,7 +44,11 @@ static void hold_one_stream(enum side side) {
     shmem_free(words);
 }
 
-static void a_wait_holds_back_only_its_own_stream(void) { on_each_side(hold_one_stream); }
+static void a_wait_holds_back_only_its_own_stream(void) {
+    // To open a GPU may wait for the streams of the threads that share it.
+    shmemx_device_kind();
+    on_each_side(hold_one_stream);
+}
 
 // The values lie on both sides of the top bit, where a signed or wrapping comparison would err.
 static void compare_both_widths(enum side side) {
