@@ -4,8 +4,8 @@ AM_MAKEFLAGS = --no-print-directory
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
 
 ## config.h is forced on every file, so that no #ifdef can miss it.
-AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(generated)/src -I$(generated)/include \
-    $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir)/include -I$(generated)/src \
+    -I$(generated)/include $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
 AM_CXXFLAGS = -std=c++20 -pthread -fno-semantic-interposition -fno-plt $(WARNINGS)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from . import memory
 from .common import CODE, HEAP_KIND
-from .model import Constant, Family, Result, Routine
+from .model import Constant, Family, Param, Result, Role, Routine, Typedef
 
 _OPENS = " It opens the device if that has not been done."
 
@@ -27,6 +27,19 @@ FAMILY = Family(
     "devices",
     "The device and its heap",
     header="shmemx.h",
+    typedefs=(
+        Typedef(
+            "shmemx_device_handle_t",
+            "What a kernel knows of its world. These 64 bytes are an isomem::device::Handle.",
+            members=(
+                Param("version", "unsigned int", "Of the layout, which a kernel checks."),
+                Param("kind", "unsigned int", "SHMEMX_DEVICE_HOST or SHMEMX_DEVICE_CUDA."),
+                Param("pe", "int", "This PE's number."),
+                Param("pes", "int", "The number of PEs."),
+                Param("words", "uint64_t[6]", "Opaque."),
+            ),
+        ),
+    ),
     constants=(
         Constant("SHMEMX_DEVICE_HOST", 1, "Threads of the CPU run the streams and kernels."),
         Constant("SHMEMX_DEVICE_CUDA", 2, "An NVIDIA GPU does."),
@@ -42,6 +55,17 @@ FAMILY = Family(
             " rank on the machine, which it makes current.",
             (),
             "device_open(ROUTINE)",
+            CODE,
+        ),
+        Routine(
+            "shmemx_device_handle",
+            "get the handle through which kernels communicate",
+            "A kernel takes it by value, and passes it to the functions of isomem/device.hpp. It"
+            " serves this PE until the world ends, however the heap grows, and need not be"
+            " released. The call begins as shmemx_device_open, so it is collective unless the"
+            " device heap is open.",
+            (Param("handle", "shmemx_device_handle_t *", "Receives the handle.", Role.WRITE),),
+            "device_handle(ROUTINE, handle)",
             CODE,
         ),
         Routine(

@@ -6,6 +6,7 @@
 namespace isomem::capi {
 
 int device_open(Routine routine) noexcept;
+int device_handle(Routine routine, shmemx_device_handle_t* handle) noexcept;
 int device_kind(Routine routine) noexcept;
 int device_index(Routine routine) noexcept;
 

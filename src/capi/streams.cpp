@@ -21,14 +21,14 @@ template <typename IsDone>
 int poll_device(Routine routine, IsDone is_done) noexcept {
     return guarded<Scope::watching>(routine, [&](World& world) {
         const bool done = is_done(world.devices().device());
-        world.runtime().health.check();
+        world.devices().check();
         if (!done) world.runtime().waiter.missed();
         return done ? 1 : 0;
     });
 }
 
 void synchronize(World& world, Stream& stream) {
-    world.runtime().await_streams([&] { return stream.is_idle(); });
+    world.devices().await([&] { return stream.is_idle(); });
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ int event_record(Routine routine, shmemx_event_t event, shmemx_stream_t stream) 
 
 int event_synchronize(Routine routine, shmemx_event_t event) noexcept {
     return on_device(routine, [&](World& world, Device& device) {
-        world.runtime().await_streams([&] { return device.has_happened(event); });
+        world.devices().await([&] { return device.has_happened(event); });
     });
 }
 

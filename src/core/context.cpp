@@ -208,7 +208,17 @@ void Context::complete(std::span<const Pending> operations) {
         if (entry->second == ticket) entry->second = 0;
     }
     std::erase_if(open_, [](const auto* entry) { return entry->second == 0; });
-    busy_.store(!open_.empty(), std::memory_order_release);
+    busy_.store(!open_.empty() || courier_ != nullptr, std::memory_order_release);
+}
+
+void Context::include(Courier* courier) {
+    const std::lock_guard lock(mutex_);
+    courier_ = courier;
+    busy_.store(!open_.empty() || courier != nullptr, std::memory_order_release);
+}
+
+void Context::complete_couriers_work() {
+    if (Courier* const courier = courier_.load(std::memory_order_acquire)) courier->complete();
 }
 
 void Context::complete_to(int route) {
@@ -232,6 +242,7 @@ std::vector<Context::Pending> Context::pending_now() {
 
 // Only completion orders a staged operation before one that goes another way.
 void Context::fence() {
+    complete_couriers_work();
     for (const Pending& each : pending_now()) {
         if (each.route < 0) {
             complete({&each, 1});
@@ -244,6 +255,7 @@ void Context::fence() {
 
 void Context::fence(int pe, const void* word) {
     const int target = pes_.checked_pe_of(pe);
+    complete_couriers_work();
     const DeviceRoutes* const devices = runtime_.devices();
     if (devices == nullptr || devices->window_with(word) == nullptr) {
         complete_to(staged(target));
@@ -252,11 +264,15 @@ void Context::fence(int pe, const void* word) {
     order_stores();
 }
 
-void Context::quiet() { complete(pending_now()); }
+void Context::quiet() {
+    complete_couriers_work();
+    complete(pending_now());
+}
 
 void Context::quiet(std::span<const int> pes) {
     for (const int pe : pes) pes_.require_member(pe, "PE");
     if (!is_busy()) return complete_stores();
+    complete_couriers_work();
     std::vector<Pending> pending;
     for (const int member : pes) {
         for (const int route : {pes_.pe_of(member), staged(pes_.pe_of(member))}) {

@@ -24,6 +24,16 @@ struct PutSignal {
     AtomicRequest update;
 };
 
+/// Carries operations that belong to a context but do not pass through it, as a kernel's do.
+class Courier {
+public:
+    /// Completes those that it has been given so far.
+    virtual void complete() = 0;
+
+protected:
+    ~Courier() = default;
+};
+
 /// PEs are numbered as in `pes`. Each operation checks its arguments before it does anything.
 class Context {
 public:
@@ -85,6 +95,10 @@ public:
     /// Whether a transport still has work of ours. If not, fence and quiet are a CPU's fence.
     [[nodiscard]] bool is_busy() const noexcept { return busy_.load(std::memory_order_acquire); }
 
+    /// Makes fence and quiet cover the courier's operations, or none if it is null. Nothing tells
+    /// when it has any, so the context then always counts as busy.
+    void include(Courier* courier);
+
     /// Null in a job of one node.
     [[nodiscard]] Queues* network() const { return network_; }
 
@@ -127,6 +141,7 @@ private:
     void await(Pending pending, Completion completion);
     void complete(std::span<const Pending> operations);
     void complete_to(int route);
+    void complete_couriers_work();
     std::optional<Pending> pending_on(int route);
     std::vector<Pending> pending_now();
 
@@ -136,6 +151,7 @@ private:
     void* team_;
     std::shared_ptr<Queues> own_queues_;
     Queues* network_;
+    std::atomic<Courier*> courier_{nullptr};
     SpinLock mutex_;
     // By route, and zero once it is complete. Entries stay, so that only a peer's first costs
     // memory.

@@ -54,6 +54,13 @@ public:
             grow(std::min(round_up(wanted, shape().alignment), shape().capacity) - size_, call);
         }
         window_->end = round_up(end, sizeof(std::uint64_t));
+        if (mirror_ != nullptr) mirror_end(mirror_);
+    }
+
+    void mirror_end(void* word) {
+        mirror_ = word;
+        const std::uint64_t end = window_->end;
+        device_.copy(word, &end, {sizeof end});
     }
 
     void clear(std::size_t offset, std::size_t bytes) override {
@@ -159,6 +166,7 @@ private:
     std::vector<std::shared_ptr<DeviceRange>> neighbours_;  // of other processes, as on the board
     std::shared_ptr<DeviceWindow> window_ = std::make_shared<DeviceWindow>();
     std::size_t size_ = 0;
+    void* mirror_ = nullptr;
     std::string obstacle_;
 };
 
@@ -193,7 +201,8 @@ DeviceMemory make_device_memory(Device& device, Team& world, const Bootstrap& bo
         DeviceChunks::Parts{device, world, bootstrap, own});
     chunks->extend_to(1, call);
     auto window = chunks->window();
-    return {std::move(chunks), std::move(window)};
+    auto mirror_end = [&memory = *chunks](void* word) { memory.mirror_end(word); };
+    return {std::move(chunks), std::move(window), mirror_end};
 }
 
 }  // namespace isomem

@@ -1,6 +1,7 @@
 // The memory of the device heap, which grows in chunks that the PEs of a node pass to each other.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -13,6 +14,9 @@ namespace isomem {
 struct DeviceMemory {
     std::unique_ptr<HeapMemory> memory;
     std::shared_ptr<const DeviceWindow> window;
+
+    /// Keeps a word on the device equal to the window's end, for as long as the memory lives.
+    std::function<void(void* word)> mirror_end;
 };
 
 /// Collective. It has its first chunk, which settles for good which peers are mapped.

@@ -5,9 +5,13 @@
 
 #include "base/log.hpp"
 #include "collective/collectives.hpp"
+#include "stream/kernel_support.hpp"
 #include "world/device_memory.hpp"
 
 namespace isomem {
+
+Devices::Devices(const Surroundings& surroundings)
+    : around_(surroundings), runtime_(surroundings.world.runtime()) {}
 
 Devices::~Devices() {
     using namespace std::chrono_literals;
@@ -49,11 +53,16 @@ Device& Devices::device() {
 Heap& Devices::heap() {
     if (heap_) return *heap_;
     const Settings& settings = around_.settings;
-    auto [memory, window] = make_device_memory(
+    auto [memory, window, mirror_end] = make_device_memory(
         device(), around_.world, around_.bootstrap, around_.plan.heap_capacity / 2,
         settings.device_heap_cap ? settings.device_heap_cap : settings.heap_cap);
     auto heap = std::make_unique<Heap>(std::move(memory), around_.world);
     runtime_.devices()->open_heap(runtime_, window, allocate_staging_area(*window));
+    std::byte* const block =
+        heap->allocate_for_library(stream::KernelSupport::block_size(runtime_.size), 4 * kib);
+    kernels_ = std::make_unique<stream::KernelSupport>(around_.default_context, block,
+                                                       around_.report_mistake);
+    mirror_end(kernels_->heap_end());
     // No request may reach a PE before it can serve it.
     collective::step(around_.world, {.collective = Collective::open_device});
     heap_ = std::move(heap);
@@ -67,9 +76,19 @@ std::byte* Devices::allocate_staging_area(const DeviceWindow& window) {
     return around_.host_heap.allocate_for_library(staging::area_size, page_size());
 }
 
+void Devices::check() {
+    if (open_heap() != nullptr) kernels_->check();
+    runtime_.health.check();
+}
+
+void Devices::await(const std::function<bool()>& is_done) {
+    runtime_.await_streams(is_done);
+    check();
+}
+
 void Devices::drain() {
     if (const DeviceRoutes* const routes = runtime_.devices())
-        runtime_.await_streams([&] { return routes->device().is_idle(); });
+        await([&] { return routes->device().is_idle(); });
 }
 
 }  // namespace isomem

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 
@@ -10,6 +11,9 @@
 #include "world/plan.hpp"
 
 namespace isomem {
+namespace stream {
+class KernelSupport;
+}
 
 /// A job that uses no device never loads a driver, and a program may choose its GPU after it has
 /// started the library.
@@ -22,10 +26,10 @@ public:
         Team& world;
         Context& default_context;
         Heap& host_heap;
+        std::function<void(const std::string&)> report_mistake;
     };
 
-    explicit Devices(const Surroundings& surroundings)
-        : around_(surroundings), runtime_(surroundings.world.runtime()) {}
+    explicit Devices(const Surroundings& surroundings);
     Devices(const Devices&) = delete;
     Devices& operator=(const Devices&) = delete;
     ~Devices();
@@ -39,6 +43,15 @@ public:
     /// Null until then.
     [[nodiscard]] Heap* open_heap() const { return open_heap_.load(std::memory_order_acquire); }
 
+    /// The heap is open.
+    [[nodiscard]] stream::KernelSupport& kernels() const { return *kernels_; }
+
+    /// Fails if the world is broken, which a kernel's mistake has done by the time that it returns.
+    void check();
+
+    /// As Runtime::await_streams, and then check().
+    void await(const std::function<bool()>& is_done);
+
     /// Waits for all work on streams.
     void drain();
 
@@ -49,6 +62,7 @@ private:
     Runtime& runtime_;
     std::mutex opening_;
     std::unique_ptr<Heap> heap_;
+    std::unique_ptr<stream::KernelSupport> kernels_;
     std::atomic<Heap*> open_heap_{nullptr};
 };
 

@@ -33,7 +33,8 @@ World::World(Bootstrap& bootstrap, WorldOptions options)
             world_team_),
       splits_(runtime_, plan_.team_areas - Plan::reserved_areas),
       active_sets_(default_context_),
-      devices_({bootstrap_, options_.settings, plan_, world_team_, default_context_, heap_}) {
+      devices_({bootstrap_, options_.settings, plan_, world_team_, default_context_, heap_,
+                [this](const std::string& mistake) { report(Fault::misuse, mistake, true); }}) {
     is_running_ = true;
 }
 

@@ -61,6 +61,21 @@ static void a_peer_on_the_node_is_mapped(void) {
     shmem_free(block);
 }
 
+static void the_handle_for_kernels_outlasts_growth(void) {
+    shmemx_device_handle_t first, later;
+    EXPECT_EQUAL(sizeof first, 64);
+    EXPECT_EQUAL(shmemx_device_handle(&first), SHMEMX_SUCCESS);
+    EXPECT(first.version > 0 && (int)first.kind == shmemx_device_kind());
+    EXPECT(first.pe == job.me && first.pes == shmem_n_pes());
+    shmem_free(shmemx_malloc_in(SHMEMX_MEM_DEVICE, 20 * MIB));
+    EXPECT_EQUAL(shmemx_device_handle(&later), SHMEMX_SUCCESS);
+    EXPECT(memcmp(&first, &later, sizeof first) == 0);
+    start_catching();
+    shmemx_device_handle(NULL);
+    expect_refusal("the place for the handle");
+    stop_catching();
+}
+
 static void each_pair_of_sides(void (*test)(enum side remote, enum side local)) {
     for (enum side remote = 0; remote < (enum side)SYMMETRIC_SIDES; remote++) {
         for (enum side local = 0; local < SIDES; local++) {
@@ -305,5 +320,6 @@ const struct test devices_tests[] = {
     TEST(waits_watch_words_on_the_device),
     TEST(collectives_give_what_they_give_on_the_host),
     TEST(mistakes_are_refused),
+    TEST(the_handle_for_kernels_outlasts_growth),
     END_OF_GROUP,
 };
