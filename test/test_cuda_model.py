@@ -220,3 +220,10 @@ def test_check_gpu_counts(isomem, model):
     assert (status, lines[-1]) == (0, "2 passed, 0 failed, 0 skipped"), lines
     status, lines = check_gpu(isomem, model | {"MODEL_LACKS": "102"}, "GPU_TESTS=streams-2")
     assert (status, lines[-1]) == (2, "0 passed, 1 failed, 0 skipped"), lines
+
+
+@pytest.mark.plain_only
+def test_the_benchmark_compiles(isomem):
+    require_cuda(isomem)
+    isomem.make("all")
+    isomem.make("gpu/gpu_bench", "GPU_ARCH=sm_80")
