@@ -111,15 +111,16 @@ AS_IF([test -z "$why_no_cuda"], [
   AC_MSG_CHECKING([whether $NVCC works and is of CUDA 12 or later])
   cat >conftest.cu <<END
 #include <cuda.h>
-static_assert(CUDA_VERSION >= 12000, "CUDA 12 is needed");
+#if CUDA_VERSION < 12000
+#error CUDA 12 is needed
+#endif
 END
-  AS_IF([$NVCC $NVCCFLAGS -std=c++17 -M conftest.cu >conftest.d 2>&AS_MESSAGE_LOG_FD &&
-         $NVCC $NVCCFLAGS -std=c++17 -arch=sm_90 -ptx conftest.cu >&AS_MESSAGE_LOG_FD 2>&1],
+  AS_IF([$NVCC $NVCCFLAGS -std=c++17 -M conftest.cu >conftest.d 2>&AS_MESSAGE_LOG_FD],
     [cuda_headers=`$SED -n 's|^ *\(/.*\)/cuda\.h\( .*\)*$|\1|p' conftest.d | $SED 1q`
      AC_MSG_RESULT([yes])],
     [why_no_cuda="$NVCC is older than CUDA 12 or refuses the host's compiler; see config.log"
      AC_MSG_RESULT([no])])
-  rm -f conftest.cu conftest.d conftest.ptx])
+  rm -f conftest.cu conftest.d])
 CUDA_CFLAGS=
 AS_IF([test -z "$why_no_cuda"],
   [have_cuda="yes ($NVCC)"

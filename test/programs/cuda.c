@@ -134,6 +134,7 @@ SCENARIO(buffers_of_every_kind) {
         {6, 0, 2, 9},      {5, 3, 5, 60000}, {-7, -2, 7, 50000}, {150001, -120000, 3, 3},
         {0, 8, 8, 5},      {3, 9, 8, 11},    {-3, 9, 8, 11}};
     start();
+    on_device(2 * MIB - MIDDLE - 20000);  // so that blocks lie in two chunks
     unsigned char* remote = on_device(SPAN);
     unsigned char* spare = on_device(SPAN);
     CUdeviceptr plain = 0;
@@ -160,15 +161,13 @@ SCENARIO(buffers_of_every_kind) {
     free(partly);
 
     const int mine = me + 1;
-    int sum = 0;
     shmem_putmem(spare, &mine, sizeof mine, me);
     shmem_getmem((void*)plain, spare, sizeof mine, me);
     shmem_int_sum_reduce(SHMEM_TEAM_WORLD, (int*)managed, (int*)plain, 1);
-    int* on_host = shmem_malloc(sizeof *on_host);
-    shmem_int_put(on_host, (int*)managed, 1, next_pe());
+    int* sum = shmem_malloc(sizeof *sum);
+    shmem_int_put(sum, (int*)managed, 1, next_pe());
     shmem_barrier_all();
-    sum = *on_host;
-    CHECK(sum == pes * (pes + 1) / 2);
+    CHECK(*sum == pes * (pes + 1) / 2);
     finish();
 }
 
@@ -229,6 +228,7 @@ enum { THREADS = 3, CALLS = 40 };
 static CUstream common_stream;
 static int common_visits;
 static uint64_t* common_words;
+static uint64_t on_host = 5;
 
 // Each thread's own default stream waits for that of the thread before.
 static void* enqueue_at_once(void* place) {
@@ -241,6 +241,9 @@ static void* enqueue_at_once(void* place) {
     shmemx_quiet_on_stream(CU_STREAM_PER_THREAD);
     shmemx_signal_add_on_stream(&common_words[1], 1, me, CU_STREAM_PER_THREAD);
     shmemx_stream_synchronize(CU_STREAM_PER_THREAD);
+    uint64_t seen = 0;
+    shmem_uint64_get(&seen, &on_host, 1, me);
+    CHECK(seen == 5);
     CUcontext left_behind = NULL;
     CU(cuCtxGetCurrent(&left_behind));
     CHECK(left_behind == NULL);

@@ -84,7 +84,9 @@ public:
         return pin_pages(gpu_, pages);
     }
 
-    [[nodiscard]] bool is_opaque(const void* address) override { return is_gpu_memory(address); }
+    [[nodiscard]] bool is_opaque(const void* address) override {
+        return is_gpu_memory(gpu_, address);
+    }
 
     void copy(void* dest, const void* source, const Blocks& blocks) override {
         watched([&] { lanes_.copy(dest, source, blocks); });

@@ -16,16 +16,22 @@ struct Facts {
     unsigned long long buffer = 0;
 };
 
-/// Unlike its singular, this call succeeds for an address that the driver does not know. It
-/// needs no context.
-Facts facts_of(const void* address) {
+/// Unlike its singular, this call succeeds for an address that the driver does not know.
+Facts facts_of(const Gpu& gpu, const void* address) {
     Facts facts;
     CUpointer_attribute names[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_BUFFER_ID};
     void* places[] = {&facts.type, &facts.is_managed, &facts.gpu, &facts.buffer};
-    const CUresult result =
-        driver().cuPointerGetAttributes(std::size(names), names, places, address_of(address));
+    const auto ask = [&] {
+        return driver().cuPointerGetAttributes(std::size(names), names, places,
+                                               address_of(address));
+    };
+    CUresult result = ask();
+    if (result == CUDA_ERROR_INVALID_CONTEXT) {  // mostly none is needed, which is quicker
+        const Current current(gpu);
+        result = ask();
+    }
     // An exit handler may still communicate in host memory.
     if (result != CUDA_ERROR_DEINITIALIZED) check(result, "cuPointerGetAttributes");
     return facts;
@@ -40,7 +46,7 @@ bool was_granted(const Gpu& gpu, const void* address) {
 }
 
 Residence residence_of(const Gpu& gpu, const void* address) {
-    const Facts facts = facts_of(address);
+    const Facts facts = facts_of(gpu, address);
     if (facts.is_managed != 0) return Residence::far;
     if (facts.type == CU_MEMORYTYPE_HOST) return Residence::pinned;
     if (facts.type != CU_MEMORYTYPE_DEVICE) return Residence::pageable;
@@ -53,8 +59,9 @@ Residence residence_of_blocks(const Gpu& gpu, const std::byte* first, const Bloc
     const Residence residence = residence_of(gpu, first);
     if (residence != Residence::pinned) return residence;
     const std::ptrdiff_t to_last = static_cast<std::ptrdiff_t>(blocks.count - 1) * stride;
-    const Facts low = facts_of(first + std::min<std::ptrdiff_t>(to_last, 0));
-    const Facts high = facts_of(first + std::max<std::ptrdiff_t>(to_last, 0) + blocks.size - 1);
+    const Facts low = facts_of(gpu, first + std::min<std::ptrdiff_t>(to_last, 0));
+    const Facts high =
+        facts_of(gpu, first + std::max<std::ptrdiff_t>(to_last, 0) + blocks.size - 1);
     return low.type == high.type && low.buffer == high.buffer ? residence : Residence::pageable;
 }
 
@@ -73,8 +80,8 @@ bool are_pitches(const Gpu& gpu, const Blocks& blocks) {
 
 }  // namespace
 
-bool is_gpu_memory(const void* address) {
-    const Facts facts = facts_of(address);
+bool is_gpu_memory(const Gpu& gpu, const void* address) {
+    const Facts facts = facts_of(gpu, address);
     return facts.is_managed != 0 || facts.type == CU_MEMORYTYPE_DEVICE;
 }
 
@@ -111,23 +118,24 @@ bool Transfer::try_enqueue(CUstream stream) const {
 void enqueue_rows(const Gpu& gpu, CUstream stream, void* dest, const void* source,
                   const Blocks& rows) {
     const Blocks blocks = simplified(rows);
-    if (blocks.count == 1 || !are_pitches(gpu, blocks)) {
-        for (std::size_t row = 0; row < blocks.count; ++row) {
-            ISOMEM_CUDA(cuMemcpyAsync, address_of(dest) + row * blocks.dest_stride,
-                        address_of(source) + row * blocks.source_stride, blocks.size, stream);
-        }
-        return;
+    if (blocks.count > 1 && are_pitches(gpu, blocks)) {
+        CUDA_MEMCPY2D copy{};
+        copy.srcMemoryType = CU_MEMORYTYPE_UNIFIED;
+        copy.srcDevice = address_of(source);
+        copy.srcPitch = static_cast<std::size_t>(blocks.source_stride);
+        copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+        copy.dstDevice = address_of(dest);
+        copy.dstPitch = static_cast<std::size_t>(blocks.dest_stride);
+        copy.WidthInBytes = blocks.size;
+        copy.Height = blocks.count;
+        // It may refuse rows that lie in several chunks of a heap.
+        const CUresult result = driver().cuMemcpy2DAsync(&copy, stream);
+        if (result != CUDA_ERROR_INVALID_VALUE) return check(result, "cuMemcpy2DAsync");
     }
-    CUDA_MEMCPY2D copy{};
-    copy.srcMemoryType = CU_MEMORYTYPE_UNIFIED;
-    copy.srcDevice = address_of(source);
-    copy.srcPitch = static_cast<std::size_t>(blocks.source_stride);
-    copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
-    copy.dstDevice = address_of(dest);
-    copy.dstPitch = static_cast<std::size_t>(blocks.dest_stride);
-    copy.WidthInBytes = blocks.size;
-    copy.Height = blocks.count;
-    ISOMEM_CUDA(cuMemcpy2DAsync, &copy, stream);
+    for (std::size_t row = 0; row < blocks.count; ++row) {
+        ISOMEM_CUDA(cuMemcpyAsync, address_of(dest) + row * blocks.dest_stride,
+                    address_of(source) + row * blocks.source_stride, blocks.size, stream);
+    }
 }
 
 }  // namespace isomem::cuda

@@ -9,7 +9,7 @@ namespace isomem::cuda {
 
 /// Whether the CPU must not touch it. Managed memory counts, since on some systems that would fault
 /// while a kernel runs.
-[[nodiscard]] bool is_gpu_memory(const void* address);
+[[nodiscard]] bool is_gpu_memory(const Gpu& gpu, const void* address);
 
 // The rest needs the context to be current.
 

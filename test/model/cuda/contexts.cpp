@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -20,7 +21,7 @@ namespace model {
 namespace {
 
 std::array<CUctx_st, 8> contexts;
-pid_t initialised_in = 0;
+std::atomic<pid_t> initialised_in = 0;
 bool has_exited = false;
 
 // Plain data, since exit handlers run after the destructors of a thread's objects.
@@ -93,6 +94,7 @@ CUcontext context_of(int gpu) {
     contexts.at(gpu).gpu = gpu;
     return &contexts.at(gpu);
 }
+bool has_context() { return top() != nullptr; }
 bool runs_work(int gpu) { return !has_exited && contexts.at(gpu).failure == CUDA_SUCCESS; }
 bool is_capture_relaxed() { return capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED; }
 

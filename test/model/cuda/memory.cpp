@@ -343,6 +343,7 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* host, unsigned fl
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void** places,
                                 CUdeviceptr address) {
     return enter(Needs::driver, [&] {
+        if (!has_context()) return CUDA_ERROR_INVALID_CONTEXT;
         const auto* const entry = region_at(address);
         for (unsigned which = 0; which < count; ++which) {
             const auto give = [&]<typename Value>(Value value) {
@@ -384,6 +385,13 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* rows, CUstream stream) {
         require(least >= rows->WidthInBytes && most <= longest_pitch, "a pitch is out of range");
         require(!is_on_gpu(rows->dstDevice) || !is_on_gpu(rows->srcDevice),
                 "within a GPU, only cuMemAllocPitch's pitches are sure to work");
+        // Nothing says that rows may lie in several mappings.
+        for (const auto& [first, pitch] : {std::pair(rows->dstDevice, rows->dstPitch),
+                                           std::pair(rows->srcDevice, rows->srcPitch)}) {
+            if (is_on_gpu(first) &&
+                region_at(first) != region_at(first + (rows->Height - 1) * pitch))
+                return CUDA_ERROR_INVALID_VALUE;
+        }
         return enqueue_rows(*rows, stream);
     });
 }

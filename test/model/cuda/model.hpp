@@ -44,6 +44,7 @@ CUresult enter(Needs needs, const std::function<CUresult()>& body);
 /// Of the context that is current.
 int current_gpu();
 CUcontext context_of(int gpu);
+bool has_context();
 bool runs_work(int gpu);
 bool is_capture_relaxed();
 
