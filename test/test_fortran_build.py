@@ -134,6 +134,10 @@ def test_constants_and_structures_are_those_of_the_headers(isomem, tmp_path):
         ("call shmem_put(numbers, numbers, 2.0, 0)", "no specific subroutine"),
         ("call shmem_put(SHMEM_TEAM_WORLD, numbers, numbers, 2, 0)", "no specific subroutine"),
         ("call shmem_int_put_nbi(numbers, numbers([2, 1]), 2, 0)", "no specific subroutine"),
+        (
+            "call shmemx_put_on_stream(numbers, 2 * numbers, 2, 0, shmemx_stream_t())",
+            "no specific subroutine",
+        ),
         ("print *, SHMEM_TEAM_WORLD == SHMEM_CTX_DEFAULT", "Operands of comparison"),
     ],
 )

@@ -87,6 +87,7 @@ class Argument:
     type: str  # in Fortran
     optional: bool = False
     count: str = ""  # in C, how many elements it must have at least
+    is_used_later: bool = False
 
     @property
     def is_written(self) -> bool:
@@ -96,7 +97,9 @@ class Argument:
     def declaration(self) -> str:
         # Without `target`, the optimiser may assume that the routine does not keep the address.
         # With intent(out), it may drop the caller's stores to a dest that changes only on a peer.
-        memory = f"intent({'inout' if self.is_written else 'in'}), target, asynchronous"
+        # With intent(in), a stream could be given an expression, whose value is gone by then.
+        intent = "inout" if self.is_written or self.is_used_later else "in"
+        memory = f"intent({intent}), target, asynchronous"
         attributes = {
             Passing.VALUE: "value",
             Passing.WORD: memory,
@@ -148,7 +151,9 @@ class Binding:
     @staticmethod
     def of(function: Function) -> "Binding":
         params = (param for param in function.params if param.name != "...")
-        return Binding(function, tuple(_argument(function, param) for param in params))
+        is_later = function.name.endswith("_on_stream")
+        arguments = (replace(_argument(function, each), is_used_later=is_later) for each in params)
+        return Binding(function, tuple(arguments))
 
     def variants(self) -> Iterator["Binding"]:
         """Itself, and then the forms in which default integers stand for those of 64 bits."""

@@ -117,6 +117,8 @@ contains
     deallocate(no_mask)
     call check(shmem_test_all(ivars, 4, no_mask, SHMEM_CMP_EQ, 0) == 1, 'an unallocated mask is absent')
     block = shmem_ptr(line, me)
+    call shmemx_get_on_stream(grid(1, :), line, 4, right, shmemx_stream_t())
+    call expect('shmemx_double_get_on_stream: dest is not contiguous')
     call shmem_getmem(block, line, 8, right)
     call expect('dest is a c_ptr')
     call shmem_put(grid, line, -1, right)

@@ -5,6 +5,7 @@ program module_tests
   use communication
   use embedding
   use shmem, only: shmem_finalize, shmem_init
+  use streams
   implicit none
   character(len=32) :: mistake
 
@@ -25,6 +26,8 @@ program module_tests
     call movement()
     call reductions()
     call extensions()
+    call device_heap()
+    call on_streams()
     call worlds()
     call refusals()
   end if
