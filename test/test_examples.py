@@ -114,6 +114,14 @@ def test_stencil_has_that_result_in_python(isomem, layout, pes):
     assert (job.returncode, job.stdout, job.stderr) == (0, stencil_output(pes), "")
 
 
+@pytest.mark.plain_only
+@pytest.mark.parametrize(("layout", "pes"), [("one_node", 1), ("tcp", 3)])
+def test_rows_go_around_the_ring_on_a_stream(isomem, layout, pes):
+    pytest.importorskip("numpy")
+    job = isomem.python(pes, ROOT / "examples/stream_ring.py", env=LAYOUTS[layout])
+    assert (job.returncode, job.stdout, job.stderr) == (0, f"{pes} rows went around the ring\n", "")
+
+
 @pytest.mark.parametrize(("layout", "pes"), JOBS)
 def test_sample_sort_matches_a_serial_sort(isomem, layout, pes):
     job = isomem.run(pes, isomem.compile("examples/sample_sort.cpp"), env=LAYOUTS[layout])

@@ -12,7 +12,7 @@ import pytest
 from jobs import LAYOUTS, ROOT, output_of
 
 PROGRAMS = ROOT / "test/python"
-FAMILIES = ("memory", "transfers", "words", "collectives")
+FAMILIES = ("memory", "transfers", "words", "collectives", "devices", "streams")
 
 needs_numpy = pytest.mark.skipif(
     importlib.util.find_spec("numpy") is None, reason="NumPy is not installed"
@@ -94,7 +94,9 @@ def test_every_public_function_and_class_is_documented(isomem):
 
 @needs_numpy
 @pytest.mark.parametrize("layout", ["one_node", "tcp"])
-@pytest.mark.parametrize("scenario", ["restarts", "interrupted_waits", "mismatch", "unfinished"])
+@pytest.mark.parametrize(
+    "scenario", ["restarts", "interrupted_waits", "mismatch", "unfinished", "stream_lives"]
+)
 def test_a_job_lives_through(live, scenario, layout):
     assert_quiet_success(live(2, scenario, layout=layout))
 
@@ -138,6 +140,17 @@ def test_an_uncaught_exception_on_one_pe_ends_the_job(live, how):
     job = live(2, "failure", how)
     assert (job.returncode, job.stdout) == (1, "started\n" * 2), job.stderr
     assert "LookupError: the real cause" in job.stderr
+
+
+@needs_numpy
+@pytest.mark.plain_only
+@pytest.mark.parametrize(
+    ("how", "status", "output"), [("late", 0, "ran\n"), ("raising", 1, ""), ("held", 1, "")]
+)
+def test_an_exit_waits_for_the_functions_on_streams(live, how, status, output):
+    job = live(None, "exit_with_function", how)
+    assert (job.returncode, job.stdout) == (status, output), job.stderr
+    assert ("LookupError: the real cause" in job.stderr) == bool(status)
 
 
 @needs_numpy

@@ -306,6 +306,59 @@ def unfinished():
     isomem.get_nbi(np.empty(remote.size), remote, 1 - me)
 
 
+def stream_lives():
+    isomem.init()
+    array, gate = isomem.ones(4, device=True), isomem.new_signal(device=True)
+    view = np.from_dlpack(array) if isomem.device_kind() == "host" else np.ones(4)
+    stream = isomem.Stream()
+    isomem.signal_wait_until(gate, "==", 1, stream=stream)
+    event = isomem.Event().record(stream)
+    for wait in (stream.synchronize, event.synchronize, gate.numpy):
+        with raises(KeyboardInterrupt):
+            ctrl_c_soon()
+            wait()
+    stream.call(lambda: 1 / (array.numpy().sum() - 4).item())
+    isomem.signal_set(gate, 1, isomem.my_pe())
+    with raises(ZeroDivisionError):
+        isomem.finalize()
+    assert not isomem.is_initialized() and view.sum() == 4
+
+    isomem.init()
+    for stale in (
+        stream.synchronize,
+        event.query,
+        array.numpy,
+        lambda: isomem.sum_reduce(array, array),
+    ):
+        with raises(ValueError, "ended|finalized"):
+            stale()
+    stream.destroy()
+    array, stream = isomem.ones(4, device=True), isomem.Stream()
+    collective = isomem.max_reduce if isomem.my_pe() else isomem.min_reduce
+    isomem.set_log_level("fatal")
+    with raises(isomem.BrokenError, "on_stream"):
+        collective(array, array, stream=stream)
+        stream.call(os._exit, 3)
+        stream.synchronize()
+    with raises(isomem.BrokenError):
+        isomem.finalize()
+
+
+def exit_with_function(how):
+    def fail():
+        raise LookupError("the real cause")
+
+    isomem.init()
+    _interrupts.PATIENCE = 0.2
+    stream, gate = isomem.Stream(), isomem.new_signal()
+    isomem.signal_wait_until(gate, "==", 1, stream=stream)
+    stream.call(time.sleep, 0.1)
+    stream.call(fail if how == "raising" else lambda: print("ran"))
+    if how == "held":
+        fail()
+    isomem.signal_set(gate, 1, 0)
+
+
 def in_forked_child(own, peer):
     assert own[0] == 5 and (peer is None or peer[0] == 5)
     own[0] = 6

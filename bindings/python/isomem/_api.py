@@ -38,6 +38,7 @@ from isomem._collectives import (
     alltoall,
     alltoall_counts,
     alltoalls,
+    barrier,
     barrier_all,
     broadcast,
     collect,
@@ -49,6 +50,7 @@ from isomem._collectives import (
     sync,
     sync_all,
 )
+from isomem._devices import DeviceArray, device_index, device_kind
 from isomem._errors import (
     BrokenError,
     DeadlineError,
@@ -117,6 +119,7 @@ from isomem._signals import (
     signal_set,
     signal_wait_until,
 )
+from isomem._streams import Event, Stream
 from isomem._teams import (
     CTX,
     CTX_DEFAULT,
@@ -238,11 +241,14 @@ __all__ = [
     "Ctx",
     "DeadlineError",
     "DeniedError",
+    "DeviceArray",
     "Error",
+    "Event",
     "ExhaustedError",
     "Lock",
     "MismatchError",
     "MisuseError",
+    "Stream",
     "Team",
     "World",
     "addr_accessible",
@@ -278,6 +284,7 @@ __all__ = [
     "atomic_swap_nbi",
     "atomic_xor",
     "avg_reduce",
+    "barrier",
     "barrier_all",
     "bfloat16",
     "broadcast",
@@ -286,6 +293,8 @@ __all__ = [
     "del_array",
     "del_lock",
     "del_signal",
+    "device_index",
+    "device_kind",
     "empty",
     "fcollect",
     "fence",

@@ -9,13 +9,16 @@ import os
 import threading
 import weakref
 from bisect import bisect_left, bisect_right
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from isomem import capi
 from isomem._library import require_success, unchecked
 from isomem._types import Array
+
+if TYPE_CHECKING:
+    from isomem._enqueued import Mark
 
 # The roots of the blocks that are allocated, by id. They stay, so that garbage collection frees
 # no block.
@@ -35,6 +38,7 @@ class Memory:
     def __init__(self, address: int, size: int) -> None:
         self.address, self.size = address, size
         self.root_id = 0
+        self.marks: dict[tuple[int, int], Mark] = {}  # of its last use on each world's stream
         self.dtype: np.dtype[Any] = np.dtype(np.uint8)  # of the array that was made on it
         self.__array_interface__ = {
             "version": 3,
@@ -80,9 +84,10 @@ class Block(Memory):
 class PeerMemory(Memory):
     """A part of another PE's copy. It keeps this PE's held, so that no later block lies there."""
 
-    def __init__(self, address: int, size: int, own: Block | None) -> None:
+    def __init__(self, address: int, size: int, own: Block | None, origin: int, pe: int) -> None:
         super().__init__(address, size)
         self.own = own
+        self.origin, self.pe = origin, pe  # the symmetric address, and the PE in the world
         if own is not None:
             self.dtype = own.dtype
 
@@ -102,8 +107,8 @@ def new_block(address: int, size: int) -> Array:
     return root
 
 
-def new_peer_view(address: int, size: int, own: Block | None) -> Array:
-    root = PeerMemory(address, size, own).make_root()
+def new_peer_view(memory: PeerMemory) -> Array:
+    root = memory.make_root()
     suspect.add(id(root))
     return root
 

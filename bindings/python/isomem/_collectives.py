@@ -8,43 +8,58 @@ from collections.abc import Sequence
 import numpy as np
 
 from isomem import capi
-from isomem._library import refuse_in_signal_handler
+from isomem._enqueued import Work, routine
+from isomem._library import refuse_in_callback
 from isomem._operands import (
     address_of,
     counted,
-    deliver,
     every,
     local,
-    packed,
     paired_count,
     require_room,
     require_same_dtype,
-    room_in,
 )
-from isomem._teams import Members, Team, members_of, with_barrier
+from isomem._packing import deliver, packed, room_in
+from isomem._streams import AnyStream, work_on
+from isomem._teams import Members, Team, members_of, quiet, with_barrier
 from isomem._threads import collectively
 from isomem._types import Array, Buffer
 
 _BYTES = capi.SHMEMX_TYPE_UINT8
 
 
-def barrier_all() -> None:
+def barrier_all(stream: AnyStream | None = None) -> None:
     """Completes the operations of the default context, and waits for all PEs."""
-    with_barrier(capi.shmem_barrier_all)
+    if stream is None:
+        with_barrier(capi.shmem_barrier_all)
+    else:
+        barrier(None, stream)
 
 
-def sync_all() -> None:
+def barrier(team: Team | None = None, stream: AnyStream | None = None) -> None:
+    """Completes the operations of the default context, and waits for all members of a team."""
+    members = members_of(team)
+    with work_on(stream) as work:
+        if work is None:
+            quiet()
+        members.call(routine("shmem_team_sync" if work is None else "shmemx_barrier", work))
+
+
+def sync_all(stream: AnyStream | None = None) -> None:
     """Waits for all PEs. It completes no puts or atomics."""
-    collectively(capi.SHMEM_TEAM_WORLD, capi.shmem_sync_all)
+    with work_on(stream) as work:
+        collectively(capi.SHMEM_TEAM_WORLD, routine("shmem_sync_all", work))
 
 
-def sync(team: Team | None = None) -> None:
+def sync(team: Team | None = None, stream: AnyStream | None = None) -> None:
     """Waits for all members of a team. It completes no puts or atomics."""
-    members_of(team).call(capi.shmem_team_sync)
+    with work_on(stream) as work:
+        members_of(team).call(routine("shmem_team_sync", work))
 
 
-def _operands(target: Buffer, source: Buffer) -> tuple[Array, Array]:
-    result, own = local(target, "target", written=True), packed(local(source, "source"))
+def operands(target: Buffer, source: Buffer, work: Work | None = None) -> tuple[Array, Array]:
+    result = local(target, "target", written=True, work=work)
+    own = packed(local(source, "source", work=work), work)
     require_same_dtype(result, own)
     return result, own
 
@@ -67,23 +82,33 @@ def blocks_of(array: Array, name: str, size: int | None, members: Members) -> in
 
 
 def broadcast(
-    target: Buffer, source: Buffer, root: int, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    root: int,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Copies the root's source to the target of every member, the root included."""
-    (result, own), members = _operands(target, source), members_of(team)
-    count, root = paired_count(result, own, size), members.require(root, "root")
-    room = room_in(result, count)
-    members.call(
-        capi.shmem_broadcastmem, address_of(room), address_of(own), count * own.itemsize, root
-    )
-    deliver(result, room)
+    with work_on(stream) as work:
+        (result, own), members = operands(target, source, work), members_of(team)
+        count, root = paired_count(result, own, size), members.require(root, "root")
+        room = room_in(result, count, work)
+        members.call(
+            routine("shmem_broadcastmem", work),
+            address_of(room),
+            address_of(own),
+            count * own.itemsize,
+            root,
+        )
+        deliver(result, room)
 
 
 def collect(
     target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
 ) -> None:
     """Gives every member all sources, of any sizes, one after another."""
-    (result, own), members = _operands(target, source), members_of(team)
+    (result, own), members = operands(target, source), members_of(team)
     size = _leading(own, "source", size) * own.itemsize
     # The library cannot know how much the target holds, so the total must be known first.
     total = ctypes.c_size_t(size)
@@ -97,27 +122,47 @@ def collect(
 
 
 def fcollect(
-    target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Gives every member all sources, of one size, one after another."""
-    (result, own), members = _operands(target, source), members_of(team)
-    count = _leading(own, "source", size)
-    require_room(result, "target", count * members.size)
-    room = room_in(result, count * members.size)
-    members.call(capi.shmem_fcollectmem, address_of(room), address_of(own), count * own.itemsize)
-    deliver(result, room)
+    with work_on(stream) as work:
+        (result, own), members = operands(target, source, work), members_of(team)
+        count = _leading(own, "source", size)
+        require_room(result, "target", count * members.size)
+        room = room_in(result, count * members.size, work)
+        members.call(
+            routine("shmem_fcollectmem", work),
+            address_of(room),
+            address_of(own),
+            count * own.itemsize,
+        )
+        deliver(result, room)
 
 
 def alltoall(
-    target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Makes block j of member i's source block i of member j's target. `size` is a block's."""
-    (result, own), members = _operands(target, source), members_of(team)
-    count = blocks_of(own, "source", size, members)
-    require_room(result, "target", count * members.size)
-    room = room_in(result, count * members.size)
-    members.call(capi.shmem_alltoallmem, address_of(room), address_of(own), count * own.itemsize)
-    deliver(result, room)
+    with work_on(stream) as work:
+        (result, own), members = operands(target, source, work), members_of(team)
+        count = blocks_of(own, "source", size, members)
+        require_room(result, "target", count * members.size)
+        room = room_in(result, count * members.size, work)
+        members.call(
+            routine("shmem_alltoallmem", work),
+            address_of(room),
+            address_of(own),
+            count * own.itemsize,
+        )
+        deliver(result, room)
 
 
 def alltoalls(
@@ -161,7 +206,7 @@ def alltoall_counts(
     team: Team | None = None,
 ) -> None:
     """An `alltoall` with a count for each member. Without offsets, the blocks follow each other."""
-    (result, own), members = _operands(target, source), members_of(team)
+    (result, own), members = operands(target, source), members_of(team)
     to = _layout(result, "target", target_counts, target_offsets, members)
     from_ = _layout(own, "source", source_counts, source_offsets, members)
     room = packed(result)  # with what lies between the blocks
@@ -189,7 +234,7 @@ def gather(
     members = members_of(team)
     is_root = members.require(root, "root") == capi.shmem_team_my_pe(members.handle)
     own = packed(local(source, "source"))
-    result, own = _operands(target if is_root else np.empty(0, own.dtype), own)
+    result, own = operands(target if is_root else np.empty(0, own.dtype), own)
     count = _leading(own, "source", size)
     require_room(result, "target", count * members.size * is_root)
     room = room_in(result, count * members.size)
@@ -210,7 +255,7 @@ def scatter(
     members = members_of(team)
     is_root = members.require(root, "root") == capi.shmem_team_my_pe(members.handle)
     result = local(target, "target", written=True)
-    result, own = _operands(result, source if is_root else np.empty(0, result.dtype))
+    result, own = operands(result, source if is_root else np.empty(0, result.dtype))
     count = _leading(result, "target", size)
     if is_root and size is None and own.size != count * members.size:
         raise ValueError(
@@ -226,7 +271,7 @@ def scatter(
 
 def send(source: Buffer, pe: int, size: int | None = None, team: Team | None = None) -> None:
     """Sends a message to a member. One of more than 4 KiB waits to be received."""
-    refuse_in_signal_handler()
+    refuse_in_callback()
     own, members = packed(local(source, "source")), members_of(team)
     size = _leading(own, "source", size) * own.itemsize
     capi.shmemx_send(members.handle, address_of(own), size, members.require(pe, "PE"), _BYTES)
@@ -234,7 +279,7 @@ def send(source: Buffer, pe: int, size: int | None = None, team: Team | None = N
 
 def recv(target: Buffer, pe: int, size: int | None = None, team: Team | None = None) -> None:
     """Receives a member's next message, which must be of that size."""
-    refuse_in_signal_handler()
+    refuse_in_callback()
     result, members = local(target, "target", written=True), members_of(team)
     count, pe = _leading(result, "target", size), members.require(pe, "PE")
     room = room_in(result, count)

@@ -1,16 +1,18 @@
-"""Views the memory of a DLPack producer. NumPy's own reader has no bfloat16, and cannot write."""
+"""Reads and makes DLPack capsules. NumPy alone knows no bfloat16 and no GPU, and cannot write."""
 
 import ctypes
 from typing import Any
 
 import numpy as np
 
-from isomem._types import Array, bfloat16
+from isomem._types import Array, Described, Opaque, bfloat16, name_of
 
-_HOST_DEVICES = (1, 3, 11)  # ordinary memory, and that pinned by CUDA or ROCm
+CPU, CUDA = 1, 2
+GPUS = (CUDA, 13)  # with managed memory
+_HOST_DEVICES = (CPU, 3, 11)  # ordinary memory, and that pinned by CUDA or ROCm
 _KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
-_BFLOAT = 4
-_READ_ONLY_OR_COPIED = 0b11
+_BFLOAT, _BOOL = 4, 6
+_READ_ONLY, _COPIED = 1, 2
 
 
 class _Tensor(ctypes.Structure):
@@ -58,37 +60,59 @@ def _dtype_of(tensor: _Tensor) -> np.dtype[Any]:
     return np.dtype(f"{_KINDS[tensor.code]}{tensor.bits // 8}")
 
 
-class _Loan:
-    """The capsule is left unconsumed, so that it frees the tensor when the last view has gone."""
-
-    def __init__(self, capsule: object) -> None:
-        self._capsule = capsule
-        name = _name_of(capsule)
-        if name == b"dltensor":
-            tensor, is_read_only = _Tensor.from_address(_contents_of(capsule, name)), False
-        else:
-            whole = _Versioned.from_address(_contents_of(capsule, b"dltensor_versioned"))
-            if whole.major != 1:
-                raise TypeError(f"the tensor is of DLPack {whole.major}, and isomem reads only 1")
-            tensor, is_read_only = whole.tensor, bool(whole.flags & _READ_ONLY_OR_COPIED)
-        if tensor.device_type not in _HOST_DEVICES:
-            raise ValueError("the tensor is in a device's memory; move it to the CPU")
-        self.dtype = _dtype_of(tensor)
-        size, steps = self.dtype.itemsize, tensor.strides
-        self.__array_interface__ = {
-            "version": 3,
-            # An empty tensor may have no address, and NumPy wants one.
-            "data": (tensor.data + tensor.byte_offset or id(self), is_read_only),
-            "typestr": f"|V{size}",
-            "shape": tuple(tensor.shape[: tensor.ndim]),
-            "strides": tuple(size * step for step in steps[: tensor.ndim]) if steps else None,
-        }
+def _opened(capsule: object) -> tuple[_Tensor, _Versioned | None]:
+    name = _name_of(capsule)
+    if name == b"dltensor":
+        return _Tensor.from_address(_contents_of(capsule, name)), None
+    whole = _Versioned.from_address(_contents_of(capsule, b"dltensor_versioned"))
+    if whole.major != 1:
+        raise TypeError(f"the tensor is of DLPack {whole.major}, and isomem reads only 1")
+    return whole.tensor, whole
 
 
-def view_of(producer: Any) -> Array:
+def _exported(producer: Any, **options: object) -> object:
     try:
-        capsule = producer.__dlpack__(max_version=(1, 0))
+        return producer.__dlpack__(max_version=(1, 0), **options)
     except TypeError:
-        capsule = producer.__dlpack__()
-    loan = _Loan(capsule)
-    return np.asarray(loan).view(loan.dtype)
+        return producer.__dlpack__(**options)
+
+
+def view_of(producer: Any, stream: int | None) -> Array:
+    """With a stream, of a tensor on a GPU, which that stream's later work may use."""
+    capsule = _exported(producer) if stream is None else _exported(producer, stream=stream)
+    tensor, whole = _opened(capsule)
+    if tensor.device_type not in (_HOST_DEVICES if stream is None else GPUS):
+        raise ValueError(
+            f"the tensor is on a device of DLPack's type {tensor.device_type}; move it to the CPU"
+        )
+    dtype, steps = _dtype_of(tensor), tensor.strides
+    # The capsule is left unconsumed, so that it frees the tensor when the last view has gone.
+    view = Described(
+        capsule,
+        tensor.data + tensor.byte_offset,
+        whole is not None and bool(whole.flags & (_READ_ONLY | _COPIED)),
+        tuple(tensor.shape[: tensor.ndim]),
+        [dtype.itemsize * step for step in steps[: tensor.ndim]] if steps else None,
+        dtype,
+    ).view()
+    return view if stream is None else view.view(Opaque)
+
+
+def capsule_of(
+    array: Array, device: tuple[int, int], max_version: tuple[int, int] | None, *, is_copy: bool
+) -> object:
+    """It is NumPy's, amended: a deleter in Python could not run while the interpreter ends."""
+    dtype = array.dtype
+    code = _BFLOAT if name_of(dtype) == "bfloat16" else _BOOL if dtype.kind == "b" else None
+    plain: Any = np.asarray(array).view(dtype if code is None else f"u{dtype.itemsize}")
+    try:
+        capsule = _exported(plain) if max_version and max_version[0] >= 1 else plain.__dlpack__()
+    except (TypeError, RuntimeError) as cause:  # from an early NumPy
+        raise BufferError(str(cause)) from None
+    tensor, whole = _opened(capsule)
+    tensor.device_type, tensor.device_id = device
+    if code is not None:
+        tensor.code = code
+    if whole is not None and is_copy:
+        whole.flags |= _COPIED
+    return capsule

@@ -1,15 +1,17 @@
 """Ends worlds without pulling them from under a thread, and ends a failing job without a hang."""
 
+import atexit
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from types import TracebackType
 
-from isomem import _blocks, _interrupts, _pending
+from isomem import _blocks, _enqueued, _interrupts, _pending
 from isomem._errors import Error
-from isomem._library import refuse_in_signal_handler, waiting_at_most
+from isomem._library import refuse_in_callback, stream_threads, waiting_at_most
 from isomem._threads import require_no_callers
 
 _worlds: set[int] = set()  # those that have started and not ended
@@ -27,19 +29,25 @@ def _is_failing() -> bool:
 def end_world(
     world: int, finalize: Callable[[], object], uses_world: Callable[[threading.Thread], bool]
 ) -> None:
-    refuse_in_signal_handler()
-    require_no_callers("world", lambda thread, _: uses_world(thread))
+    refuse_in_callback()
+    exceptions = _enqueued.exceptions_of(world)
+    meet_to_finalize(lambda: _enqueued.finish_functions(world))  # they may still use its arrays
+    require_no_callers(
+        "world", lambda thread, _: uses_world(thread) and thread not in stream_threads
+    )
     _blocks.end_blocks("belongs to a world that has been finalized", world)
     try:
-        meet_to_finalize(finalize)
+        meet_to_finalize(finalize, has_failed=bool(exceptions))
     finally:
         _pending.forget_world(world)
+        _enqueued.forget_world(world)
         _worlds.discard(world)
+    _enqueued.raise_first(exceptions)
 
 
-def meet_to_finalize(finalize: Callable[[], object]) -> None:
+def meet_to_finalize(finalize: Callable[[], object], *, has_failed: bool = False) -> None:
     """The others may be waiting for a PE that is failing, and then will never come."""
-    is_failing = _is_failing()
+    is_failing = has_failed or _is_failing()
     with waiting_at_most(_interrupts.PATIENCE) if is_failing else nullcontext():
         try:
             finalize()
@@ -59,10 +67,19 @@ def _exit_now() -> None:
     os._exit(1)
 
 
+@atexit.register
+def _finish_streams() -> None:
+    try:
+        _enqueued.finish_for_exit()
+    except BaseException:  # an exit handler has no other way to set the status
+        traceback.print_exc()
+        _exit_now()
+
+
 def _has_others_to_join() -> bool:
     threads = [each for each in threading.enumerate() if each is not threading.current_thread()]
     processes = sys.modules.get("multiprocessing")
-    return not all(
+    return _enqueued.has_functions() or not all(
         each.daemon for each in threads + (processes.active_children() if processes else [])
     )
 
@@ -80,7 +97,7 @@ class _ExceptionWatch:
             self._hook, sys.excepthook = sys.excepthook, self
 
     def __call__(
-        self, kind: type[BaseException], error: BaseException, traceback: TracebackType | None
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
         # A program may also call the hook itself, to print an exception that it has caught.
         is_uncaught = error is getattr(sys, "last_value", None)
@@ -90,7 +107,7 @@ class _ExceptionWatch:
             timer = threading.Timer(_interrupts.PATIENCE, _exit_now)
             timer.daemon = True
             timer.start()
-        (self._hook or sys.__excepthook__)(kind, error, traceback)
+        (self._hook or sys.__excepthook__)(kind, error, trace)
 
 
 _watch = _ExceptionWatch()

@@ -2,6 +2,7 @@
 
 import atexit
 import ctypes
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +33,7 @@ _take_error = unchecked("shmemx_take_error", ctypes.c_int)
 _error_message = unchecked("shmemx_error_message", ctypes.c_char_p)
 _set_interrupt_check = unchecked("shmemx_set_interrupt_check")
 _signals = Check()
+stream_threads: set[threading.Thread] = set()  # those that are in a function on a stream
 
 # False unless a call on some thread has failed.
 failures = ctypes.c_int.from_address(unchecked("shmemx_error_counter", ctypes.c_size_t)())
@@ -86,12 +88,17 @@ def waiting_at_most(seconds: float) -> Iterator[None]:
         heed_signals()
 
 
-def refuse_in_signal_handler() -> None:
-    """For the calls that would upset a wait that is under way further up the stack."""
+def refuse_in_callback() -> None:
+    """For the calls that would upset a wait further up the stack, or the order of a stream."""
     if _signals.is_running and in_main_thread():
         raise MisuseError(
             "a signal handler that has interrupted a wait cannot make a collective call, destroy"
             " a context or finalize; raise an exception, and do that where it is caught"
+        )
+    if stream_threads and threading.current_thread() in stream_threads:
+        raise MisuseError(
+            "a function on a stream cannot make a collective call, send, receive, destroy or"
+            " finalize; make the call outside it"
         )
 
 

@@ -3,22 +3,38 @@
 import enum
 import math
 import operator
-from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, ParamSpec, Protocol, TypeAlias, overload
 
 import numpy as np
 import numpy.typing as npt
 
 from isomem import _blocks, capi
 from isomem._collectives import sync_all
+from isomem._devices import DeviceArray, values_of
+from isomem._enqueued import await_work_on
 from isomem._errors import ExhaustedError
 from isomem._library import last_error
-from isomem._operands import address_of, as_array, block_of, local, symmetric
+from isomem._operands import address_of, as_array, block_of, symmetric
+from isomem._packing import store
 from isomem._teams import Team, members_of, with_barrier
-from isomem._types import Array, Buffer, c_int, scalar
+from isomem._types import Array, Buffer, Opaque, c_int, scalar
 
 Shape: TypeAlias = int | Sequence[int]
 Order: TypeAlias = Literal["C", "F"]
+_Parameters = ParamSpec("_Parameters")
+
+
+class Maker(Protocol[_Parameters]):
+    @overload
+    def __call__(self, *args: Any, device: Literal[True], **kwargs: Any) -> DeviceArray: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Array: ...
+
+
+def maker(function: Callable[_Parameters, Any]) -> Maker[_Parameters]:
+    """Tells a type checker what `device=True` does to the result."""
+    return function  # type: ignore[return-value]
 
 
 class MALLOC(enum.IntFlag):
@@ -32,7 +48,15 @@ MALLOC_ATOMICS_REMOTE = MALLOC.ATOMICS_REMOTE
 MALLOC_SIGNAL_REMOTE = MALLOC.SIGNAL_REMOTE
 
 
-def _allocate(size: int, align: int | None, hints: int | None, clear: bool) -> Array:
+def _heap(device: bool) -> int:
+    if not isinstance(device, bool | np.bool_):
+        raise TypeError(f"device is {device!r}; give True for this PE's device, or False")
+    return capi.SHMEMX_MEM_DEVICE if device else capi.SHMEMX_MEM_HOST
+
+
+def _allocate(
+    size: int, align: int | None, hints: int | None, clear: bool, device: bool = False
+) -> Array:
     if align is not None and (operator.index(align) < 0 or align & (align - 1) or align >> 62):
         raise ValueError(f"align is {align}, which is not a power of two")
     if hints is not None and not 0 <= operator.index(hints) <= sum(MALLOC):
@@ -40,22 +64,27 @@ def _allocate(size: int, align: int | None, hints: int | None, clear: bool) -> A
     if size >> 63:
         raise ExhaustedError(f"cannot allocate {size} bytes")
     taken = size or 1  # so that an empty array is a block like any other
-    if align:
-        address = with_barrier(capi.shmem_align, align, taken)
-    elif clear:
-        address = with_barrier(capi.shmem_calloc, taken, 1)
+    name = "align" if align else "calloc" if clear else "malloc"
+    arguments = (align, taken) if align else (taken, 1) if clear else (taken,)
+    if _heap(device) == capi.SHMEMX_MEM_HOST:
+        address: int = with_barrier(getattr(capi, f"shmem_{name}"), *arguments)
     else:
-        address = with_barrier(capi.shmem_malloc, taken)
+        address = with_barrier(getattr(capi, f"shmemx_{name}_in"), _heap(device), *arguments)
     if not address:
         raise last_error(capi.SHMEMX_ERROR_EXHAUSTED)
     root = _blocks.new_block(address, size)
     if align and clear:
-        _filled(root, 0)
+        _filled(DeviceArray._of(root) if device else root, 0)
     return root
 
 
-def _filled(new: Array, values: Any) -> Array:
-    np.copyto(new, values, casting="unsafe")
+def _filled(new: Any, values: Any) -> Any:
+    if isinstance(new, DeviceArray):
+        new[...] = values
+    elif isinstance(values, Opaque):
+        store(new, values)
+    else:
+        np.copyto(new, values, casting="unsafe")
     sync_all()  # or a fast PE's put could be overwritten
     return new
 
@@ -94,6 +123,8 @@ def fromalloc(
 ) -> Array:
     """Views the memory from `alloc` as an array, by default of one dimension."""
     chosen, memory = _plain(dtype), symmetric(mem, "mem")
+    if isinstance(memory, Opaque):
+        raise TypeError("mem is on the device; use its own view and reshape")
     if (
         isinstance(mem, memoryview)
         and isinstance(mem.obj, np.ndarray)
@@ -104,6 +135,7 @@ def fromalloc(
     return memory.view(chosen).reshape(-1 if shape is None else shape, order=order)
 
 
+@maker
 def new_array(
     shape: Shape,
     dtype: npt.DTypeLike = float,
@@ -112,16 +144,22 @@ def new_array(
     align: int | None = None,
     hints: int | None = None,
     clear: bool = True,
-) -> Array:
-    """Makes a symmetric array, of zeros if `clear`. It lasts until `free` or `finalize`."""
+    device: bool = False,
+) -> Any:
+    """Makes a symmetric array, of zeros if `clear`. It lasts until `free` or `finalize`.
+
+    With `device`, here and in the other makers, it is a `DeviceArray` in the device heap.
+    """
     lengths, chosen = _lengths(shape), _plain(dtype)
     if order not in ("C", "F"):
         raise ValueError(f"order is {order!r}; give 'C' or 'F'")
-    root = _allocate(math.prod(lengths) * chosen.itemsize, align, hints, clear)
+    root = _allocate(math.prod(lengths) * chosen.itemsize, align, hints, clear, device)
     _blocks.note_dtype(root, chosen)
-    return np.ndarray(lengths, chosen, root, order=order)
+    made: Array = np.ndarray(lengths, chosen, root, order=order)
+    return DeviceArray._of(made) if device else made
 
 
+@maker
 def empty(
     shape: Shape,
     dtype: npt.DTypeLike = float,
@@ -129,11 +167,13 @@ def empty(
     *,
     align: int | None = None,
     hints: int | None = None,
-) -> Array:
+    device: bool = False,
+) -> Any:
     """Makes a symmetric array without setting its elements."""
-    return new_array(shape, dtype, order, align=align, hints=hints, clear=False)
+    return new_array(shape, dtype, order, align=align, hints=hints, device=device, clear=False)
 
 
+@maker
 def zeros(
     shape: Shape,
     dtype: npt.DTypeLike = float,
@@ -141,11 +181,13 @@ def zeros(
     *,
     align: int | None = None,
     hints: int | None = None,
-) -> Array:
+    device: bool = False,
+) -> Any:
     """Makes a symmetric array of zeros."""
-    return new_array(shape, dtype, order, align=align, hints=hints)
+    return new_array(shape, dtype, order, align=align, hints=hints, device=device)
 
 
+@maker
 def ones(
     shape: Shape,
     dtype: npt.DTypeLike = float,
@@ -153,11 +195,13 @@ def ones(
     *,
     align: int | None = None,
     hints: int | None = None,
-) -> Array:
+    device: bool = False,
+) -> Any:
     """Makes a symmetric array of ones."""
-    return full(shape, 1, np.dtype(dtype), order, align=align, hints=hints)
+    return full(shape, 1, np.dtype(dtype), order, align=align, hints=hints, device=device)
 
 
+@maker
 def full(
     shape: Shape,
     fill_value: npt.ArrayLike,
@@ -166,7 +210,8 @@ def full(
     *,
     align: int | None = None,
     hints: int | None = None,
-) -> Array:
+    device: bool = False,
+) -> Any:
     """Makes a symmetric array of one value, which may differ between PEs."""
     value, lengths = np.asarray(fill_value), _lengths(shape)
     if dtype is not None:
@@ -178,9 +223,12 @@ def full(
             )
         value, lengths = value.astype(chosen.base), lengths + chosen.shape
     values = np.broadcast_to(value, lengths)
-    return _filled(empty(lengths, value.dtype, order, align=align, hints=hints), values)
+    return _filled(
+        empty(lengths, value.dtype, order, align=align, hints=hints, device=device), values
+    )
 
 
+@maker
 def array(
     obj: Any,
     dtype: npt.DTypeLike | None = None,
@@ -188,22 +236,35 @@ def array(
     order: Literal["K", "A", "C", "F"] = "K",
     align: int | None = None,
     hints: int | None = None,
-) -> Array:
-    """Makes a symmetric copy of what `numpy.array` takes, or of a DLPack tensor."""
-    is_tensor = hasattr(obj, "__dlpack__") and not isinstance(obj, np.ndarray)
-    values = np.asarray(local(obj, "obj") if is_tensor else obj, dtype, order)
-    layout: Order = "F" if values.flags.fnc else "C"
-    return _filled(empty(values.shape, values.dtype, layout, align=align, hints=hints), values)
+    device: bool = False,
+) -> Any:
+    """Makes a symmetric copy of what `numpy.array` takes, or of any operand."""
+    values = values_of(
+        obj.numpy() if isinstance(obj, DeviceArray) and dtype is not None else obj, "obj"
+    )
+    if not isinstance(values, Opaque):
+        values = np.asarray(values, dtype, order)
+    elif dtype is not None and np.dtype(dtype) != values.dtype:
+        raise TypeError(f"obj is of {values.dtype} on a GPU; convert it there first")
+    layout: Order = "F" if order == "F" or (order != "C" and values.flags.fnc) else "C"
+    return _filled(
+        empty(values.shape, values.dtype, layout, align=align, hints=hints, device=device), values
+    )
 
 
 def free(mem: Buffer) -> None:
-    """Frees a symmetric array. Its views stay harmless to touch, but their contents are lost."""
+    """Frees a symmetric array. Its views stay harmless to touch, but their contents are lost.
+
+    It first waits for this PE's work on streams that uses the array.
+    """
     whole = as_array(mem, "the array")
     block = block_of(whole, "the array")
     if block is None or whole.nbytes != block.size:
         raise ValueError("only the whole of an array that isomem has made can be freed")
     if block.world != capi.shmemx_world_get_current():
         raise ValueError("the array belongs to another world; make that the current one first")
+
+    await_work_on(block)
 
     def release() -> None:
         block.mark_freed()
@@ -212,12 +273,18 @@ def free(mem: Buffer) -> None:
     with_barrier(release)
 
 
-def del_array(a: Array) -> None:
+def del_array(a: Buffer) -> None:
     """The same as `free`."""
     free(a)
 
 
-def ptr(target: Buffer, pe: int, team: Team | None = None) -> Array | None:
+@overload
+def ptr(target: DeviceArray, pe: int, team: Team | None = None) -> DeviceArray | None: ...
+@overload
+def ptr(target: Array, pe: int, team: Team | None = None) -> Array | None: ...
+@overload
+def ptr(target: Buffer, pe: int, team: Team | None = None) -> Any: ...
+def ptr(target: Buffer, pe: int, team: Team | None = None) -> Any:
     """A view of a symmetric array on another PE, or None if loads and stores cannot reach it."""
     own = symmetric(target, "target")
     members = members_of(team)
@@ -229,10 +296,11 @@ def ptr(target: Buffer, pe: int, team: Team | None = None) -> Array | None:
         start = first = end = block.address
     if not (mapped := capi.shmem_team_ptr(members.handle, start, pe)):
         return None
-    root = _blocks.new_peer_view(mapped, end - start, block)
+    peer = capi.shmem_team_translate_pe(members.handle, pe, capi.SHMEM_TEAM_WORLD)
+    root = _blocks.new_peer_view(_blocks.PeerMemory(mapped, end - start, block, start, peer))
     view: Array = np.ndarray(own.shape, own.dtype, root, first - start, own.strides)
     view.flags.writeable = own.flags.writeable
-    return view
+    return DeviceArray._of(view) if isinstance(own, Opaque) else view
 
 
 def addr_accessible(addr: Buffer, pe: int) -> bool:
@@ -246,16 +314,16 @@ def addr_accessible(addr: Buffer, pe: int) -> bool:
     return bool(capi.shmem_addr_accessible(address_of(view), c_int(pe, "PE")))
 
 
-def heap_base() -> int:
+def heap_base(*, device: bool = False) -> int:
     """The address at which this PE's heap starts."""
-    return capi.shmemx_heap_base(capi.SHMEMX_MEM_HOST)
+    return capi.shmemx_heap_base(_heap(device))
 
 
-def heap_size() -> int:
+def heap_size(*, device: bool = False) -> int:
     """The most bytes that the heap can hold."""
-    return capi.shmemx_heap_size(capi.SHMEMX_MEM_HOST)
+    return capi.shmemx_heap_size(_heap(device))
 
 
-def heap_used() -> int:
+def heap_used(*, device: bool = False) -> int:
     """The bytes in the arrays that have not been freed."""
-    return capi.shmemx_heap_used(capi.SHMEMX_MEM_HOST)
+    return capi.shmemx_heap_used(_heap(device))

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from isomem import _dlpack, capi
+from isomem import _foreign, capi
 from isomem._blocks import Block, PeerMemory, first_dtype_of, memory_of
-from isomem._types import Array, Buffer
+from isomem._enqueued import Work
+from isomem._types import Array, Buffer, Opaque, Wrapper
 
 # Gives a pointer to a writable, contiguous buffer, several times faster than NumPy does.
 pointer_to: Callable[[Any], Any] = (ctypes.c_char * 0).from_buffer
@@ -25,25 +26,29 @@ def address_of(array: Array) -> int:
         return array.ctypes.data
 
 
-def as_array(given: Buffer, name: str) -> Array:
+def as_array(given: Buffer, name: str, work: Work | None = None) -> Array:
     """A view, never a copy."""
     if isinstance(given, np.ndarray):
-        array = np.asarray(given)
+        array = given if type(given) is Opaque else np.asarray(given)
+    elif isinstance(given, Wrapper):
+        array = given._view
     elif isinstance(given, np.generic):
         array = np.asarray(given)
         array.flags.writeable = False
-    elif hasattr(given, "__dlpack__"):
-        array = _dlpack.view_of(given)
+    elif _foreign.is_foreign(given):
+        array = _foreign.view_of(given, name, work)
     else:
         try:
             array = np.asarray(memoryview(given))
         except TypeError:
             raise TypeError(
                 f"{name} is of type {type(given).__name__}; give an array, or anything else with"
-                " the buffer protocol or DLPack"
+                " the buffer protocol, DLPack or __cuda_array_interface__"
             ) from None
     if array.dtype.hasobject:
         raise TypeError(f"{name} holds Python objects, which mean nothing to another PE")
+    if work is not None:
+        work.uses(array)
     return array
 
 
@@ -72,16 +77,19 @@ def _require_writable(array: Array, name: str) -> None:
         )
 
 
-def local(given: Buffer, name: str, *, written: bool = False) -> Array:
+def local(given: Buffer, name: str, *, written: bool = False, work: Work | None = None) -> Array:
     """An operand that may be in any memory."""
-    array = as_array(given, name)
+    array = as_array(given, name, work)
     if written:
         _refuse_scalar(given, name)
         _require_writable(array, name)
     memory = memory_of(array)
     block = memory.own if isinstance(memory, PeerMemory) else memory
-    if isinstance(block, Block) and block.is_freed:
-        raise ValueError(f"{name} has been freed")
+    is_opaque = type(array) is Opaque
+    if isinstance(block, Block) and (block.is_freed or (is_opaque and not block.is_symmetric)):
+        raise ValueError(f"{name} {block.why_not_symmetric}")
+    if is_opaque:
+        capi.shmemx_device_kind()  # it may be another world's, and this one's device not yet open
     return array
 
 
@@ -99,9 +107,11 @@ def block_of(array: Array, name: str) -> Block | None:
     return None
 
 
-def symmetric(given: Buffer, name: str, *, written: bool = False) -> Array:
+def symmetric(
+    given: Buffer, name: str, *, written: bool = False, work: Work | None = None
+) -> Array:
     _refuse_scalar(given, name)
-    array = as_array(given, name)
+    array = as_array(given, name, work)
     block_of(array, name)
     if written:
         _require_writable(array, name)
@@ -165,24 +175,3 @@ def every(array: Array, step: int, name: str) -> Array:
     if array.ndim > 1 and not array.flags.c_contiguous:
         raise ValueError(f"{name} cannot step through an array that has strides of its own")
     return array.reshape(-1)[::step]
-
-
-def packed(array: Array) -> Array:
-    """The array if C can take it as it is, and else a copy."""
-    flags = array.flags
-    return array if flags.c_contiguous and flags.aligned else array.copy()
-
-
-def room_in(target: Array, count: int) -> Array:
-    """Where C can write the first elements of `target`. `deliver` must follow."""
-    flags = target.flags
-    return target if flags.c_contiguous and flags.aligned else np.empty(count, target.dtype)
-
-
-def deliver(target: Array, room: Array) -> None:
-    if room is target:
-        return
-    if room.size == target.size:
-        target[...] = room.reshape(target.shape)
-    else:
-        target.flat[: room.size] = room

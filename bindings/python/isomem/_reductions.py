@@ -5,17 +5,15 @@ from typing import Any
 import numpy as np
 
 from isomem import capi
-from isomem._collectives import blocks_of
+from isomem._collectives import blocks_of, operands
+from isomem._enqueued import routine
 from isomem._operands import (
     address_of,
-    deliver,
-    local,
-    packed,
     paired_count,
     require_room,
-    require_same_dtype,
-    room_in,
 )
+from isomem._packing import deliver, room_in
+from isomem._streams import AnyStream, work_on
 from isomem._teams import Team, members_of
 from isomem._types import Buffer, Named, name_of, typed
 
@@ -65,13 +63,17 @@ def reduce(
     op: OP | str = OP.SUM,
     size: int | None = None,
     team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Combines the members' sources element by element, and gives each member the result."""
-    result, own = local(target, "target", written=True), packed(local(source, "source"))
-    count, codes = paired_count(result, own, size), _codes(own.dtype, op)
-    room = room_in(result, count)
-    members_of(team).call(capi.shmemx_reduce, address_of(room), address_of(own), count, *codes)
-    deliver(result, room)
+    with work_on(stream) as work:
+        result, own = operands(target, source, work)
+        count, codes = paired_count(result, own, size), _codes(own.dtype, op)
+        room = room_in(result, count, work)
+        members_of(team).call(
+            routine("shmemx_reduce", work), address_of(room), address_of(own), count, *codes
+        )
+        deliver(result, room)
 
 
 def reduce_scatter(
@@ -80,20 +82,23 @@ def reduce_scatter(
     op: OP | str = OP.SUM,
     size: int | None = None,
     team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Reduces sources that hold a block of `size` for each member, and gives each its block."""
-    result, own = local(target, "target", written=True), packed(local(source, "source"))
-    members = members_of(team)
-    require_same_dtype(result, own)
-    count, codes = blocks_of(own, "source", size, members), _codes(own.dtype, op)
-    require_room(result, "target", count)
-    room = room_in(result, count)
-    members.call(capi.shmemx_reducescatter, address_of(room), address_of(own), count, *codes)
-    deliver(result, room)
+    with work_on(stream) as work:
+        result, own = operands(target, source, work)
+        members = members_of(team)
+        count, codes = blocks_of(own, "source", size, members), _codes(own.dtype, op)
+        require_room(result, "target", count)
+        room = room_in(result, count, work)
+        members.call(
+            routine("shmemx_reducescatter", work), address_of(room), address_of(own), count, *codes
+        )
+        deliver(result, room)
 
 
 def _scan(stem: str, target: Buffer, source: Buffer, size: int | None, team: Team | None) -> None:
-    result, own = local(target, "target", written=True), packed(local(source, "source"))
+    result, own = operands(target, source)
     count = paired_count(result, own, size)
     room = room_in(result, count)
     members_of(team).call(typed(stem, own.dtype), address_of(room), address_of(own), count)
@@ -115,56 +120,88 @@ def sum_exscan(
 
 
 def and_reduce(
-    target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Gives each member the bitwise and of all sources."""
-    reduce(target, source, OP.AND, size, team)
+    reduce(target, source, OP.AND, size, team, stream)
 
 
 def or_reduce(
-    target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Gives each member the bitwise or of all sources."""
-    reduce(target, source, OP.OR, size, team)
+    reduce(target, source, OP.OR, size, team, stream)
 
 
 def xor_reduce(
-    target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Gives each member the exclusive or of all sources."""
-    reduce(target, source, OP.XOR, size, team)
+    reduce(target, source, OP.XOR, size, team, stream)
 
 
 def max_reduce(
-    target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Gives each member the maximum of all sources."""
-    reduce(target, source, OP.MAX, size, team)
+    reduce(target, source, OP.MAX, size, team, stream)
 
 
 def min_reduce(
-    target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Gives each member the minimum of all sources."""
-    reduce(target, source, OP.MIN, size, team)
+    reduce(target, source, OP.MIN, size, team, stream)
 
 
 def sum_reduce(
-    target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Gives each member the sum of all sources."""
-    reduce(target, source, OP.SUM, size, team)
+    reduce(target, source, OP.SUM, size, team, stream)
 
 
 def prod_reduce(
-    target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Gives each member the product of all sources."""
-    reduce(target, source, OP.PROD, size, team)
+    reduce(target, source, OP.PROD, size, team, stream)
 
 
 def avg_reduce(
-    target: Buffer, source: Buffer, size: int | None = None, team: Team | None = None
+    target: Buffer,
+    source: Buffer,
+    size: int | None = None,
+    team: Team | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Gives each member the average of all sources."""
-    reduce(target, source, OP.AVG, size, team)
+    reduce(target, source, OP.AVG, size, team, stream)

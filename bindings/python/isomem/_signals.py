@@ -1,17 +1,19 @@
 """Signals, and puts that carry one."""
 
 import enum
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import numpy.typing as npt
 
 from isomem import _strided, capi
-from isomem._memory import free, zeros
+from isomem._enqueued import Work, routine
+from isomem._memory import free, maker, zeros
 from isomem._operands import address_of, single, symmetric
 from isomem._pending import Loan
+from isomem._streams import AnyStream, work_on
 from isomem._teams import Ctx, handle_of
-from isomem._transfers import put_operands
+from isomem._transfers import are_contiguous, put_operands
 from isomem._types import Array, Buffer, c_int, scalar
 from isomem._waits import Comparison, comparison
 
@@ -27,12 +29,13 @@ SIGNAL_SET = SIGNAL.SET
 SIGNAL_ADD = SIGNAL.ADD
 
 
-def new_signal(dtype: npt.DTypeLike = np.uint64) -> Array:
+@maker
+def new_signal(dtype: npt.DTypeLike = np.uint64, *, device: bool = False) -> Any:
     """Makes a signal: a symmetric array of one zero, of 64 or 32 bits. It is collective."""
-    return zeros(1, _signal_dtype(np.dtype(dtype)))
+    return zeros(1, _signal_dtype(np.dtype(dtype)), device=device)
 
 
-def del_signal(signal: Array) -> None:
+def del_signal(signal: Buffer) -> None:
     """Frees a signal. It is collective."""
     free(signal)
 
@@ -43,18 +46,18 @@ def _signal_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(f"u{dtype.itemsize}")
 
 
-def _word(signal: Buffer, *, written: bool = False) -> Array:
-    word = single(symmetric(signal, "signal", written=written), "signal")
+def _word(signal: Buffer, work: Work | None = None, *, written: bool = False) -> Array:
+    word = single(symmetric(signal, "signal", written=written, work=work), "signal")
     if not word.flags.aligned:
         raise ValueError("signal is not aligned to its size")
     return word.view(_signal_dtype(word.dtype))
 
 
-def _function(word: Array, name: str) -> Any:
+def _function(word: Array, name: str, work: Work | None = None) -> Any:
     """The C function of that name, or its twin for 32 bits."""
-    return getattr(
-        capi,
+    return routine(
         f"shmem_{name}" if word.itemsize == 8 else f"shmemx_{name.replace('signal', 'signal32')}",
+        work,
     )
 
 
@@ -64,53 +67,77 @@ def signal_fetch(signal: Buffer) -> int:
     return int(_function(word, "signal_fetch")(address_of(word)))
 
 
-def signal_wait_until(signal: Buffer, cmp: Comparison, value: int) -> int:
-    """Waits until this PE's signal meets a condition, and gives the value that did."""
-    word = _word(signal)
-    wait = _function(word, "signal_wait_until")
-    return int(wait(address_of(word), comparison(cmp), scalar(value, word.dtype)))
+@overload
+def signal_wait_until(signal: Buffer, cmp: Comparison, value: int, stream: None = None) -> int: ...
+@overload
+def signal_wait_until(
+    signal: Buffer, cmp: Comparison, value: int, stream: object
+) -> int | None: ...
+def signal_wait_until(
+    signal: Buffer, cmp: Comparison, value: int, stream: AnyStream | None = None
+) -> int | None:
+    """Waits until this PE's signal meets a condition, and gives the value that did.
+
+    With a `stream` it holds back only that stream, and gives None.
+    """
+    with work_on(stream) as work:
+        word = _word(signal, work)
+        wait = _function(word, "signal_wait_until", work)
+        seen: int | None = wait(address_of(word), comparison(cmp), scalar(value, word.dtype))
+    return seen
 
 
-def _update(verb: str, signal: Buffer, value: int, pe: int, ctx: Ctx | None) -> None:
-    word = _word(signal, written=True)
-    _function(word, f"ctx_signal_{verb}")(
-        handle_of(ctx), address_of(word), scalar(value, word.dtype), c_int(pe, "PE")
-    )
+def _update(
+    verb: str, signal: Buffer, value: int, pe: int, ctx: Ctx | None, stream: AnyStream
+) -> None:
+    with work_on(stream) as work:
+        word = _word(signal, work, written=True)
+        _function(word, f"ctx_signal_{verb}", work)(
+            handle_of(ctx), address_of(word), scalar(value, word.dtype), c_int(pe, "PE")
+        )
 
 
-def signal_set(signal: Buffer, value: int, pe: int, ctx: Ctx | None = None) -> None:
+def signal_set(
+    signal: Buffer, value: int, pe: int, ctx: Ctx | None = None, stream: AnyStream | None = None
+) -> None:
     """Stores a value in a PE's signal, atomically."""
-    _update("set", signal, value, pe, ctx)
+    _update("set", signal, value, pe, ctx, stream)
 
 
-def signal_add(signal: Buffer, value: int, pe: int, ctx: Ctx | None = None) -> None:
+def signal_add(
+    signal: Buffer, value: int, pe: int, ctx: Ctx | None = None, stream: AnyStream | None = None
+) -> None:
     """Adds a value to a PE's signal, atomically."""
-    _update("add", signal, value, pe, ctx)
+    _update("add", signal, value, pe, ctx, stream)
 
 
 def _put_signal(
-    operands: tuple[Array, Array, int],
+    target: Buffer,
+    source: Buffer,
     pe: int,
-    signal: Buffer,
-    value: int,
-    sigop: int,
+    trailer: tuple[Buffer, int, int],
+    size: int | None,
     ctx: Ctx | None,
+    stream: AnyStream,
     *,
     blocking: bool,
 ) -> None:
-    remote, own, count = operands
-    word, handle, pe = _word(signal, written=True), handle_of(ctx), c_int(pe, "PE")
-    update = (address_of(word), scalar(value, word.dtype), SIGNAL(sigop), pe)
-    if not remote.flags.c_contiguous:
-        _strided.put(handle, remote, own, count, pe)
-        capi.shmem_ctx_fence(handle)
-        count = 0
-    arguments = (handle, address_of(remote), address_of(own), count * own.itemsize, *update)
-    if blocking:
-        _function(word, "ctx_putmem_signal")(*arguments)
-    else:
-        with Loan(handle, own, remote):
-            _function(word, "ctx_putmem_signal_nbi")(*arguments)
+    (signal, value, sigop), handle, pe = trailer, handle_of(ctx), c_int(pe, "PE")
+    with work_on(stream) as work:
+        remote, own, count = put_operands(target, source, size, pe, work)
+        word = _word(signal, work, written=True)
+        update = (address_of(word), scalar(value, word.dtype), SIGNAL(sigop), pe)
+        if not are_contiguous(remote, own):
+            _strided.put(handle, remote, own, count, pe, work)
+            if work is None:  # on a stream, a signal follows the puts by itself
+                capi.shmem_ctx_fence(handle)
+            count = 0
+        arguments = (handle, address_of(remote), address_of(own), count * own.itemsize, *update)
+        if blocking or work is not None:
+            _function(word, "ctx_putmem_signal", work)(*arguments)
+        else:
+            with Loan(handle, own, remote):
+                _function(word, "ctx_putmem_signal_nbi")(*arguments)
 
 
 def put_signal(
@@ -122,9 +149,10 @@ def put_signal(
     sigop: SIGNAL,
     size: int | None = None,
     ctx: Ctx | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Puts, and then updates the PE's signal. Whoever sees the update also sees the data."""
-    _put_signal(put_operands(target, source, size), pe, signal, value, sigop, ctx, blocking=True)
+    _put_signal(target, source, pe, (signal, value, sigop), size, ctx, stream, blocking=True)
 
 
 def put_signal_nbi(
@@ -136,6 +164,7 @@ def put_signal_nbi(
     sigop: SIGNAL,
     size: int | None = None,
     ctx: Ctx | None = None,
+    stream: AnyStream | None = None,
 ) -> None:
     """Starts a `put_signal`. `source` is kept alive, and must not be changed, until a quiet."""
-    _put_signal(put_operands(target, source, size), pe, signal, value, sigop, ctx, blocking=False)
+    _put_signal(target, source, pe, (signal, value, sigop), size, ctx, stream, blocking=False)

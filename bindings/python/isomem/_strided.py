@@ -1,18 +1,19 @@
 """Copies between any view of a symmetric array and a local one, in as few calls as it can."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from isomem import capi
+from isomem._enqueued import Work, routine
 from isomem._operands import address_of
 from isomem._types import Array
 
 
 class Run(NamedTuple):
-    """Evenly spaced blocks of a symmetric array, in bytes."""
+    """Evenly spaced blocks of an array, in bytes."""
 
     address: int
     step: int
@@ -52,23 +53,64 @@ def _runs(array: Array) -> Iterator[Run]:
         yield Run(start + offset, step, size, blocks)
 
 
-def _each_run(remote: Array, own: Array, count: int, copy: Callable[[Run, int], None]) -> None:
-    address = address_of(own)
-    for part in _leading(remote, count):
-        for run in _runs(part):
-            copy(run, address)
+def _all_runs(array: Array, count: int) -> Iterator[Run]:
+    for part in _leading(array, count):
+        yield from _runs(part)
+
+
+class _Cursor:
+    """Hands out an array's bytes in order, as runs of any block size that divides its own."""
+
+    def __init__(self, array: Array, count: int) -> None:
+        self._runs = _all_runs(array, count)
+        self._begun: list[Run] = []  # the next one is last
+
+    def peek(self) -> Run | None:
+        if not self._begun:
+            self._begun.extend(itertools.islice(self._runs, 1))
+        return self._begun[-1] if self._begun else None
+
+    def take(self, blocks: int) -> Run:
+        run = self._begun.pop()
+        if blocks < run.blocks:
+            rest = run.address + blocks * run.step
+            self._begun.append(run._replace(address=rest, blocks=run.blocks - blocks))
+        return run._replace(blocks=blocks)
+
+    def cut(self, size: int) -> int:
+        """Makes the next run one of blocks of that size, and gives their number."""
+        if self._begun[-1].size != size:
+            block = self.take(1)
+            self._begun.append(Run(block.address, size, size, block.size // size))
+        return self._begun[-1].blocks
+
+
+def _pairs(remote: Array, own: Array, count: int) -> Iterator[tuple[Run, int, int]]:
+    """The runs of the remote array, each with the address and the step of its local blocks."""
+    if own.flags.c_contiguous:
+        address = address_of(own)
+        for run in _all_runs(remote, count):
+            yield run, address, run.size
             address += run.size * run.blocks
+        return
+    far, near = _Cursor(remote, count), _Cursor(own, count)
+    while (first := far.peek()) and (second := near.peek()):
+        size = math.gcd(first.size, second.size)
+        blocks = min(far.cut(size), near.cut(size))
+        yield far.take(blocks), *near.take(blocks)[:2]
 
 
-def put(ctx: int, target: Array, packed: Array, count: int, pe: int) -> None:
-    def copy(run: Run, own: int) -> None:
-        capi.shmem_ctx_ibput8(ctx, run.address, own, run.step, run.size, run.size, run.blocks, pe)
+def put(
+    ctx: int, target: Array, source: Array, count: int, pe: int, work: Work | None = None
+) -> None:
+    copy = routine("shmem_ctx_ibput8", work)
+    for run, address, step in _pairs(target, source, count):
+        copy(ctx, run.address, address, run.step, step, run.size, run.blocks, pe)
 
-    _each_run(target, packed, count, copy)
 
-
-def get(ctx: int, packed: Array, source: Array, count: int, pe: int) -> None:
-    def copy(run: Run, own: int) -> None:
-        capi.shmem_ctx_ibget8(ctx, own, run.address, run.size, run.step, run.size, run.blocks, pe)
-
-    _each_run(source, packed, count, copy)
+def get(
+    ctx: int, target: Array, source: Array, count: int, pe: int, work: Work | None = None
+) -> None:
+    copy = routine("shmem_ctx_ibget8", work)
+    for run, address, step in _pairs(source, target, count):
+        copy(ctx, address, run.address, step, run.step, run.size, run.blocks, pe)

@@ -10,8 +10,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from isomem import _pending, capi
+from isomem._enqueued import routine
 from isomem._errors import Error, MisuseError
-from isomem._library import last_error, refuse_in_signal_handler
+from isomem._library import last_error, refuse_in_callback
+from isomem._streams import AnyStream, work_on
 from isomem._threads import collectively, require_no_callers
 from isomem._types import c_int
 
@@ -64,7 +66,7 @@ class _Handle:
         """Completes its operations and makes it invalid. A predefined one stays as it is."""
         if self._is_constant:
             return
-        refuse_in_signal_handler()
+        refuse_in_callback()
         handle, self.handle = self.handle, 0  # first, so that no call begins after the check
         if handle in self._predefined:
             return
@@ -245,9 +247,10 @@ class Team(_Handle):
         """Makes a context on the team. It is not collective."""
         return Ctx.create(options, self)
 
-    def sync(self) -> None:
+    def sync(self, stream: AnyStream | None = None) -> None:
         """Waits for all members. It completes no puts or atomics."""
-        members_of(self).call(capi.shmem_team_sync)
+        with work_on(stream) as work:
+            members_of(self).call(routine("shmem_team_sync", work))
 
 
 CTX_DEFAULT = Ctx._constant(capi.SHMEM_CTX_DEFAULT)
@@ -271,11 +274,11 @@ class Members(NamedTuple):
         return collectively(self.handle, collective, self.handle, *arguments)
 
 
-def with_barrier(routine: Callable[..., _Result], *arguments: int) -> _Result:
+def with_barrier(collective: Callable[..., _Result], *arguments: int) -> _Result:
     """Calls a collective of all PEs that completes the operations of the default context."""
     return collectively(
         capi.SHMEM_TEAM_WORLD,
-        lambda: _pending.completing(capi.SHMEM_CTX_DEFAULT, routine, *arguments),
+        lambda: _pending.completing(capi.SHMEM_CTX_DEFAULT, collective, *arguments),
     )
 
 
@@ -301,10 +304,17 @@ def fence(ctx: Ctx | None = None) -> None:
     capi.shmem_ctx_fence(handle_of(ctx))
 
 
-def quiet(ctx: Ctx | None = None) -> None:
-    """Completes all operations of the context, non-blocking gets included."""
+def quiet(ctx: Ctx | None = None, stream: AnyStream | None = None) -> None:
+    """Completes all operations of the context, non-blocking gets included.
+
+    On a `stream` it completes the puts and signals of that stream's earlier work.
+    """
     handle = handle_of(ctx)
-    _pending.completing(handle, capi.shmem_ctx_quiet, handle)
+    if stream is None:
+        _pending.completing(handle, capi.shmem_ctx_quiet, handle)
+    else:
+        with work_on(stream) as work:
+            routine("shmem_ctx_quiet", work)(handle)
 
 
 def pe_quiet(pes: Iterable[int], ctx: Ctx | None = None) -> None:

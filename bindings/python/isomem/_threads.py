@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from isomem import capi
 from isomem._errors import MisuseError
-from isomem._library import refuse_in_signal_handler
+from isomem._library import refuse_in_callback
 
 _Result = TypeVar("_Result")
 
@@ -19,10 +19,12 @@ _USING = {
     for name in (
         "atomics",
         "collectives",
+        "devices",
         "locks",
         "memory",
         "reductions",
         "signals",
+        "streams",
         "teams",
         "transfers",
         "waits",
@@ -36,7 +38,7 @@ os.register_at_fork(after_in_child=_in_collective.clear)
 
 def collectively(team: int, routine: Callable[..., _Result], *arguments: object) -> _Result:
     """Calls a collective of a team. Taking turns would not do: other PEs might take other turns."""
-    refuse_in_signal_handler()
+    refuse_in_callback()
     is_predefined = team in (capi.SHMEM_TEAM_WORLD, capi.SHMEM_TEAM_SHARED)
     key = (team, capi.shmemx_world_get_current() if is_predefined else 0)
     caller = threading.get_ident()

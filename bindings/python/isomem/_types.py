@@ -3,6 +3,7 @@
 import ctypes
 import enum
 import operator
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -12,12 +13,58 @@ import numpy.typing as npt
 from isomem import capi
 
 Array: TypeAlias = npt.NDArray[Any]
-Buffer: TypeAlias = Any  # an array, or anything with the buffer protocol or DLPack
+Buffer: TypeAlias = Any  # any array, or anything with the buffer protocol
 Number: TypeAlias = int | float | np.number[Any]
 
 bfloat16: np.dtype[Any] = np.dtype([("bfloat16", np.uint16)])
 
 INT_MAX = 2**31 - 1
+
+
+class Opaque(np.ndarray[tuple[int, ...], np.dtype[Any]]):
+    """A view of a device's memory, with which NumPy works out addresses and shapes.
+
+    Nothing may read or write its elements, so it never leaves the package.
+    """
+
+    def __repr__(self) -> str:  # a debugger may print the variables of any frame
+        return f"<device memory of {self.dtype}, shape {self.shape}>"
+
+    __str__ = __repr__
+
+
+class Wrapper:
+    """What a program gets in place of an `Opaque`."""
+
+    _view: Opaque
+
+
+class Described:
+    """Elements at an address, which stay there for as long as their owner lives."""
+
+    def __init__(
+        self,
+        owner: object,
+        address: int,
+        is_read_only: bool,
+        shape: tuple[int, ...],
+        strides: Sequence[int] | None,
+        dtype: np.dtype[Any],
+    ) -> None:
+        if not address and 0 not in shape:
+            raise ValueError(f"an array of the shape {shape} has no address")
+        self._owner, self._dtype = owner, dtype
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (address or id(self), bool(is_read_only)),  # NumPy wants one even if empty
+            "typestr": f"|V{dtype.itemsize}",
+            "shape": shape,
+            "strides": None if strides is None else tuple(strides),
+        }
+
+    def view(self) -> Array:
+        return np.asarray(self).view(self._dtype)
+
 
 _NAMES: dict[np.dtype[Any], str] = {
     **{np.dtype(name): name for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")},

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
 from isomem import _ending, capi
-from isomem._library import heed_signals, refuse_in_signal_handler, require_success
+from isomem._library import heed_signals, refuse_in_callback, require_success
 from isomem._meeting import Options, Request
 from isomem._types import c_int
 
@@ -101,7 +101,7 @@ def init_thread(requested: THREAD = THREAD.MULTIPLE) -> THREAD:
 
 def finalize() -> None:
     """Undoes one `init`, and waits for all PEs. A program that exits with status 0 need not."""
-    refuse_in_signal_handler()
+    refuse_in_callback()
     world = capi.shmemx_world_get_current()
     if not is_initialized():
         capi.shmem_finalize()  # which says what is wrong, if anything is
