@@ -59,13 +59,13 @@ void unmap(Range range) {
 
 }  // namespace
 
-void add(const void* start, std::size_t size) {
+void add(const void* start, std::size_t size, bool is_on_gpu) {
     const Range range = range_of(start, size);
     if (start == nullptr || range.second <= range.first) {
         fail(Fault::misuse, "there are no ", size, " bytes at ", start, " to hold");
     }
     const Range pages = pages_of(range);
-    if (madvise(start_of(pages), pages.second - pages.first, MADV_DOFORK) != 0) {
+    if (!is_on_gpu && madvise(start_of(pages), pages.second - pages.first, MADV_DOFORK) != 0) {
         fail_with_errno("cannot hold ", size, " bytes at ", start);
     }
     const std::lock_guard lock(ledger().mutex);

@@ -6,7 +6,8 @@
 namespace isomem::held {
 
 /// Holds are counted, and any thread may call any of these at any time.
-void add(const void* start, std::size_t size);
+/// Pages of the host then stay in a forked child too, while a GPU's are its driver's business.
+void add(const void* start, std::size_t size, bool is_on_gpu = false);
 
 /// Fails unless there is such a hold.
 void remove(const void* start, std::size_t size);

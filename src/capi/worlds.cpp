@@ -6,6 +6,7 @@
 #include "base/held.hpp"
 #include "capi/attributes.hpp"
 #include "capi/memory.hpp"
+#include "core/device/host_copy.hpp"
 
 namespace isomem::capi {
 namespace {
@@ -101,7 +102,10 @@ int world_finalize(Routine routine, shmemx_world_t world) noexcept {
 }
 
 int heap_hold(Routine routine, const void* start, std::size_t size) noexcept {
-    return by_value(routine, [&] { held::add(start, size); });
+    return by_value(routine, [&] {
+        World* const world = current_world();
+        held::add(start, size, world != nullptr && is_opaque(world->runtime(), start));
+    });
 }
 
 int heap_release(Routine routine, const void* start, std::size_t size) noexcept {

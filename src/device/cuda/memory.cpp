@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 
+#include <list>
+#include <mutex>
 #include <vector>
 
+#include "base/held.hpp"
 #include "device/cuda/survey.hpp"
 
 namespace isomem::cuda {
@@ -45,6 +48,8 @@ public:
     }
 
     [[nodiscard]] std::byte* base() const override { return pointer_to(base_); }
+
+    [[nodiscard]] bool is_held() const { return held::any_in(base(), capacity_); }
 
     Descriptor grow(std::size_t bytes) override {
         const Current current(gpu_);
@@ -110,10 +115,21 @@ private:
     std::vector<std::size_t> chunks_;
 };
 
+/// Ends a range, and the earlier ones whose holds have gone. The release of a hold cannot do that,
+/// since unmapping may wait for kernels.
+void end_unless_held(Range* range) {
+    static constinit std::mutex mutex;
+    static auto& kept = *new std::list<std::unique_ptr<Range>>;
+    const std::lock_guard lock(mutex);
+    if (range != nullptr) kept.emplace_back(range);
+    kept.remove_if([](const auto& each) { return !each->is_held(); });
+}
+
 }  // namespace
 
 std::shared_ptr<DeviceRange> reserve_range(const Gpu& gpu, std::size_t bytes, std::size_t granule) {
-    return std::make_shared<Range>(gpu, bytes, granule);
+    end_unless_held(nullptr);
+    return {new Range(gpu, bytes, granule), end_unless_held};
 }
 
 bool grant_access(const Gpu& gpu, std::span<std::byte> chunk) {
