@@ -70,6 +70,15 @@ def test_group(isomem, model, group, way):
     assert_group_passed(done, group)
 
 
+@pytest.mark.plain_only
+@pytest.mark.parametrize("way", ["one_gpu", "tcp"])
+def test_python(isomem, model, way):
+    pytest.importorskip("numpy")
+    checks = (ROOT / "test/python/checks.py", "devices", "streams", "gpu")
+    done = isomem.python(2, *checks, env=model | WAYS[way], timeout=240)
+    assert "ok check_an_exported_array_outlives_its_world" in success(done)
+
+
 # `make check-threads` runs this. Of the three PEs, two share a GPU and a context.
 @pytest.mark.plain_only
 @GROUPS

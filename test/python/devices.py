@@ -14,6 +14,12 @@ def on_device(values, dtype=None):
     return isomem.array(values, dtype, device=True)
 
 
+def check_the_handle_for_kernels(job):
+    handle = isomem.device_handle()
+    assert len(handle) == 64 and handle == isomem.device_handle()
+    same(np.frombuffer(handle, "i4")[2:4], [job.me, job.size])
+
+
 def check_each_maker_takes_the_device_heap(job):
     on_host, before = isomem.heap_used(), isomem.heap_used(device=True)
     made = {

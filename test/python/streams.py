@@ -1,6 +1,7 @@
 """Streams and events, on either back end."""
 
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -102,6 +103,20 @@ def check_a_functions_exception_is_raised_once(job):
         with raises(isomem.MisuseError, "function on a stream"):
             event.record(stream).synchronize()
     stream.destroy()
+
+
+def check_threads_make_share_and_destroy_streams(job):
+    count = isomem.new_signal(device=True)
+
+    def add(_):
+        with isomem.Stream() as own:
+            for stream in (own, shared):
+                isomem.signal_add(count, 1, job.right, stream=stream)
+
+    with isomem.Stream() as shared, ThreadPoolExecutor(3) as pool:
+        list(pool.map(add, range(24)))
+    isomem.barrier_all()
+    assert isomem.signal_fetch(count) == 48
 
 
 def check_mistakes_leave_the_world_sound(job):

@@ -50,7 +50,7 @@ from isomem._collectives import (
     sync,
     sync_all,
 )
-from isomem._devices import DeviceArray, device_index, device_kind
+from isomem._devices import DeviceArray, device_handle, device_index, device_kind
 from isomem._errors import (
     BrokenError,
     DeadlineError,
@@ -293,6 +293,7 @@ __all__ = [
     "del_array",
     "del_lock",
     "del_signal",
+    "device_handle",
     "device_index",
     "device_kind",
     "empty",

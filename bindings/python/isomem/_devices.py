@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import operator
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ from isomem._enqueued import await_work_on, marks_on
 from isomem._operands import address_of, local, require_same_dtype
 from isomem._packing import on_host, store
 from isomem._streams import LEGACY_DEFAULT, resolved
+from isomem._threads import collectively
 from isomem._types import Array, Opaque, Wrapper
 
 
@@ -25,6 +27,19 @@ def device_kind() -> Literal["host", "cuda"]:
 def device_index() -> int:
     """The number of this PE's GPU, or 0 for the host. It is not collective."""
     return capi.shmemx_device_index()
+
+
+def device_handle() -> bytes:
+    """The isomem::device::Handle that a kernel takes by value. It lasts until `finalize`.
+
+    The call is collective unless the device heap has been opened by an allocation or by this.
+    """
+    handle = capi.shmemx_device_handle_t()
+    if capi.shmemx_heap_base(capi.SHMEMX_MEM_DEVICE):
+        capi.shmemx_device_handle(ctypes.byref(handle))
+    else:
+        collectively(capi.SHMEM_TEAM_WORLD, capi.shmemx_device_handle, ctypes.byref(handle))
+    return bytes(handle)
 
 
 def _basic(key: object) -> Any:

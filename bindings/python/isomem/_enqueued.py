@@ -60,6 +60,7 @@ class Ledger:
 
     def __init__(self, world: int) -> None:
         self.world = world
+        self.is_gpu = capi.shmemx_device_kind() == capi.SHMEMX_DEVICE_CUDA
         self.spare_events: list[int] = []
         self.unmarked: set[Work] = set()
         self.queues: dict[int, deque[Work]] = {}
@@ -84,6 +85,7 @@ class Ledger:
                 queue = self.queues.get(each)
                 while queue and queue[0].mark.is_passed():
                     done.append(queue.popleft())
+                    done[-1].unmark()
                 if not queue:
                     self.queues.pop(each, None)
 
@@ -113,8 +115,6 @@ _exiting = threading.Event()
 
 def current_ledger() -> Ledger:
     world = capi.shmemx_world_get_current()
-    if world not in _ledgers:
-        capi.shmemx_device_kind()  # which says what is wrong, if there is no world or device
     return _ledgers.get(world) or _ledgers.setdefault(world, Ledger(world))
 
 
@@ -138,6 +138,7 @@ class Work:
     """Surrounds the calls that give one operation to a stream."""
 
     mark: Mark
+    stream = 0  # `Stream.destroy` may meet one that another thread is still making
 
     def __init__(self, ledger: Ledger, stream: int, owner: object) -> None:
         self.ledger, self.stream = ledger, stream
@@ -168,6 +169,12 @@ class Work:
         except Error:
             del _functions[self.function]
             raise
+
+    def unmark(self) -> None:
+        key = (self.ledger.world, self.stream)
+        for memory in self._memories:
+            if memory.marks.get(key) is self.mark:
+                del memory.marks[key]
 
     def __enter__(self) -> Self:
         self.ledger.retire(self.stream if self.stream in self.ledger.queues else None)

@@ -36,7 +36,10 @@ def _handle_in(stream: AnyStream) -> Any:
 def resolved(stream: AnyStream) -> tuple[Ledger, int]:
     """Checks it, since in a collective the library's own check would break the world."""
     if isinstance(stream, Stream):
-        return stream._resolved()
+        ledger, handle = stream._resolved()
+        if ledger.is_gpu and handle:
+            capi.shmemx_stream_test(handle)  # which refuses one that is being captured
+        return ledger, handle
     given = _handle_in(stream)
     if isinstance(given, bool) or not hasattr(given, "__index__"):
         raise TypeError(
@@ -62,6 +65,8 @@ class Stream:
     Without an argument it is a new one, which lasts until `destroy`, the end of a `with`, or
     `finalize`. Otherwise it is another name for anything that `stream=` takes; 0 is the default.
     """
+
+    _handle = 0  # `destroy` may meet a stream that another thread is still making
 
     def __init__(self, other: AnyStream | None = None) -> None:
         self._other, self._is_destroyed = other, False
@@ -107,7 +112,7 @@ class Stream:
         It may put, get and wait for words, but not call a collective or wait for a stream.
         """
         bound = partial(function, *args, **kwargs)
-        with Work(*self._resolved(), self) as work:
+        with Work(*resolved(self), self) as work:
             work.call(bound)
 
     def wait_event(self, event: Event) -> None:
@@ -130,7 +135,7 @@ class Stream:
 
         def is_affected(each: object) -> bool:
             if isinstance(each, Stream):
-                return each._handle == self._handle
+                return each is self or (each._handle == self._handle and not each._is_destroyed)
             return isinstance(each, Work) and each.stream == self._handle
 
         try:
@@ -145,7 +150,7 @@ class Stream:
     @property
     def __cuda_stream__(self) -> Callable[[], tuple[int, int]]:
         handle = self.handle
-        if capi.shmemx_device_kind() != capi.SHMEMX_DEVICE_CUDA:
+        if not self._ledger.is_gpu:
             raise AttributeError("the device is the host, so this is no CUDA stream")
         return lambda: (0, handle)
 

@@ -41,13 +41,14 @@ class _Handle:
 
     _predefined: ClassVar[tuple[int, ...]]
     _is_constant = False
+    handle = _ends_with = 0  # `destroy` may meet one that another thread is still making
 
     def __init__(self, other: Self | None = None) -> None:
         """Makes another name for `other`, or an invalid one."""
         if other is not None and not isinstance(other, type(self)):
             raise TypeError(f"expected a {type(self).__name__} or None, not {type(other).__name__}")
-        self.handle: int = 0 if other is None else other.handle
-        self._ends_with: int = 0 if other is None else other._ends_with  # a context's team
+        self.handle = 0 if other is None else other.handle
+        self._ends_with = 0 if other is None else other._ends_with  # a context's team
 
     @classmethod
     def from_handle(cls, handle: int) -> Self:
