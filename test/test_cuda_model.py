@@ -102,6 +102,17 @@ def test_the_choice_of_gpu_and_route(run, how, peers, gpus, route):
     assert success(run("choice", how, MODEL_PEERS=peers)) == lines
 
 
+@pytest.mark.plain_only
+@pytest.mark.parametrize("way", ["tcp", "no_peers"])
+def test_the_proxy_moves_memory_that_the_cpu_cannot_touch(isomem, model, way):
+    flags = [*shlex.split(isomem.settings["CUDA_CFLAGS"]), "-O0"]
+    driver = f"{model['LD_LIBRARY_PATH']}/libcuda.so.1"
+    program = isomem.compile("test/programs/cuda_proxy.cpp", *flags, driver)
+    first, second = success(isomem.run(2, program, env=model | WAYS[way]))
+    assert first == second
+    assert_names(first, "compiled for the CPU", "ISOMEM_DEVICE=host")
+
+
 def test_more_pes_than_gpus_take_turns(run):
     lines = ["0 takes 0 and stages", "1 takes 1 and stages", "2 takes 0 and maps"]
     assert success(run("choice", "none", pes=3, MODEL_PEERS="none")) == lines

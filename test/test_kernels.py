@@ -111,10 +111,10 @@ class TestMistakes:
 
 @pytest.fixture(scope="module")
 def nvcc(isomem):
-    if not isomem.settings.get("NVCC"):
+    if not isomem.settings["NVCC"]:
         pytest.skip("nvcc was not found")
     flags = ["-x", "cu", "-std=c++17", "-arch=sm_80", "-Werror", "all-warnings"]
-    flags += shlex.split(isomem.settings.get("NVCCFLAGS", ""))
+    flags += shlex.split(isomem.settings["NVCCFLAGS"])
     return [isomem.settings["NVCC"], *flags, "-I", isomem.folder("includedir")]
 
 
