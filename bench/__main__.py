@@ -8,7 +8,17 @@ from pathlib import Path
 
 from . import contenders
 from .contenders import FLOOR, OURS, Contender, RunError, note
-from .measurements import BASELINES, JOBS, METRICS, PYTHON, cpus, time_operations, time_python
+from .measurements import (
+    BASELINES,
+    JOBS,
+    METRICS,
+    ON_DEVICE,
+    PYTHON,
+    cpus,
+    time_device,
+    time_operations,
+    time_python,
+)
 from .report import table
 from .samples import Results, Sample
 
@@ -65,6 +75,8 @@ def _measure(field: list[Contender], arguments: argparse.Namespace) -> Results:
     runs += [job.run for job in JOBS if set(job.metrics) & set(metrics)]
     if set(PYTHON) & set(metrics):
         runs.append(partial(time_python, prefix=arguments.isomem.resolve(), scale=scale))
+    if set(ON_DEVICE) & set(metrics):
+        runs.append(partial(time_device, metrics=metrics, scale=scale))
     turns = [(run, contender) for run in runs for contender in field]
     results = Results()
     for number in range(1, rounds + 1):

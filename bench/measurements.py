@@ -57,6 +57,9 @@ TCP_OPERATIONS = [
 
 PYTHON = ["python_ctypes_call", "python_put_8B", "python_c_put_1MiB", "python_put_1MiB"]
 
+ON_STREAMS = ["stream_enqueue", "device_put_1MiB", "stream_put_1MiB"]
+ON_DEVICE = [*ON_STREAMS, "proxy_request"]
+
 # Open MPI serves nothing while a target computes, and sends a strided put word by word.
 _OURS_ALONE = {*OPERATIONS, *TCP_BUSY, "tcp_iput_1024x8B"} - set(COMPARED)
 
@@ -68,7 +71,11 @@ BASELINES = {
     "python_put_8B": "python_ctypes_call",
     "python_put_1MiB": "python_c_put_1MiB",
     "tcp_iput_1024x8B": "tcp_put_8KiB",
+    "stream_put_1MiB": "device_put_1MiB",
 }
+
+
+_built: set[Path] = set()
 
 
 def cpus() -> list[int]:
@@ -112,6 +119,26 @@ def time_python(contender: Contender, prefix: Path, scale: float) -> dict[str, S
     program = (interpreter, sources / "python_bench.py", loop, str(scale))
     settings = {"PYTHONPATH": str(package.parents[1])}
     return parse(execute([prefix / "bin" / "oshrun", "-n", "2", *program], settings=settings))
+
+
+def time_device(contender: Contender, metrics: list[str], scale: float) -> dict[str, Sample]:
+    """On the host back end. The proxy serves only PEs that are not mapped, so it needs TCP."""
+    if contender.name != OURS:
+        return {}
+    program, sources = contender.folder / "device_bench", Path(__file__).parent
+    if program not in _built:
+        files = (sources / "device_bench.c", sources / "proxy_kernel.cpp")
+        execute([*contender.compiler, *files, "-o", program, "-lstdc++", "-pthread"])
+        _built.add(program)
+    samples = {}
+    for tcp in (False, True):
+        if wanted := [
+            name for name in ON_DEVICE if name in metrics and (name in ON_STREAMS) != tcp
+        ]:
+            command = contender.command(program.name, 2, len(cpus())) + ["tcp"] * tcp
+            settings = {"ISOMEM_DEVICE": "host", **({"ISOMEM_TRANSPORTS": "tcp"} if tcp else {})}
+            samples |= parse(execute([*command, str(scale), "|".join(wanted)], settings=settings))
+    return samples
 
 
 @contextmanager
@@ -163,4 +190,5 @@ JOBS = (
     Job("wait_until", "wait_until", ("cpu", "delay")),
     Job("wait_in_barrier", "wait_in_barrier", ("cpu", "delay")),
 )
-METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics] + TCP_OPERATIONS + PYTHON
+METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics] + TCP_OPERATIONS
+METRICS += PYTHON + ON_DEVICE

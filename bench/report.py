@@ -56,6 +56,8 @@ _TARGETS = (
     Target(TCP_LONG_COLLECTIVES, Results.against_peer, 1.25),
     Target(["python_put_8B"], _against_own, 3),
     Target(["python_put_1MiB"], _against_own, 1.1),
+    Target(["stream_enqueue", "proxy_request"], Results.value, 200),
+    Target(["stream_put_1MiB"], _against_own, 1.15),
 )
 _TARGET_OF = {metric: target for target in _TARGETS for metric in target.metrics}
 _MEAN_LIMIT = 0.35

@@ -4,7 +4,16 @@ import pytest
 
 from bench import contenders
 from bench.contenders import FLOOR, OURS
-from bench.measurements import JOBS, METRICS, OPERATIONS, PYTHON, TCP_OPERATIONS, time_python
+from bench.measurements import (
+    JOBS,
+    METRICS,
+    ON_DEVICE,
+    OPERATIONS,
+    PYTHON,
+    TCP_OPERATIONS,
+    time_device,
+    time_python,
+)
 from bench.report import table
 from bench.samples import Results, Sample, parse
 
@@ -43,6 +52,13 @@ def test_the_python_benchmark_gives_its_metrics(isomem, tmp_path):
     ours = contenders.isomem(isomem.prefix, tmp_path)
     ours.folder.mkdir()
     assert list(time_python(ours, isomem.prefix, 0.001)) == PYTHON
+
+
+@pytest.mark.plain_only
+def test_the_device_benchmark_gives_its_metrics(isomem, tmp_path):
+    ours = contenders.isomem(isomem.prefix, tmp_path)
+    ours.folder.mkdir()
+    assert list(time_device(ours, METRICS, 0.001)) == ON_DEVICE
 
 
 def test_a_sample_is_dropped_if_the_cpus_moved_during_it():
