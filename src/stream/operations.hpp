@@ -43,7 +43,9 @@ public:
                       }),
                       &team] {
             task();
+            Doorbell& bell = team.runtime().health.bell();  // the team may go once the turn is over
             team.stream_turns().end();
+            bell.ring();
         });
     }
 

@@ -96,15 +96,17 @@ private:
 
 class HostStream final : public Stream {
 public:
-    HostStream(Doorbell& progress, HostEvents& events) : events_(events), worker_(progress) {}
+    HostStream(Doorbell& progress, HostEvents& events)
+        : progress_(progress), events_(events), worker_(progress) {}
 
     void call(Task task) override { worker_.add(std::move(task)); }
 
     void record(EventHandle event) override {
         events_.renew(event, [&](const HostEvents::Mark& mark) {
-            call([mark] {
+            call([mark, &progress = progress_] {
                 *mark = true;
                 mark->notify_all();
+                progress.ring();
             });
         });
     }
@@ -118,6 +120,7 @@ public:
     [[nodiscard]] bool is_idle() override { return worker_.is_idle(); }
 
 private:
+    Doorbell& progress_;
     HostEvents& events_;
     Worker worker_;
 };
