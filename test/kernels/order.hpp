@@ -5,7 +5,7 @@
 
 #include "trial.hpp"
 
-ISOMEM_KERNEL void pass_within_block(Trial trial, unsigned* visits) {
+static ISOMEM_KERNEL void pass_within_block(Trial trial, unsigned* visits) {
     auto* const shared = static_cast<unsigned*>(shared_memory());
     const unsigned own = thread_index();
     CHECK(thread_count() == 3 * warp_size && own == warp_index() * warp_size + lane_index());
@@ -34,7 +34,7 @@ inline void every_thread_runs_once_and_meets_its_groups(const Trial& trial) {
 }
 
 /// The first block can end only after the last.
-ISOMEM_KERNEL void take_turns_backwards(Trial trial, unsigned* turn) {
+static ISOMEM_KERNEL void take_turns_backwards(Trial trial, unsigned* turn) {
     if (thread_index() != 0) return;
     CHECK(wait_until(trial.world, turn, SHMEM_CMP_EQ, block_count() - 1 - block_index()));
     atomic_inc(trial.world, turn, trial.me);
@@ -66,7 +66,7 @@ inline void cooperative_blocks_run_together_or_are_refused(const Trial& trial) {
     REQUIRE(shmem_uint_g(turn, trial.me) == 12);
 }
 
-ISOMEM_KERNEL void tell_everyone(Trial trial, int* words) {
+static ISOMEM_KERNEL void tell_everyone(Trial trial, int* words) {
     const Handle& world = trial.world;
     for (int round = 1; round <= 5; ++round) {
         for (int pe = lane_index(); pe < n_pes(world); pe += warp_size)
@@ -83,7 +83,7 @@ inline void a_barrier_completes_the_puts_of_every_pe(const Trial& trial) {
 
 constexpr Size unfinished_words = 250000;
 
-ISOMEM_KERNEL void leave_unfinished(Trial trial, int* words, int round) {
+static ISOMEM_KERNEL void leave_unfinished(Trial trial, int* words, int round) {
     if (thread_index() != 0) return;
     put_nbi(trial.world, words + 1, words + 1 + unfinished_words, unfinished_words, trial.right);
     p(trial.world, words, round, trial.right);

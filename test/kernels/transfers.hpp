@@ -17,7 +17,7 @@ struct Values {
     Triple triple;
 };
 
-ISOMEM_KERNEL void exchange_values(Trial trial, Values* values) {
+static ISOMEM_KERNEL void exchange_values(Trial trial, Values* values) {
     if (thread_index() != 0) return;
     const Handle& world = trial.world;
     const int me = my_pe(world);
@@ -38,7 +38,7 @@ ISOMEM_KERNEL void exchange_values(Trial trial, Values* values) {
     CHECK(triple.first == me && triple.third == 3);
 }
 
-ISOMEM_KERNEL void compare_pointers(Trial trial, Values* values, const Values* on_right) {
+static ISOMEM_KERNEL void compare_pointers(Trial trial, Values* values, const Values* on_right) {
     CHECK(ptr(trial.world, values, trial.me) == values);
     CHECK(ptr(trial.world, values, trial.right) == on_right);
 }
@@ -84,7 +84,7 @@ ISOMEM_IN_KERNEL void check_bytes(const Trial& trial, const Byte* buffer, Size s
 
 /// The last thread, the last warp or the block does it all.
 template <Scope scope>
-ISOMEM_KERNEL void put_and_get(Trial trial, Byte* remote, Byte* global) {
+static ISOMEM_KERNEL void put_and_get(Trial trial, Byte* remote, Byte* global) {
     using Group = detail::Group<scope>;
     if (thread_index() < thread_count() - Group::size()) return;
     const Handle& world = trial.world;
@@ -119,10 +119,12 @@ void transfers_take_any_size_and_alignment(const Trial& trial) {
     }
 }
 
-ISOMEM_KERNEL void transfer_without_waiting(Trial trial, int* remote, int* local, Size count) {
+static ISOMEM_KERNEL void transfer_without_waiting(Trial trial, int* remote, int* local,
+                                                   Size count) {
     const Handle& world = trial.world;
     for (Size at = thread_index(); at < count; at += thread_count())
         local[at] = trial.me + static_cast<int>(at);
+    put(world, static_cast<int*>(nullptr), nullptr, 0, trial.right);
     put_nbi_block(world, remote, local, count, trial.right);
     barrier_all_block(world);
     get_nbi_block(world, static_cast<void*>(local + count), remote, count * sizeof(int),
@@ -143,7 +145,7 @@ inline void a_quiet_completes_long_transfers(const Trial& trial) {
 }
 
 /// The CPU has a copy of its own, so the GPU's is called by name.
-ISOMEM_KERNEL void copy_with_every_skew(Trial trial, Byte* all) {
+static ISOMEM_KERNEL void copy_with_every_skew(Trial trial, Byte* all) {
     constexpr Size most = 250;
     Byte* const source = all + 1024 * thread_index();
     Byte* const dest = source + 512;
@@ -165,7 +167,7 @@ inline void the_gpus_copy_takes_every_pair_of_alignments(const Trial& trial) {
     if (trial.me == 0) launch<copy_with_every_skew>({}, nullptr, trial, all);
 }
 
-ISOMEM_KERNEL void reach_far(Trial trial, long* near, long* far) {
+static ISOMEM_KERNEL void reach_far(Trial trial, long* near, long* far) {
     const Handle& world = trial.world;
     constexpr Size count = 200;
     for (Size at = thread_index(); at < count + 2; at += thread_count()) {

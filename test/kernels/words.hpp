@@ -26,7 +26,7 @@ ISOMEM_IN_KERNEL void try_each_atomic(const Trial& trial, T* word) {
     CHECK(atomic_fetch(world, word, pe) == 19 && g(world, word + 1, pe) == 0);
 }
 
-ISOMEM_KERNEL void try_atomics(Trial trial, int* narrow, unsigned long* wide, double* real) {
+static ISOMEM_KERNEL void try_atomics(Trial trial, int* narrow, unsigned long* wide, double* real) {
     if (thread_index() == 0) try_each_atomic(trial, narrow);
     if (thread_index() == 1) try_each_atomic(trial, wide);
     if (thread_index() != 2) return;
@@ -45,7 +45,7 @@ inline void each_atomic_does_its_operation(const Trial& trial) {
 constexpr Size flood_size = 16 * detail::queue_slots;
 constexpr Size flood_per_answer = 256;
 
-ISOMEM_KERNEL void flood(Trial trial, Size* words, unsigned* counter, unsigned* drawn) {
+static ISOMEM_KERNEL void flood(Trial trial, Size* words, unsigned* counter, unsigned* drawn) {
     const Size share = flood_size / grid_thread_count();
     for (Size at = grid_thread_index() * share; at < (grid_thread_index() + 1) * share; ++at) {
         p(trial.world, words + at, 1, trial.right);
@@ -56,7 +56,8 @@ ISOMEM_KERNEL void flood(Trial trial, Size* words, unsigned* counter, unsigned* 
     }
 }
 
-ISOMEM_KERNEL void check_flood(Trial trial, const Size* words, const unsigned* drawn, Size draws) {
+static ISOMEM_KERNEL void check_flood(Trial trial, const Size* words, const unsigned* drawn,
+                                      Size draws) {
     for (Size at = thread_index(); at < flood_size; at += thread_count()) {
         CHECK(words[at] == at + trial.left);
         CHECK(trial.me != 0 || at >= draws || drawn[at] == 1);
@@ -76,7 +77,7 @@ constexpr Size signalled_words = 3000;
 
 /// Each round is answered, so that the next may use the buffer again.
 template <Scope scope, typename Signal>
-ISOMEM_KERNEL void pass_round(Trial trial, int* inbox, int* outbox, Signal* signals) {
+static ISOMEM_KERNEL void pass_round(Trial trial, int* inbox, int* outbox, Signal* signals) {
     using Group = detail::Group<scope>;
     if (thread_index() >= Group::size()) return;
     const Handle& world = trial.world;
@@ -109,7 +110,7 @@ void a_signal_follows_its_data(const Trial& trial) {
                                       zeros<Signal>(2));
 }
 
-ISOMEM_KERNEL void compare_in_every_way(Trial trial, int* words) {
+static ISOMEM_KERNEL void compare_in_every_way(Trial trial, int* words) {
     struct Row {
         int comparison;
         bool holds[3];  ///< for a word below, at and above the value

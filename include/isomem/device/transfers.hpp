@@ -41,6 +41,7 @@ enum class Way { put, get };
 template <Scope scope, Way way>
 ISOMEM_IN_KERNEL Ticket begin(const Handle& world, void* dest, const void* source, Size size,
                               int pe) {
+    if (size == 0) return 0;
     using Threads = Group<scope>;
     constexpr bool puts = way == Way::put;
     const Target target = target_at(world, puts ? dest : source, pe);
@@ -52,7 +53,6 @@ ISOMEM_IN_KERNEL Ticket begin(const Handle& world, void* dest, const void* sourc
                                     [&](U64* payload) { payload[0] = number_of(local); });
     }
     Threads::sync();
-    if (size == 0) return 0;
     if (target.mapped != nullptr) {
         copy(puts ? target.mapped : local, puts ? local : target.mapped, size, Threads::rank(),
              Threads::size());
@@ -108,7 +108,7 @@ ISOMEM_IN_KERNEL void get_bytes(const Handle& world, void* dest, const void* sou
 // A value has ways of its own, on which it can stay in a register.
 
 template <typename T>
-constexpr bool is_word = sizeof(T) <= 8 && sizeof(T) == alignof(T);
+constexpr bool is_word = sizeof(T) <= 8 && sizeof(T) == alignof(T);  // NOLINT(misc-redundant-*)
 
 template <typename T>
 ISOMEM_IN_KERNEL void put_value(const Handle& world, T* dest, T value, int pe) {
