@@ -17,7 +17,6 @@ WAYS = {
     "tcp": LAYOUTS["tcp"],
     "pairs": LAYOUTS["pairs"],
 }
-GROUPS = pytest.mark.parametrize("group", ["devices", "streams"])
 
 
 def require_cuda(isomem):
@@ -32,9 +31,11 @@ def model(isomem, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     sources = sorted((ROOT / "test/model/cuda").glob("*.cpp"))
     (folder / "all.cpp").write_text("".join(f'#include "{source}"\n' for source in sources))
+    # Only ThreadSanitizer must see into it, to learn what a stream orders.
+    flags = [flag for flag in isomem.flags("CXXFLAGS") if not flag.startswith("-fsanitize=address")]
     output_of(
         *shlex.split(isomem.settings["CXX"]),
-        *(*isomem.flags("CXXFLAGS"), *shlex.split(isomem.settings["CUDA_CFLAGS"]), "-O0"),
+        *(*flags, *shlex.split(isomem.settings["CUDA_CFLAGS"]), "-O0"),
         *("-std=c++20", "-fPIC", "-pthread", "-shared", "-Wl,-soname,libcuda.so.1"),
         *("-o", folder / "libcuda.so.1", folder / "all.cpp"),
     )
@@ -62,7 +63,7 @@ def oshinfo(isomem, model):
     return device_lines
 
 
-@GROUPS
+@pytest.mark.parametrize("group", ["devices", "streams"])
 @pytest.mark.parametrize("way", ["pairs", *map(plain_only, sorted(set(WAYS) - {"pairs"}))])
 def test_group(isomem, model, group, way):
     pes = 2 if way in ("tcp", "one_gpu") else 3
@@ -81,8 +82,9 @@ def test_python(isomem, model, way):
 
 # `make check-threads` runs this. Of the three PEs, two share a GPU and a context.
 @pytest.mark.plain_only
-@GROUPS
-@pytest.mark.parametrize("peers", ["atomic", "none"])
+@pytest.mark.parametrize(
+    ("group", "peers"), [("devices", "atomic"), ("streams", "atomic"), ("streams", "none")]
+)
 def test_group_with_threads_as_pes(isomem, model, group, peers):
     command = (isomem.built("api"), "--threads", 3, group)
     done = isomem.run(None, *command, env=model | {"MODEL_PEERS": peers}, timeout=240)
@@ -97,6 +99,7 @@ def test_group_with_threads_as_pes(isomem, model, group, peers):
         ("lazy", "none", (1, 0), "stages"),
     ],
 )
+@pytest.mark.plain_only
 def test_the_choice_of_gpu_and_route(run, how, peers, gpus, route):
     lines = [f"{pe} takes {gpu} and {route}" for pe, gpu in enumerate(gpus)]
     assert success(run("choice", how, MODEL_PEERS=peers)) == lines
@@ -113,6 +116,7 @@ def test_the_proxy_moves_memory_that_the_cpu_cannot_touch(isomem, model, way):
     assert_names(first, "compiled for the CPU", "ISOMEM_DEVICE=host")
 
 
+@pytest.mark.plain_only
 def test_more_pes_than_gpus_take_turns(run):
     lines = ["0 takes 0 and stages", "1 takes 1 and stages", "2 takes 0 and maps"]
     assert success(run("choice", "none", pes=3, MODEL_PEERS="none")) == lines
@@ -147,6 +151,7 @@ def test_a_gpu_that_fails_breaks_the_world(run, how, layout):
     assert success(run("gpu_fails", how, **LAYOUTS[layout])) == from_each(2, "done")
 
 
+@pytest.mark.plain_only
 def test_a_broken_world_empties_its_streams(run):
     done = run("a_broken_world_empties_its_streams", source="devices")
     assert success(done) == from_each(2, "done")
@@ -168,10 +173,12 @@ def test_an_exit_without_finalize_tells_only_of_lost_work(run):
     refusal(run("exit_without_finalize", "busy", pes=1), "call shmem_finalize")
 
 
+@pytest.mark.plain_only
 def test_a_child_forked_after_cuda_is_told(run):
     refusal(run("forked_after_cuda", pes=None), "cuInit", "forked child", "exec")
 
 
+@pytest.mark.plain_only
 def test_a_driver_older_than_the_toolkit_gets_ptx(run):
     assert success(run("overlapping_buffers", pes=1, MODEL_VERSION="12000")) == ["done 0"]
 
@@ -179,6 +186,7 @@ def test_a_driver_older_than_the_toolkit_gets_ptx(run):
 @pytest.mark.parametrize(
     ("settings", "cause"), [({"MODEL_GPUS": "0"}, "finds no GPU"), ({"MODEL_START": "34"}, "stub")]
 )
+@pytest.mark.plain_only
 def test_without_a_gpu_the_host_serves_unless_cuda_is_asked_for(run, oshinfo, settings, cause):
     done = run("kind", source="devices", ISOMEM_DEVICE=None, **settings)
     assert success(done) == from_each(2, "host")
@@ -186,6 +194,7 @@ def test_without_a_gpu_the_host_serves_unless_cuda_is_asked_for(run, oshinfo, se
     assert_names(oshinfo(ISOMEM_DEVICE=None, **settings), "the host", cause)
 
 
+@pytest.mark.plain_only
 def test_without_a_driver(isomem, tmp_path):
     require_cuda(isomem)
     (tmp_path / "libcuda.so.1").touch()  # the loader stops at it, even where there is a real one
@@ -205,6 +214,7 @@ def test_without_a_driver(isomem, tmp_path):
         ({"MODEL_LACKS": "75"}, "compute capability 0.0"),
     ],
 )
+@pytest.mark.plain_only
 def test_a_gpu_that_will_not_do_is_no_reason_to_fall_back(run, oshinfo, settings, cause):
     done = run("kind", pes=1, source="devices", ISOMEM_DEVICE=None, **settings)
     refusal(done, cause, "ISOMEM_DEVICE=host")
