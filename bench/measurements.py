@@ -130,7 +130,7 @@ def time_device(contender: Contender, metrics: list[str], scale: float) -> dict[
         files = (sources / "device_bench.c", sources / "proxy_kernel.cpp")
         execute([*contender.compiler, *files, "-o", program, "-lstdc++", "-pthread"])
         _built.add(program)
-    samples = {}
+    samples: dict[str, Sample] = {}
     for tcp in (False, True):
         if wanted := [
             name for name in ON_DEVICE if name in metrics and (name in ON_STREAMS) != tcp

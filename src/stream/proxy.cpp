@@ -149,7 +149,7 @@ void Proxy::await_work() {
         if (idle < 200us) {
             std::this_thread::yield();
         } else if (const std::uint32_t armed = bell_.arm(); !has_work()) {
-            bell_.sleep(armed, std::clamp<Clock::duration>(idle / 32, 10us, 4ms));
+            bell_.sleep(armed, std::clamp<Clock::duration>(idle / 32, 10us, 16ms));
         }
     }
 }
