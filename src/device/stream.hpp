@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "device/task.hpp"
 #include "kernels/atomic.hpp"
 #include "kernels/compare.hpp"
 #include "kernels/copy.hpp"
@@ -13,9 +14,6 @@ namespace isomem {
 /// As the program names them. The null stream is the default one.
 using StreamHandle = void*;
 using EventHandle = void*;
-
-/// Work for the CPU. It does not throw, and ends soon once the world is broken.
-using Task = std::function<void()>;
 
 /// What an unsigned word of 4 or 8 bytes is awaited for.
 struct SignalCondition {

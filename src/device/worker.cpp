@@ -1,7 +1,7 @@
 #include "device/worker.hpp"
 
+#include <algorithm>
 #include <mutex>
-#include <span>
 #include <utility>
 
 #include "base/deadline.hpp"
@@ -11,6 +11,14 @@ namespace isomem {
 namespace {
 
 constinit thread_local bool is_a_worker = false;
+
+/// The thread has read that memory, and the caller's next atomic operation would wait to own it.
+void prepare_coming_place(const std::vector<Task>& tasks) {
+    const std::size_t coming = tasks.size() + 4;
+    if (coming >= tasks.capacity()) return;
+    const auto* const place = reinterpret_cast<const std::byte*>(tasks.data() + coming);
+    for (std::size_t at = 0; at < sizeof(Task); at += cache_line) prepare_to_write(place + at);
+}
 
 }  // namespace
 
@@ -25,9 +33,9 @@ Worker::~Worker() {
 
 void Worker::add(Task task) {
     std::unique_lock lock(mutex_);
-    const bool was_empty = count_ == 0;
-    if (count_ == waiting_.size()) waiting_.emplace_back();
-    waiting_[count_++].swap(task);
+    const bool was_empty = waiting_.empty();
+    waiting_.push_back(std::move(task));
+    prepare_coming_place(waiting_);
     added_.store(added_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
     lock.unlock();
     if (was_empty) arrivals_.ring_surely();
@@ -39,31 +47,31 @@ void Worker::run() {
     using namespace std::chrono_literals;
     is_a_worker = true;
     std::vector<Task> tasks;
-    for (std::uint64_t finished = 0; await_tasks(tasks);) {
-        // Each look takes cache lines from a caller that is adding, so it gets time for several.
-        const Clock::time_point next_look = Clock::now() + 2us;
-        std::unique_lock lock(mutex_);
-        tasks.swap(waiting_);
-        const std::size_t count = std::exchange(count_, 0);
-        lock.unlock();
-        for (const Task& task : std::span(tasks).first(count)) {
+    Clock::duration interval{};
+    for (std::uint64_t finished = 0; await_tasks();) {
+        const Clock::time_point look = Clock::now();
+        {
+            const std::lock_guard lock(mutex_);
+            tasks.swap(waiting_);
+        }
+        for (const Task& task : tasks) {
             task();
             finished_.store(++finished, std::memory_order_release);
         }
+        tasks.clear();
         progress_.ring();
-        while (Clock::now() < next_look) relax();
+        // Each look takes cache lines from a caller that is adding, so looks grow rarer meanwhile.
+        interval = is_idle() ? 0us : std::clamp<Clock::duration>(2 * interval, 1us, 32us);
+        while (Clock::now() < look + interval) relax();
     }
 }
 
 /// False once there will be no more.
-bool Worker::await_tasks(std::vector<Task>& spent) {
+bool Worker::await_tasks() {
     using namespace std::chrono_literals;
     const Clock::time_point bedtime = Clock::now() + 50us;  // about what a wake-up costs
     while (is_idle() && Clock::now() < bedtime) std::this_thread::yield();
     while (is_idle()) {
-        spent.clear();
-        if (const std::lock_guard lock(mutex_); count_ == 0) spent.swap(waiting_);
-        spent.clear();
         const std::uint32_t armed = arrivals_.arm();
         if (closing_) return !is_idle();
         if (is_idle()) arrivals_.sleep(armed, 1h);

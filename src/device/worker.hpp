@@ -14,9 +14,6 @@ namespace isomem {
 
 /// The queue has no bound, since a stream that waits must not make its caller wait. The thread
 /// takes all of it at once, so the two meet at the lock only once for a burst.
-///
-/// A finished task is destroyed by the add() that reuses its place, or when the thread goes to
-/// sleep. To free its memory on another thread than the allocating one would make both slow.
 class Worker {
 public:
     /// It rings `progress` after each burst. A task that must be noticed sooner rings for itself.
@@ -38,13 +35,12 @@ public:
 
 private:
     void run();
-    bool await_tasks(std::vector<Task>& spent);
+    bool await_tasks();
 
     Doorbell& progress_;
     Doorbell arrivals_;
     SpinLock mutex_;
-    std::vector<Task> waiting_;  // those from `count_` on are finished
-    std::size_t count_ = 0;
+    std::vector<Task> waiting_;
     std::atomic<std::uint64_t> added_{0};
     std::atomic<bool> closing_{false};
     alignas(no_false_sharing) std::atomic<std::uint64_t> finished_{0};
