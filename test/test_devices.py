@@ -48,10 +48,13 @@ def test_each_heap_has_its_own_cap(run, layout, attribute, cap):
     only_line(done, "device_heap_size", f"{cap // MIB} MiB")
 
 
-def test_the_heap_goes_on_after_one_pe_could_not_grow(run):
-    done = run("one_pe_cannot_grow", pes=3)
+@pytest.mark.parametrize(
+    "room", ["size", *(pytest.param(files, marks=pytest.mark.plain_only) for files in range(3))]
+)
+def test_the_heap_goes_on_after_one_pe_could_not_grow(run, room):
+    done = run("one_pe_cannot_grow", room, pes=3)
     assert sorted(done.stdout.splitlines()) == from_each(3, "done"), done
-    only_line(done, "PE 1", "ulimit -f")
+    only_line(done, "PE 1", "ulimit -f" if room == "size" else "ulimit -n")
 
 
 @NEAR_AND_FAR

@@ -75,10 +75,21 @@ private:
     /// Every PE grows, or none does.
     void grow(std::size_t bytes, const Call& call) {
         Descriptor file;
+        std::optional<FileExchange> exchange;
         try {
-            attempt([&] { file = own_->grow(bytes); });
+            attempt([&] {
+                file = own_->grow(bytes);
+                if (neighbours_.size() == 1) return;
+                exchange.emplace([this] {
+                    bootstrap_.check();
+                    world_.runtime().health.check();
+                });
+            });
             agree(call);
-            pass_on(file, bytes);
+            if (exchange) {
+                pass_on(*exchange, file, bytes);
+                attempt([&] { exchange->require_all_files(); });
+            }
             agree(call);
         } catch (...) {
             own_->shrink_to(size_);
@@ -111,12 +122,7 @@ private:
         fail(Fault::exhausted, "for PE ", first, ", ", cause.data());
     }
 
-    void pass_on(const Descriptor& file, std::size_t bytes) {
-        if (neighbours_.size() == 1) return;
-        FileExchange exchange([&] {
-            bootstrap_.check();
-            world_.runtime().health.check();
-        });
+    void pass_on(FileExchange& exchange, const Descriptor& file, std::size_t bytes) try {
         const std::uint64_t address = exchange.address();
         std::vector<std::uint64_t> addresses(neighbours_.size());
         collective::node::fcollect(world_.board(), addresses.data(), &address, sizeof address);
@@ -133,6 +139,10 @@ private:
                                   files.empty() ? -1 : files[0].get(), bytes);
                          });
                      });
+    } catch (const Error& error) {
+        // The others are still waiting for this PE, so it is too late for a refusal.
+        if (error.fault() != Fault::exhausted && error.fault() != Fault::system) throw;
+        fail(Fault::broken, error.what());
     }
 
     void take(std::size_t index, const ChunkNote& theirs, int file, std::size_t bytes) {

@@ -1,4 +1,5 @@
 // How jobs that use the device heap and streams fail, end and rest.
+#include <fcntl.h>
 #include <shmemx.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -44,16 +45,25 @@ SCENARIO(capped) {
     say("done");
 }
 
-// PE 1 may not make a file of the next chunk's size.
+// The limit on open files that leaves room for so many more.
+static rlim_t limit_for_files(size_t more) {
+    for (int file = 0;; ++file) {
+        if (fcntl(file, F_GETFD) < 0 && more-- == 0) return (rlim_t)file;
+    }
+}
+
+// PE 1 may not make a file of the next chunk's size, or may open only so many more files.
 SCENARIO(one_pe_cannot_grow) {
     start();
     uint64_t* word = device_word();
+    const bool is_size = argument_is(0, "size");
+    const int resource = is_size ? RLIMIT_FSIZE : RLIMIT_NOFILE;
     struct rlimit limit;
-    CHECK(getrlimit(RLIMIT_FSIZE, &limit) == 0);
-    const struct rlimit small = {8 * MIB, limit.rlim_max};
-    if (me == 1) CHECK(setrlimit(RLIMIT_FSIZE, &small) == 0);
+    CHECK(getrlimit(resource, &limit) == 0);
+    const struct rlimit small = {is_size ? 8 * MIB : limit_for_files(number(0)), limit.rlim_max};
+    if (me == 1) CHECK(setrlimit(resource, &small) == 0);
     CHECK(shmemx_malloc_in(SHMEMX_MEM_DEVICE, 16 * MIB) == NULL);
-    CHECK(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+    CHECK(setrlimit(resource, &limit) == 0);
     char* block = shmemx_malloc_in(SHMEMX_MEM_DEVICE, 20 * MIB);
     CHECK(block != NULL);
     shmem_char_p(block + 20 * MIB - 1, 7, next_pe());

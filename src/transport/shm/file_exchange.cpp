@@ -75,6 +75,11 @@ void FileExchange::run(std::span<const std::uint64_t> addresses, int rank,
     }
 }
 
+void FileExchange::require_all_files() const {
+    if (has_lost_files_)
+        fail(Fault::exhausted, "too many open files to map the other PEs; raise `ulimit -n`");
+}
+
 bool FileExchange::try_send(std::uint64_t address, int rank, std::span<const std::byte> note,
                             std::span<const int> files) {
     LocalAddress target(local_name(address));
@@ -127,10 +132,9 @@ bool FileExchange::try_receive(std::size_t pes, const Receiver& receiver) {
     if (!trusted || size < sizeof datagram.rank || static_cast<std::size_t>(datagram.rank) >= pes) {
         return false;  // any user can send to an abstract socket
     }
-    if ((datagram.header.msg_flags & MSG_CTRUNC) != 0) {
-        fail(Fault::exhausted, "too many open files to map the other PEs; raise `ulimit -n`");
-    }
-    receiver(datagram.rank, std::span(note).first(size - sizeof datagram.rank), files);
+    has_lost_files_ |= (datagram.header.msg_flags & MSG_CTRUNC) != 0;
+    if (!has_lost_files_)
+        receiver(datagram.rank, std::span(note).first(size - sizeof datagram.rank), files);
     return true;
 }
 

@@ -28,6 +28,10 @@ public:
     void run(std::span<const std::uint64_t> addresses, int rank, std::span<const std::byte> note,
              std::span<const int> files, const Receiver& receiver);
 
+    /// Follows run(), which goes on without the files that it cannot open, since others wait for
+    /// it.
+    void require_all_files() const;
+
 private:
     bool try_send(std::uint64_t address, int rank, std::span<const std::byte> note,
                   std::span<const int> files);
@@ -36,6 +40,7 @@ private:
     std::function<void()> check_;
     std::uint64_t address_;
     Descriptor socket_;
+    bool has_lost_files_ = false;
 };
 
 }  // namespace isomem

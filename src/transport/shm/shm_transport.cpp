@@ -90,6 +90,7 @@ public:
                 std::memcpy(&theirs, bytes.data(), std::min(bytes.size(), sizeof theirs));
                 attach(static_cast<std::size_t>(index), own, theirs, passed);
             });
+        exchange.require_all_files();
     }
 
     void grow(RegionId region, std::size_t size) override {
