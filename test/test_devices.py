@@ -57,6 +57,11 @@ def test_the_heap_goes_on_after_one_pe_could_not_grow(run, room):
     only_line(done, "PE 1", "ulimit -f" if room == "size" else "ulimit -n")
 
 
+@pytest.mark.parametrize("scenario", ["free_twice", "resize_the_base"])
+def test_the_blocks_of_the_library_are_not_the_programs(run, scenario):
+    refusal(run(scenario, layout="tcp"), "is not the start of a live block")
+
+
 @NEAR_AND_FAR
 def test_a_failure_on_a_stream_ends_the_job_while_the_program_computes(run, layout):
     line = refusal(run("mismatch_on_a_stream", layout=layout), "a broadcast", "a reduction")

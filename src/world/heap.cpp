@@ -40,7 +40,8 @@ Heap::Standing Heap::standing_of(const void* address) const {
 Heap::Block Heap::find(const void* block) const {
     const std::size_t offset = offset_of(block);
     const auto size = allocator_.size_at(offset);
-    if (size && !retired_.contains(offset)) return {offset, *size};
+    if (size && !retired_.contains(offset) && !library_blocks_.contains(offset))
+        return {offset, *size};
     fail(Fault::misuse, "address ", block,
          offset < end_ ? " is not the start of a live block: was it freed already, or advanced?"
                        : " is not in the symmetric heap; pass a block from shmem_malloc");
@@ -135,6 +136,7 @@ std::byte* Heap::allocate_for_library(std::size_t size, std::size_t alignment) {
     if (outcome.block == nullptr)
         fail(Fault::exhausted, "for its own use, Isomem ", outcome.refusal);
     library_bytes_ += size;
+    library_blocks_.insert(offset_of(outcome.block));
     return static_cast<std::byte*>(outcome.block);
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/team.hpp"
@@ -81,6 +82,7 @@ private:
     Team& world_;
     Allocator allocator_;
     std::atomic<std::size_t> used_{0};
+    std::set<std::size_t> library_blocks_;  // by offset
     std::size_t library_bytes_ = 0;
     std::size_t end_ = 0;  // of the highest block there has been
 

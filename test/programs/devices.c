@@ -73,6 +73,21 @@ SCENARIO(one_pe_cannot_grow) {
     say("done");
 }
 
+// Between nodes, the staging area takes the place of the freed block.
+SCENARIO(free_twice) {
+    start();
+    void* block = shmem_malloc(64);
+    shmem_free(block);
+    device_word();
+    shmem_free(block);
+}
+
+SCENARIO(resize_the_base) {
+    start();
+    device_word();
+    shmem_realloc(shmemx_heap_base(SHMEMX_MEM_DEVICE), 8);
+}
+
 SCENARIO(mismatch_on_a_stream) {
     start();
     uint64_t* word = device_word();
