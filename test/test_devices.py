@@ -63,6 +63,12 @@ def test_the_blocks_of_the_library_are_not_the_programs(run, scenario):
 
 
 @NEAR_AND_FAR
+@pytest.mark.parametrize("call", ["broadcast", "reduce", "send"])
+def test_a_buffer_that_leaves_the_device_heap_is_refused(run, layout, call):
+    assert call in refusal(run("overrun", call, layout=layout), "leaves the device heap")
+
+
+@NEAR_AND_FAR
 def test_a_failure_on_a_stream_ends_the_job_while_the_program_computes(run, layout):
     line = refusal(run("mismatch_on_a_stream", layout=layout), "a broadcast", "a reduction")
     assert "_on_stream" in line

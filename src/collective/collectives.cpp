@@ -153,7 +153,7 @@ std::int64_t least(Team& team, std::int64_t own) {
 
 void send(Team& team, const void* source, std::size_t bytes, int member) {
     const int pe = team.pes().checked_pe_of(member);
-    require_buffer(source, bytes, "source");
+    team.runtime().routes.check_buffer(source, bytes, "source");
     team.runtime().health.check();
     const HostCopy from(team.runtime(), source, bytes);
     team.runtime().mailbox.send(team.program_channel(), {pe, {from.read(), bytes}});
@@ -161,7 +161,7 @@ void send(Team& team, const void* source, std::size_t bytes, int member) {
 
 void receive(Team& team, void* dest, std::size_t bytes, int member) {
     const int pe = team.pes().checked_pe_of(member);
-    require_buffer(dest, bytes, "dest");
+    team.runtime().routes.check_buffer(dest, bytes, "dest");
     team.runtime().health.check();
     const HostCopy to(team.runtime(), dest, bytes);
     team.runtime().mailbox.receive(team.program_channel(), {pe, {to.data(), bytes}});

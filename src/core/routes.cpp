@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "core/device/window.hpp"
 
 namespace isomem {
 
@@ -119,6 +120,11 @@ Remote Routes::resolve_static(const void* address, std::size_t bytes, int pe, Ac
              pe, ": that PE runs another executable or keeps its own private; use shmem_malloc");
     }
     return {pe, *place};
+}
+
+void Routes::check_on_device(const void* buffer, std::size_t bytes) const {
+    const DeviceWindow& heap = *device_heap_;
+    if (bytes != 0 && heap.contains(buffer)) static_cast<void>(heap.resolve(buffer, bytes));
 }
 
 void Routes::refuse(const void* address, std::size_t bytes, Access access) const {

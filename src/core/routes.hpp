@@ -20,6 +20,8 @@
 
 namespace isomem {
 
+struct DeviceWindow;
+
 enum class Access { read, write };
 
 /// What a PE lets its peers reach.
@@ -96,12 +98,16 @@ public:
 
     /// For a buffer that need not be symmetric: fails if it is NULL, or begins in the heap and runs
     /// out of its open pages. Programs that overrun a block by a little run on other libraries.
+    /// One in the device heap must not leave that.
     void check_buffer(const void* buffer, std::size_t bytes, const char* name) const {
         const std::size_t offset =
             reinterpret_cast<std::uintptr_t>(buffer) - windows_[heap_region].base;
         const std::size_t opened = heap_opened_.load(std::memory_order_relaxed);
         if (offset < opened && bytes > opened - offset) [[unlikely]] {
             refuse(buffer, bytes, Access::read);
+        }
+        if (device_heap_.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
+            check_on_device(buffer, bytes);
         }
         require_buffer(buffer, bytes, name);
     }
@@ -163,6 +169,9 @@ public:
     /// Makes more of the heap reachable on every peer.
     void open_heap(std::size_t bytes);
 
+    /// Tells check_buffer() where the device heap is.
+    void open_device_heap(const DeviceWindow& heap) { device_heap_ = &heap; }
+
     /// Moves the end of the heap, past which addresses are refused. Like every region's, it is a
     /// multiple of 8, so an aligned word that starts inside lies wholly inside.
     void set_heap_end(std::size_t bytes) {
@@ -188,6 +197,7 @@ private:
 
     [[nodiscard]] Remote resolve_static(const void* address, std::size_t bytes, int pe,
                                         Access access) const;
+    void check_on_device(const void* buffer, std::size_t bytes) const;
     [[noreturn]] void refuse(const void* address, std::size_t bytes, Access access) const;
 
     int size_;
@@ -202,6 +212,7 @@ private:
 
     std::array<Window, region_limit> windows_;
     std::atomic<std::size_t> heap_opened_{0};
+    std::atomic<const DeviceWindow*> device_heap_{nullptr};
     // From calloc, so that the entries of PEs on other nodes take no memory.
     std::unique_ptr<void, void (*)(void*)> peer_tables_;
     Links links_;

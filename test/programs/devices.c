@@ -88,6 +88,15 @@ SCENARIO(resize_the_base) {
     shmem_realloc(shmemx_heap_base(SHMEMX_MEM_DEVICE), 8);
 }
 
+SCENARIO(overrun) {
+    start();
+    uint64_t* word = device_word();
+    if (argument_is(0, "broadcast")) shmem_uint64_broadcast(SHMEM_TEAM_WORLD, word, word, MIB, 0);
+    if (argument_is(0, "reduce"))
+        shmemx_uint64_sum_reduce_on_stream(SHMEM_TEAM_WORLD, word, word, MIB, NULL);
+    if (argument_is(0, "send")) shmemx_uint64_send(SHMEM_TEAM_WORLD, word, MIB, next_pe());
+}
+
 SCENARIO(mismatch_on_a_stream) {
     start();
     uint64_t* word = device_word();

@@ -20,6 +20,7 @@ void DeviceRoutes::open_heap(Runtime& runtime, std::shared_ptr<const DeviceWindo
         staging_ = std::make_unique<Staging>(runtime, *device_, *window_, staging_area);
         open_staging_ = staging_.get();
     }
+    runtime.routes.open_device_heap(*window_);
     open_window_ = window_.get();
 }
 
