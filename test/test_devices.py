@@ -86,6 +86,13 @@ def test_a_function_that_waits_for_its_own_stream_is_refused(run):
     refusal(run("a_function_waits_for_its_stream"), "shmemx_stream_synchronize", "must not wait")
 
 
+def test_a_function_cannot_finalize(run):
+    done = run("a_function_finalizes", pes=1)
+    assert (done.returncode, done.stdout) == (0, "done 0\n"), done
+    only_line(done, "shmemx_world_finalize", "must not finalize")
+    refusal(run("a_function_exits"), "exit", "must not finalize")
+
+
 @NEAR_AND_FAR
 def test_a_global_exit_ends_waiting_streams(run, layout):
     done = run("global_exit", pes=3, layout=layout)

@@ -65,7 +65,8 @@ FAMILY = Family(
             "run a function on the CPU in a stream's order",
             "The function runs on a thread of the library, with this world current, and holds back"
             " only its own stream. It may put, get and wait for words. It must not call a"
-            " collective, or wait for a stream or an event. In a broken world it is not called.",
+            " collective, finalize, or wait for a stream or an event. In a broken world it is not"
+            " called.",
             (
                 STREAM,
                 Param("function", "shmemx_stream_function_t", "The function."),

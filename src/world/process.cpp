@@ -10,6 +10,7 @@
 #include "bootstrap/detect.hpp"
 #include "bootstrap/torchrun.hpp"
 #include "collective/collectives.hpp"
+#include "device/worker.hpp"
 #include "world/current.hpp"
 
 namespace isomem {
@@ -20,6 +21,15 @@ namespace {
 bool is_stopping(Bootstrap& job) {
     if (job.is_stopping() && !Bootstrap::is_leaving()) job.leave();
     return job.is_stopping();
+}
+
+/// The end of a world waits for its streams, and so would wait for the caller.
+void refuse_on_a_stream() {
+    if (Worker::is_running_a_task()) {
+        fail(Fault::misuse,
+             "a function on a stream must not finalize, as an exit with status 0 does; leave that "
+             "to a thread of the program, or call shmem_global_exit");
+    }
 }
 
 template <typename Action>
@@ -145,6 +155,7 @@ void Process::finalize(const OnFailure& on_failure) {
     // Before the mutex, which a thread that the stop has parked may hold for ever.
     if (World* const world = counted_world(); world != nullptr && is_stopping(world->bootstrap()))
         return;
+    refuse_on_a_stream();
     std::unique_lock lock(mutex_, std::defer_lock);
     if (chosen_world == nullptr || chosen_world == worlds_.of_init()) lock.lock();
 
@@ -168,6 +179,7 @@ void Process::finalize(const OnFailure& on_failure) {
 
 void Process::end(World& world, const OnFailure& on_failure) {
     if (is_stopping(world.bootstrap())) return;
+    refuse_on_a_stream();
     if (!attempt(world, on_failure, [&] { world.finish(); })) {
         attempt(world, on_failure, [&] { world.withdraw(); });
     }
@@ -180,6 +192,11 @@ void Process::finalize_at_exit(const OnFailure& on_failure) {
     if (world == nullptr || world->bootstrap().is_stopping() || world->bootstrap().has_thread_pes())
         return;
     std::fflush(stdout);
+    // Before the mutex, which a thread that waits for the stream may hold.
+    if (Worker::is_running_a_task()) {
+        if (!world->runtime().health.is_broken()) attempt(*world, on_failure, refuse_on_a_stream);
+        return;
+    }
     const std::lock_guard lock(mutex_);
     if (worlds_.of_init() != world || world->starts().exchange(0) == 0 ||
         world->runtime().health.is_broken())

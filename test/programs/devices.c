@@ -163,6 +163,33 @@ SCENARIO(a_function_waits_for_its_stream) {
     shmemx_stream_call(NULL, wait_for_own_stream, NULL);
 }
 
+static void try_to_finalize(void* unused) {
+    (void)unused;
+    CHECK(shmemx_world_finalize(shmemx_world_get_current()) == SHMEMX_ERROR_MISUSE);
+    shmem_finalize();
+    CHECK(strstr(shmemx_error_message(), "shmem_finalize: a function on a stream") != NULL);
+}
+
+SCENARIO(a_function_finalizes) {
+    shmemx_defer_errors();
+    start();
+    shmemx_stream_call(NULL, try_to_finalize, NULL);
+    CHECK(shmemx_stream_synchronize(NULL) == SHMEMX_SUCCESS);
+    say("done");
+}
+
+static void exit_late(void* unused) {
+    (void)unused;
+    nap(100);
+    exit(0);
+}
+
+SCENARIO(a_function_exits) {
+    start();
+    shmemx_stream_call(NULL, exit_late, NULL);
+    shmem_finalize();
+}
+
 SCENARIO(global_exit) {
     start();
     shmemx_signal_wait_until_on_stream(device_word(), SHMEM_CMP_EQ, 1, NULL);
