@@ -82,9 +82,8 @@ std::byte* Staging::gather(Peer& peer, const staging::Request& request, std::siz
 void Staging::send_gathered(Peer& peer, std::size_t slot) {
     if (peer.gathered.empty()) return;
     if (peer.sent >= staging::window) await_acknowledgement(peer, peer.sent - staging::window + 1);
-    staging::post(runtime_, peer.pe, {peer.sent + 1, 0, static_cast<std::uint32_t>(slot)},
+    staging::post(runtime_, peer.pe, {++peer.sent, 0, static_cast<std::uint32_t>(slot)},
                   peer.gathered);
-    ++peer.sent;
     peer.gathered.clear();
 }
 
@@ -187,7 +186,12 @@ void Staging::deliver(int sender, std::span<const std::byte> message) {
     std::memcpy(&header, message.data(), sizeof header);
     if (header.is_acknowledgement == 0)
         return server_.take(sender, header, message.subspan(sizeof header));
-    peer_of(sender).acknowledged = header.ticket;
+    Peer& peer = peer_of(sender);
+    if (header.ticket != peer.acknowledged + 1 || header.ticket > peer.sent) {
+        return runtime_.sentinel.note_failure(
+            text("PE ", sender, " has answered a request that its device was not sent"));
+    }
+    peer.acknowledged = header.ticket;
     runtime_.health.bell().ring();
 }
 

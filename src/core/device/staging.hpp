@@ -47,7 +47,7 @@ private:
         int pe;
         std::mutex sending;
         std::vector<std::byte> gathered;
-        Ticket sent = 0;
+        std::atomic<Ticket> sent{0};
         std::atomic<Ticket> acknowledged{0};
     };
 

@@ -72,6 +72,7 @@ void Server::run() noexcept {
                 if (messages.size() > 1) begin_fetch(messages[1]);
                 const Message& message = messages.front();
                 execute(message);
+                runtime_.health.bell().ring();  // its arrival woke the waiters too early
                 post(runtime_, message.sender, {message.header.ticket, 1}, {});
             }
             runtime_.routes.flush();
