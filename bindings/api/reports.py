@@ -89,9 +89,10 @@ FAMILY = Family(
             "let a function end the calling thread's long waits",
             "While the thread waits, for other PEs to start or for anything later, it calls the"
             " function about ten times a second. If that returns nonzero, the call fails with"
-            " SHMEMX_ERROR_INTERRUPTED. After a wait_until routine the world goes on, and after any"
-            " other it is broken. The function must not call collectives or finalize. A wait inside"
-            " PMIx, PMI or an all-gather function is not interrupted.",
+            " SHMEMX_ERROR_INTERRUPTED. After a wait_until routine, or one that synchronizes or"
+            " destroys a stream or an event, the world goes on, and after any other it is broken."
+            " The function must not call collectives or finalize. A wait inside PMIx, PMI or an"
+            " all-gather function is not interrupted.",
             (Param("check", "shmemx_interrupt_check_t", "NULL for none, as at first."), _CONTEXT),
             "set_interrupt_check(check, context)",
         ),

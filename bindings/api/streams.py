@@ -50,7 +50,8 @@ FAMILY = Family(
             "stream_synchronize",
             "wait for a stream's work",
             "Puts may still be on their way, unless a quiet or a barrier followed them, on the"
-            " stream or after this call." + _INTERRUPTED,
+            " stream or after this call. It also waits for work that other threads add meanwhile."
+            + _INTERRUPTED,
             (STREAM,),
         ),
         _routine(

@@ -240,10 +240,11 @@ FAMILY = Family(
             "shmemx_heap_hold",
             "keep a part of a heap harmless to touch",
             "It is for languages whose objects can outlive their memory. Held bytes stay mapped,"
-            " with their contents, in a forked child and after their world has ended. While any PE"
-            " holds a part of its own copy of a block, the block cannot be resized, and if it is"
-            " freed, its contents are lost but its addresses go to no other block. Holds are"
-            " counted, and the call is not collective.",
+            " with their contents, after their world has ended, and those of the host heap also in"
+            " a forked child, which must not touch the device heap. While any PE holds a part of"
+            " its own copy of a block, the block cannot be resized, and if it is freed, its"
+            " contents are lost but its addresses go to no other block. Holds are counted, and the"
+            " call is not collective.",
             _HELD,
             "heap_hold(ROUTINE, start, size)",
             CODE,
