@@ -169,6 +169,14 @@ class DeviceArray(Wrapper):
     def __bool__(self) -> bool:
         raise TypeError("a DeviceArray has no truth value; look at the result of numpy()")
 
+    def __eq__(self, other: object) -> bool:
+        # By default `a == 0` and `0 in a` would be false whatever the elements.
+        if other is None or isinstance(other, np.ndarray):
+            return NotImplemented
+        raise TypeError("a DeviceArray cannot be compared; compare the result of numpy()")
+
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         return f"<isomem.DeviceArray of {self.dtype}, shape {self.shape}>"
 
