@@ -1,11 +1,23 @@
-// The forms on a stream. Each waits for the default stream, and so acts as its twin does.
+// The forms on a stream. Each waits for its stream, and so acts as its twin does.
 #include "form_lists.h"
+#include "harness.h"
+
+// Threads whose collectives shared a stream would give them in a different order on each PE.
+static shmemx_stream_t own_stream(void) {
+    if (job.stream == NULL) EXPECT_EQUAL(shmemx_stream_create(&job.stream), SHMEMX_SUCCESS);
+    return job.stream;
+}
+
+static void complete(void) {
+    shmemx_quiet_on_stream(job.stream);
+    EXPECT_EQUAL(shmemx_stream_synchronize(job.stream), SHMEMX_SUCCESS);
+}
 
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parts of names
 #define STREAMED(id, routine, traits, op, name, keep, function, ...) \
     FORM(id, routine, traits, op, name, \
-         keep function(__VA_ARGS__, NULL); shmemx_stream_synchronize(NULL))
+         keep function(__VA_ARGS__, own_stream()); complete())
 #define TO_PE(S, name, stem, suffix, routine, traits, ...) \
     STREAMED(name##_##stem##suffix, routine, traits, 0, name, , \
              S(shmemx, , name, stem, suffix##_on_stream), __VA_ARGS__, c->pe)

@@ -21,6 +21,7 @@ void start_library(void) {
         EXPECT_EQUAL(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided), 0);
         EXPECT_EQUAL(provided, SHMEM_THREAD_MULTIPLE);
     }
+    job.stream = NULL;
     job.me = shmem_my_pe();
     job.size = shmem_n_pes();
     job.left = (job.me + job.size - 1) % job.size;
@@ -35,6 +36,7 @@ void stop_library(void) {
 
 void join_pe(const struct job* of_pe) {
     job = *of_pe;
+    job.stream = NULL;
     if (job.pes_are_threads) EXPECT_EQUAL(shmemx_world_set_current(job.world), SHMEMX_SUCCESS);
 }
 

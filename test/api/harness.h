@@ -30,7 +30,8 @@ struct job {
     uint64_t seed;
     int rounds;  // of each property test
     const char* test;
-    struct arena arena;  // it has no room on the stack
+    struct arena arena;      // it has no room on the stack
+    shmemx_stream_t stream;  // of this thread, once it needs one
     bool pes_are_threads;
     shmemx_world_t world;        // of a PE that is a thread
     unsigned char* static_data;  // likewise

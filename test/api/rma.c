@@ -32,7 +32,8 @@ static struct transfer plan_transfer(const struct form* form, const struct route
     const enum routine routine = form->routine;
     struct transfer transfer = {.form = form, .seed = draw(&random)};
     struct call* call = &transfer.call;
-    *call = (struct call){.ctx = route->ctx, .pe = route->right, .block = 1};
+    *call = (struct call){
+        .ctx = route->ctx, .pe = has(form, HAS_CONTEXT) ? route->right : job.right, .block = 1};
     call->count = routine == PUT_VALUE || routine == GET_VALUE ? 1 : 2 + draw_below(&random, 3);
     if (routine == PUT_BLOCKS || routine == GET_BLOCKS) call->block += draw_below(&random, 3);
     call->dest_stride = call->source_stride = (ptrdiff_t)call->block;
