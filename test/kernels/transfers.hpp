@@ -113,10 +113,11 @@ static ISOMEM_KERNEL void put_and_get(Trial trial, Byte* remote, Byte* global) {
 
 template <Scope scope>
 void transfers_take_any_size_and_alignment(const Trial& trial) {
-    for (Byte* const global : {zeros<Byte>(room), static_cast<Byte*>(nullptr)}) {
-        launch<put_and_get<scope>>({1, 2, room}, nullptr, trial, zeros<Byte>(transfer_cases * room),
-                                   global);
-    }
+    // All is allocated first, since a GPU's heap may not grow while a kernel waits.
+    constexpr Size all_cases = transfer_cases * room;
+    Byte* const remote = zeros<Byte>(2 * all_cases);
+    launch<put_and_get<scope>>({1, 2, room}, nullptr, trial, remote, zeros<Byte>(room));
+    launch<put_and_get<scope>>({1, 2, room}, nullptr, trial, remote + all_cases, nullptr);
 }
 
 static ISOMEM_KERNEL void transfer_without_waiting(Trial trial, int* remote, int* local,
