@@ -117,6 +117,20 @@ def test_the_proxy_moves_memory_that_the_cpu_cannot_touch(isomem, model, way):
 
 
 @pytest.mark.plain_only
+def test_a_launch_loads_its_kernel_early_and_takes_the_pe_s_default_stream(isomem, model, tmp_path):
+    library, program = isomem.folder("libdir"), tmp_path / "launch"
+    calls = ("cudaSetDevice", "cudaFuncGetAttributes", "cudaLaunchKernel")
+    output_of(
+        isomem.settings["NVCC"],
+        *shlex.split(isomem.settings["NVCCFLAGS"]),
+        *("-std=c++17", "-arch=sm_80", ROOT / "test/programs/cuda_launch.cu"),
+        *("-o", program, "-I", isomem.folder("includedir"), "-L", library, "-lisomem"),
+        *(f"-Xlinker=-rpath={library}", *(f"-Xlinker=--wrap={call}" for call in calls)),
+    )
+    assert success(isomem.run(None, program, env=model | WAYS["one_gpu"])) == []
+
+
+@pytest.mark.plain_only
 def test_more_pes_than_gpus_take_turns(run):
     lines = ["0 takes 0 and stages", "1 takes 1 and stages", "2 takes 0 and maps"]
     assert success(run("choice", "none", pes=3, MODEL_PEERS="none")) == lines

@@ -51,6 +51,7 @@ def run(isomem, source, layout, pes, *arguments):
     [
         plain_only("one_node", 1),
         plain_only("one_node", 3),
+        plain_only("one_node", None),  # two threads
         plain_only("tcp", 2),
         ("pairs", 3),
         plain_only("reordered", 3),
@@ -58,7 +59,8 @@ def run(isomem, source, layout, pes, *arguments):
     ],
 )
 def test_operations(isomem, layout, pes):
-    job = run(isomem, "test/kernels/operations.cpp", layout, pes)
+    arguments = [] if pes else ["--threads"]
+    job = run(isomem, "test/kernels/operations.cpp", layout, pes, *arguments)
     passed = [line[3:] for line in job.stdout.splitlines() if line.startswith("ok ")]
     assert (job.returncode, passed) == (0, OPERATIONS), job.stderr
     if "skipped" in job.stdout:

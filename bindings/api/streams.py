@@ -41,6 +41,14 @@ FAMILY = Family(
             (Param("stream", "shmemx_stream_t *", "Receives the stream.", Role.WRITE),),
         ),
         _routine(
+            "stream_get_default",
+            "name the default stream for other libraries",
+            "On a GPU it gives the CUDA stream that NULL stands for here. CUDA's own NULL is"
+            " another where PEs are threads, or in code compiled for per-thread default streams."
+            " On the host it gives NULL. The stream lasts as long as the world.",
+            (Param("stream", "shmemx_stream_t *", "Receives the stream.", Role.WRITE),),
+        ),
+        _routine(
             "stream_destroy",
             "destroy a stream",
             "It first waits for the stream's work. Finalizing does this for all streams.",
@@ -72,6 +80,18 @@ FAMILY = Family(
                 STREAM,
                 Param("function", "shmemx_stream_function_t", "The function."),
                 Param("context", "void *", "Passed to it."),
+            ),
+        ),
+        _routine(
+            "stream_call_and_release",
+            "run a function in a stream's order, and then free its context",
+            "It is shmemx_stream_call with a second function, which runs next on the same thread,"
+            " even in a broken world. If this call fails, neither runs.",
+            (
+                STREAM,
+                Param("function", "shmemx_stream_function_t", "The function."),
+                Param("release", "shmemx_stream_function_t", "The second function, or NULL."),
+                Param("context", "void *", "Passed to both."),
             ),
         ),
         _routine(

@@ -47,6 +47,13 @@ int stream_create(Routine routine, shmemx_stream_t* stream) noexcept {
     });
 }
 
+int stream_get_default(Routine routine, shmemx_stream_t* stream) noexcept {
+    return on_device(routine, [&](World& /*world*/, Device& device) {
+        require_pointer(stream, "the place for the stream");
+        *stream = static_cast<shmemx_stream_t>(device.default_stream());
+    });
+}
+
 int stream_destroy(Routine routine, shmemx_stream_t stream) noexcept {
     return on_device(routine, [&](World& world, Device& device) {
         if (stream == nullptr)
@@ -67,14 +74,24 @@ int stream_test(Routine routine, shmemx_stream_t stream) noexcept {
 
 int stream_call(Routine routine, shmemx_stream_t stream, shmemx_stream_function_t function,
                 void* context) noexcept {
+    return stream_call_and_release(routine, stream, function, nullptr, context);
+}
+
+int stream_call_and_release(Routine routine, shmemx_stream_t stream,
+                            shmemx_stream_function_t function, shmemx_stream_function_t release,
+                            void* context) noexcept {
     return on_device(routine, [&](World& world, Device& /*device*/) {
         if (function == nullptr) fail(Fault::misuse, "the function is NULL");
         Registry& worlds = Process::get().worlds();
         operations_on(routine, world, stream)
-            .call([&worlds, id = worlds.id_of(&world), function, context] {
-                worlds.choose(id);
-                function(context);
-            });
+            .call(
+                [&worlds, id = worlds.id_of(&world), function, context] {
+                    worlds.choose(id);
+                    function(context);
+                },
+                [release, context] {
+                    if (release != nullptr) release(context);
+                });
     });
 }
 

@@ -89,6 +89,8 @@ public:
     /// Atomic with those of kernels, on this device or a peer's. Gives the earlier value.
     virtual std::uint64_t atomic(void* word, const AtomicRequest& request) = 0;
 
+    /// The null stream, as the device's own API names it.
+    [[nodiscard]] virtual StreamHandle default_stream() const { return nullptr; }
     virtual StreamHandle create_stream() = 0;
     /// The stream is idle.
     virtual void destroy_stream(StreamHandle stream) = 0;

@@ -37,22 +37,32 @@ public:
     void collective(Team& team, Run run) {
         stream_.prepare_call();
         const std::uint64_t turn = team.stream_turns().take();
-        stream_.call([task = guarded([&team, turn, run = std::move(run)] {
-                          team.await_turn(turn);
-                          run(team);
-                      }),
-                      &team] {
-            task();
-            Doorbell& bell = team.runtime().health.bell();  // the team may go once the turn is over
-            team.stream_turns().end();
-            bell.ring();
-        });
+        call(
+            [&team, turn, run = std::move(run)] {
+                team.await_turn(turn);
+                run(team);
+            },
+            [&team] {
+                // The team may go once the turn is over.
+                Doorbell& bell = team.runtime().health.bell();
+                team.stream_turns().end();
+                bell.ring();
+            });
     }
 
     /// Nothing is run in a broken world.
     template <typename Body>
     void call(Body body) {
         stream_.call(guarded(std::move(body)));
+    }
+
+    /// `ending` follows even in a broken world.
+    template <typename Body, typename Ending>
+    void call(Body body, Ending ending) {
+        stream_.call([task = guarded(std::move(body)), ending] {
+            task();
+            ending();
+        });
     }
 
 private:

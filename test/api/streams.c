@@ -244,6 +244,33 @@ static void a_function_runs_in_its_turn_and_its_world(void) {
     shmem_free(word);
 }
 
+static void the_default_stream_has_a_name_for_other_libraries(void) {
+    uint64_t* word = words_on(DEVICE_HEAP, 1);
+    shmemx_stream_t named = NULL;
+    EXPECT_EQUAL(shmemx_stream_get_default(&named), SHMEMX_SUCCESS);
+    EXPECT((named == NULL) == (shmemx_device_kind() == SHMEMX_DEVICE_HOST));
+    shmemx_signal_wait_until_on_stream(word, SHMEM_CMP_EQ, 1, named);
+    EXPECT(!shmemx_stream_test(NULL));
+    shmem_signal_set(word, 1, job.me);
+    start_catching();
+    shmemx_stream_destroy(named);
+    expect_refusal("default stream");
+    stop_catching();
+    EXPECT_EQUAL(shmemx_stream_synchronize(NULL), SHMEMX_SUCCESS);
+    shmem_free(word);
+}
+
+static void double_number(void* number) { *(int*)number *= 2; }
+
+static void increase_number(void* number) { *(int*)number += 1; }
+
+static void a_release_follows_its_function(void) {
+    int number = 3;
+    EXPECT_EQUAL(shmemx_stream_call_and_release(NULL, double_number, increase_number, &number), 0);
+    EXPECT_EQUAL(shmemx_stream_synchronize(NULL), SHMEMX_SUCCESS);
+    EXPECT_EQUAL(number, 7);
+}
+
 static void mistakes_are_refused_in_the_call(void) {
     uint64_t* words = words_on(DEVICE_HEAP, 2);
     uint64_t local = 1;
@@ -294,6 +321,8 @@ const struct test streams_tests[] = {
     TEST(events_order_one_stream_after_another),
     TEST(a_teams_collectives_run_in_the_order_of_their_calls),
     TEST(a_function_runs_in_its_turn_and_its_world),
+    TEST(the_default_stream_has_a_name_for_other_libraries),
+    TEST(a_release_follows_its_function),
     TEST(mistakes_are_refused_in_the_call),
     TEST(work_may_be_left_to_finalize),
     END_OF_GROUP,

@@ -1,4 +1,5 @@
 // All that a correct kernel does. `operations WORD` runs the tests with that word in their names.
+// `operations --threads` runs all on two PEs that are threads.
 #include "order.hpp"
 #include "transfers.hpp"
 #include "words.hpp"
@@ -33,19 +34,28 @@ const Test tests[] = {
     TEST(offsets_pass_4_gib),
 };
 
-}  // namespace
-
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): that fails the test
-    shmem_init();
+void run_tests(const char* word) {
     const Trial trial = begin_trials();
     for (const Test& test : tests) {
-        if (argc > 1 && !contains(test.name, argv[1])) continue;
+        if (!contains(test.name, word)) continue;
         test.run(trial);
         shmemx_stream_synchronize(nullptr);
         require_no_failed_check(trial);
         shmem_barrier_all();
         if (trial.me == 0) std::printf("ok %s\n", test.name);
     }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): that fails the test
+    const char* const word = argc > 1 ? argv[1] : "";
+    if (contains(word, "--threads")) {
+        on_thread_pes(2, [] { run_tests(""); });
+        return 0;
+    }
+    shmem_init();
+    run_tests(word);
     shmem_finalize();
     return 0;
 }

@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <isomem/launch.hpp>
 #include <string>
+#include <thread>
+#include <vector>
 
 using namespace isomem::device;
 
@@ -40,6 +42,25 @@ inline Trial begin_trials() {
     const int me = shmem_my_pe();
     const int pes = shmem_n_pes();
     return {world, (me + pes - 1) % pes, me, (me + 1) % pes, zeros<int>(1)};
+}
+
+/// Runs the body on that many PEs, which are threads of this process.
+inline void on_thread_pes(int pes, void (*body)()) {
+    shmemx_uniqueid_t id = SHMEMX_UNIQUEID_INITIALIZER;
+    REQUIRE(shmemx_get_uniqueid(&id) == SHMEMX_SUCCESS);
+    const auto live = [&](int pe) {
+        shmemx_init_attr_t attr = SHMEMX_INIT_ATTR_INITIALIZER;
+        shmemx_world_t world{};
+        REQUIRE(shmemx_set_attr_uniqueid_args(pe, pes, &id, &attr) == SHMEMX_SUCCESS &&
+                shmemx_world_create(SHMEMX_INIT_WITH_UNIQUEID, &attr, &world) == SHMEMX_SUCCESS &&
+                shmemx_world_set_current(world) == SHMEMX_SUCCESS);
+        body();
+        shmem_finalize();
+    };
+    std::vector<std::thread> threads;
+    threads.reserve(pes);
+    for (int pe = 0; pe < pes; ++pe) threads.emplace_back(live, pe);
+    for (std::thread& thread : threads) thread.join();
 }
 
 inline void require_no_failed_check(const Trial& trial) {

@@ -113,6 +113,8 @@ static void must_not_run(void* unused) {
     CHECK(false);
 }
 
+static void count_release(void* count) { ++*(int*)count; }
+
 SCENARIO(a_broken_world_empties_its_streams) {
     start();
     uint64_t* word = device_word();
@@ -122,6 +124,8 @@ SCENARIO(a_broken_world_empties_its_streams) {
     shmemx_defer_errors();
     shmemx_signal_wait_until_on_stream(word, SHMEM_CMP_EQ, 1, NULL);
     shmemx_stream_call(NULL, must_not_run, NULL);
+    int releases = 0;
+    shmemx_stream_call_and_release(NULL, must_not_run, count_release, &releases);
     shmemx_event_record(event, NULL);
     shmemx_stream_wait_event(other, event);
     shmemx_barrier_on_stream(team_of_all(), other);
@@ -130,7 +134,9 @@ SCENARIO(a_broken_world_empties_its_streams) {
     CHECK(shmemx_stream_synchronize(other) == SHMEMX_ERROR_BROKEN);
     CHECK(strstr(shmemx_error_message(), "root") != NULL);
     CHECK(shmemx_barrier_on_stream(SHMEM_TEAM_WORLD, NULL) == SHMEMX_ERROR_BROKEN);
+    CHECK(shmemx_stream_call_and_release(NULL, must_not_run, count_release, &releases) != 0);
     shmem_finalize();
+    CHECK(releases == 1);
     say("done");
 }
 

@@ -122,6 +122,7 @@ def check_exports_follow_the_work_on_the_array(job):
     consumer = made_by("cuStreamCreateWithPriority", 1, 0)
     with isomem.Stream() as stream:
         assert stream.__cuda_stream__() == (0, stream.handle)
+        assert isomem.Stream(0).__cuda_stream__() == (0, 1)  # cudaStreamLegacy
         with late(stream.handle):
             isomem.get(array, ones, job.me, stream=stream)
             tensor, _ = _dlpack._opened(_capsule := array.__dlpack__(stream=consumer))

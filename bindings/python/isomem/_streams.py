@@ -152,7 +152,10 @@ class Stream:
         handle = self.handle
         if not self._ledger.is_gpu:
             raise AttributeError("the device is the host, so this is no CUDA stream")
-        return lambda: (0, handle)
+        named = ctypes.c_size_t(handle)
+        if not handle:
+            capi.shmemx_stream_get_default(ctypes.byref(named))
+        return lambda: (0, named.value)
 
     def __repr__(self) -> str:
         return f"<isomem.Stream {self._handle:#x}>"

@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <functional>
-#include <memory>
 #include <thread>
 #include <tuple>
 #include <vector>
@@ -86,11 +85,10 @@ void start(const Grid& grid, Residence residence, shmemx_stream_t stream,
                           " bytes of shared memory, and can have " + std::to_string(most_shared));
     auto* const launch =
         new CpuLaunch(grid, residence, [arguments] { std::apply(kernel, arguments); });
-    const auto run = [](void* context) {
-        std::unique_ptr<CpuLaunch>(static_cast<CpuLaunch*>(context))->run();
-    };
-    if (shmemx_stream_call(stream, run, launch) == SHMEMX_SUCCESS) return;
-    delete launch;
+    const auto run = [](void* context) { static_cast<CpuLaunch*>(context)->run(); };
+    const auto release = [](void* context) { delete static_cast<CpuLaunch*>(context); };
+    if (shmemx_stream_call_and_release(stream, run, release, launch) == SHMEMX_SUCCESS) return;
+    release(launch);
     throw LaunchError(shmemx_error_message());
 }
 

@@ -81,6 +81,9 @@ template <auto kernel, typename... Parameters>
 void start(const Grid& grid, Residence residence, shmemx_stream_t stream,
            std::tuple<Parameters...> arguments) {
     const void* const function = prepare<kernel>(grid);
+    // CUDA's null stream need not be ours.
+    if (stream == nullptr && shmemx_stream_get_default(&stream) != SHMEMX_SUCCESS)
+        throw LaunchError(shmemx_error_message());
     const dim3 blocks(grid.blocks);
     const dim3 threads(grid.warps * warp_size);
     std::apply(

@@ -100,11 +100,14 @@ public:
         return watched([&] { return lanes_.atomic(word, request); });
     }
 
+    [[nodiscard]] StreamHandle default_stream() const override { return default_stream_; }
+
     StreamHandle create_stream() override { return create(CU_STREAM_NON_BLOCKING); }
 
     void destroy_stream(StreamHandle stream) override {
         auto* const handle = static_cast<CUstream>(stream);
-        if (handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD)
+        if (handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD ||
+            handle == default_stream_)
             fail(Fault::misuse, "stream ", stream,
                  " is a default stream; destroy only created ones");
         const Current current(gpu_);
