@@ -107,6 +107,8 @@ AS_CASE([$with_cuda],
   [AC_MSG_ERROR([--with-cuda needs an absolute path, not $with_cuda])])
 AS_IF([test -z "$why_no_cuda$NVCC"],
   [why_no_cuda="nvcc was not found; install the CUDA Toolkit or give --with-cuda=DIR"])
+dnl nvcc looks for its parts beside the name that it was called by, and so fails through a link.
+AS_IF([test -h "$NVCC"], [AS_CASE([`readlink -f "$NVCC"`], [*/nvcc], [NVCC=`readlink -f "$NVCC"`])])
 AS_IF([test -z "$why_no_cuda"], [
   AC_MSG_CHECKING([whether $NVCC works and is of CUDA 12 or later])
   cat >conftest.cu <<END
@@ -115,12 +117,13 @@ AS_IF([test -z "$why_no_cuda"], [
 #error CUDA 12 is needed
 #endif
 END
-  AS_IF([$NVCC $NVCCFLAGS -std=c++17 -M conftest.cu >conftest.d 2>&AS_MESSAGE_LOG_FD],
+  AS_IF([$NVCC $NVCCFLAGS -std=c++17 -M conftest.cu >conftest.d 2>&AS_MESSAGE_LOG_FD &&
+         $NVCC $NVCCFLAGS -std=c++17 -ptx conftest.cu -o conftest.ptx 2>&AS_MESSAGE_LOG_FD],
     [cuda_headers=`$SED -n 's|^ *\(/.*\)/cuda\.h\( .*\)*$|\1|p' conftest.d | $SED 1q`
      AC_MSG_RESULT([yes])],
-    [why_no_cuda="$NVCC is older than CUDA 12 or refuses the host's compiler; see config.log"
+    [why_no_cuda="$NVCC is older than CUDA 12, is incomplete or refuses the host's compiler; see config.log"
      AC_MSG_RESULT([no])])
-  rm -f conftest.cu conftest.d])
+  rm -f conftest.cu conftest.d conftest.ptx])
 CUDA_CFLAGS=
 AS_IF([test -z "$why_no_cuda"],
   [have_cuda="yes ($NVCC)"
