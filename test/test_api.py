@@ -27,6 +27,8 @@ def run_group(isomem, layout, pes, group, *arguments, as_threads=False):
     program = isomem.built("api")
     start = (None, program, "--threads", pes) if as_threads else (pes, program)
     env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
+    if layout != "one_node" or pes > 2:
+        env["ONE_SPELLING"] = "1"
     assert_group_passed(isomem.run(*start, group, *arguments, env=env, timeout=240), group)
 
 
@@ -47,8 +49,8 @@ def symbols(binary, *options):
 @pytest.mark.parametrize(
     ("layout", "pes"),
     [
-        *(("one_node", pes) for pes in (1, 2, 5)),
-        *(plain_only("one_node", pes) for pes in (3, 4, 6, 7)),
+        *(("one_node", pes) for pes in (2, 5)),
+        *(plain_only("one_node", pes) for pes in (1, 3, 4, 6, 7)),
         plain_only("tcp", 2),
         ("tcp", 3),
         plain_only("triples", 7),

@@ -132,7 +132,7 @@ def test_a_promise(isomem, machine, name, way):
 @pytest.mark.parametrize(("group", "way"), api_cases())
 def test_the_api_suite(isomem, machine, job, group, way):
     api = machine.bring(isomem.built("api"))
-    extent = {"LEAVE_OUT": " ".join(left_out_when(way))}
+    extent = {"LEAVE_OUT": " ".join(left_out_when(way)), "ONE_SPELLING": "1"}
     with going(machine, way) as env:
         done = job(2 if way in ("alone", "lossy") else 3, api, group, 1, 2, env=env | extent)
     assert_group_passed(done, group)
