@@ -2,11 +2,8 @@
 // Sizes are in bytes, and roots are members. Buffers on a GPU are copied to the host and back.
 #pragma once
 
-#include "collective/cluster/movement.hpp"
-#include "collective/cluster/reduction.hpp"
 #include "collective/cluster/step.hpp"
-#include "collective/node/movement.hpp"
-#include "collective/node/reduction.hpp"
+#include "collective/on_host.hpp"
 #include "collective/through_host.hpp"
 #include "core/team.hpp"
 
@@ -22,47 +19,33 @@ namespace isomem::collective {
 
 inline void broadcast(Team& team, void* dest, const void* source, std::size_t bytes, int root,
                       RootDest root_dest) {
-    team.pes().require_member(root, "root");
     if (through_host::is_needed(team, dest, source)) [[unlikely]] {
         return through_host::broadcast(team, dest, source, bytes, root, root_dest);
     }
-    if (team.spans_nodes()) [[unlikely]] {
-        return cluster::broadcast(team, dest, source, bytes, root, root_dest);
-    }
-    node::broadcast(team.board(), dest, source, bytes, root, root_dest);
+    on_host::broadcast(team, dest, source, bytes, root, root_dest);
 }
 
 inline void fcollect(Team& team, void* dest, const void* source, std::size_t bytes) {
     if (through_host::is_needed(team, dest, source)) [[unlikely]] {
         return through_host::fcollect(team, dest, source, bytes);
     }
-    if (team.spans_nodes()) [[unlikely]] {
-        return cluster::fcollect(team, dest, source, bytes);
-    }
-    node::fcollect(team.board(), dest, source, bytes);
+    on_host::fcollect(team, dest, source, bytes);
 }
 
 inline void alltoall(Team& team, void* dest, const void* source, std::size_t bytes) {
     if (through_host::is_needed(team, dest, source)) [[unlikely]] {
         return through_host::alltoall(team, dest, source, bytes);
     }
-    if (team.spans_nodes()) [[unlikely]] {
-        return cluster::alltoall(team, {bytes, 0, Collective::alltoall}, dest, {}, source, {});
-    }
-    node::alltoall(team.board(), dest, source, bytes);
+    on_host::alltoall(team, dest, source, bytes);
 }
 
 /// The order of combination depends on the count, the team's size and its division into nodes. It
 /// does not depend on where the buffers or the CPUs are, so that results can be reproduced.
 inline void reduce(Team& team, const Operands& operands) {
-    const Reducer& reducer = Reducer::find(operands.element, operands.op);
     if (through_host::is_needed(team, operands.dest, operands.source)) [[unlikely]] {
         return through_host::reduce(team, operands);
     }
-    if (team.spans_nodes()) [[unlikely]] {
-        return cluster::reduce(team, operands, reducer);
-    }
-    node::reduce(team.board(), operands, reducer);
+    on_host::reduce(team, operands);
 }
 
 void gather(Team& team, void* dest, const void* source, std::size_t bytes, int root);
