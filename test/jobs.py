@@ -12,6 +12,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[1]
 
 Word = str | int | Path
@@ -35,6 +37,11 @@ WRAPPERS = {
     ".f90": ("oshfort", "FORTRAN_TEST_FLAGS"),
     ".f": ("oshfort", "FORTRAN_TEST_FLAGS"),
 }
+
+
+def plain_only(*case):
+    """A case that is close enough to another for a sanitizer to need only that one."""
+    return pytest.param(*case, marks=pytest.mark.plain_only)
 
 
 def output_of(*command: Word, **options: Any) -> str:

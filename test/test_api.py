@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from jobs import LAYOUTS, ROOT, output_of
+from jobs import LAYOUTS, ROOT, output_of, plain_only
 
 GROUPS = sorted(
     group
@@ -16,11 +16,6 @@ GROUPS = sorted(
     for group in re.findall(r"^const struct test (\w+)_tests\[", source.read_text(), re.MULTILINE)
 )
 ENDS_THE_PROCESS = {"shmem_global_exit"}
-
-
-def plain_only(*case):
-    """A case that is close enough to another for a sanitizer to need only that one."""
-    return pytest.param(*case, marks=pytest.mark.plain_only)
 
 
 def run_group(isomem, layout, pes, group, *arguments, as_threads=False):
@@ -68,7 +63,7 @@ def test_group(isomem, group, layout, pes):
     ("layout", "pes", "rounds"),
     [
         ("one_node", 9, 20),
-        ("one_node", 20, 8),
+        plain_only("one_node", 20, 8),
         plain_only("one_node", 70, 2),
         plain_only("tcp", 8, 10),
         ("tcp", 9, 10),
@@ -84,7 +79,7 @@ def test_properties_on_larger_teams(isomem, layout, pes, rounds):
 
 
 @pytest.mark.parametrize(("layout", "pes"), [("one_node", 9), plain_only("tcp", 6)])
-@pytest.mark.parametrize("group", ["active_sets", "floats", "lengths"])
+@pytest.mark.parametrize("group", ["active_sets", "floats", plain_only("lengths")])
 def test_group_on_a_team_of_several_levels(isomem, group, layout, pes):
     run_group(isomem, layout, pes, group)
 

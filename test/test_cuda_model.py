@@ -6,9 +6,9 @@ import signal
 
 import pytest
 
-from jobs import LAYOUTS, ROOT, output_of
+from jobs import LAYOUTS, ROOT, output_of, plain_only
 from outcomes import assert_names, from_each, refusal, success
-from test_api import assert_group_passed, plain_only
+from test_api import assert_group_passed
 
 WAYS = {
     "peers": {"MODEL_GPUS": "3"},

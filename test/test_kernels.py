@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from jobs import LAYOUTS, ROOT, output_of
+from jobs import LAYOUTS, ROOT, output_of, plain_only
 from outcomes import refusal, success
 
 STENCIL = ROOT / "examples/overlap_stencil.cpp"
@@ -34,10 +34,6 @@ MISTAKES = [
     ("ptr", "there is no PE 99"),
     ("a put", "misaligned"),
 ]
-
-
-def plain_only(*case):
-    return pytest.param(*case, marks=pytest.mark.plain_only)
 
 
 def run(isomem, source, layout, pes, *arguments):

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from jobs import plain_only
 from outcomes import assert_names, from_each, refusal, success
 
 pytestmark = pytest.mark.timeout(120)
@@ -251,7 +252,7 @@ DISAGREEMENTS = {
 
 
 # Larger teams meet in a tree, where the odd PE may be a leaf or a root.
-@pytest.mark.parametrize(("pes", "odd"), [(2, 1), (9, 8), (20, 0), (20, 13)])
+@pytest.mark.parametrize(("pes", "odd"), [(2, 1), (9, 8), plain_only(20, 0), plain_only(20, 13)])
 def test_pes_that_disagree(isomem, together, pes, odd):
     jobs = overlapped(lambda scenario: isomem.run(pes, together, scenario, odd), DISAGREEMENTS)
     for scenario, (routines, *values) in DISAGREEMENTS.items():

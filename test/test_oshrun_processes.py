@@ -50,6 +50,7 @@ def test_pes_that_succeed_may_end_at_different_times(isomem):
     assert (done.returncode, done.stdout, done.stderr) == (0, "late\n", "")
 
 
+@pytest.mark.plain_only
 def test_the_largest_job(isomem):
     done = isomem.run(1024, "printenv", "ISOMEM_PE")
     if "ulimit" in done.stderr:

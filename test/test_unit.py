@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from jobs import ROOT, output_of
+from jobs import ROOT, output_of, plain_only
 
 
 def names_in(pattern):
@@ -26,6 +26,12 @@ def test_every_unit_test_is_run(isomem):
 
 
 # Those of verbs need a device, which test_verbs.py and test_verbs_model.py give them.
-@pytest.mark.parametrize("name", sorted({*names_in("*.cpp")} - {*names_in("verbs.cpp")}))
+@pytest.mark.parametrize(
+    "name",
+    [
+        plain_only(name) if "_256_pes_" in name else name
+        for name in sorted({*names_in("*.cpp")} - {*names_in("verbs.cpp")})
+    ],
+)
 def test_unit(isomem, name):
     assert_passed(isomem.run(None, isomem.built("unit"), name, timeout=240))
