@@ -12,8 +12,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
-import pytest
-
 ROOT = Path(__file__).resolve().parents[1]
 
 Word = str | int | Path
@@ -37,11 +35,6 @@ WRAPPERS = {
     ".f90": ("oshfort", "FORTRAN_TEST_FLAGS"),
     ".f": ("oshfort", "FORTRAN_TEST_FLAGS"),
 }
-
-
-def plain_only(*case):
-    """A case that is close enough to another for a sanitizer to need only that one."""
-    return pytest.param(*case, marks=pytest.mark.plain_only)
 
 
 def output_of(*command: Word, **options: Any) -> str:

@@ -8,7 +8,8 @@ import re
 
 import pytest
 
-from jobs import LAYOUTS, ROOT, output_of, plain_only
+from jobs import LAYOUTS, ROOT, output_of
+from marks import plain_only
 
 GROUPS = sorted(
     group

@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from jobs import LAYOUTS, ROOT, output_of, plain_only
+from jobs import LAYOUTS, ROOT, output_of
+from marks import plain_only
 from outcomes import assert_names, from_each, refusal, success
 from test_api import assert_group_passed
 

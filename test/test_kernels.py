@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from jobs import LAYOUTS, ROOT, output_of, plain_only
+from jobs import LAYOUTS, ROOT, output_of
+from marks import plain_only
 from outcomes import refusal, success
 
 STENCIL = ROOT / "examples/overlap_stencil.cpp"

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from jobs import plain_only
+from marks import plain_only
 from outcomes import assert_names, from_each, refusal, success
 
 pytestmark = pytest.mark.timeout(120)

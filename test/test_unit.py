@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from jobs import ROOT, output_of, plain_only
+from jobs import ROOT, output_of
+from marks import plain_only
 
 
 def names_in(pattern):

@@ -1,0 +1,8 @@
+"""Marks for single cases of a test."""
+
+import pytest
+
+
+def plain_only(*case):
+    """A case that is close enough to another for a sanitizer to need only that one."""
+    return pytest.param(*case, marks=pytest.mark.plain_only)
