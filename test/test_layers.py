@@ -9,6 +9,7 @@ LAYERS = """
     tools
     capi
     world
+    channel
     stream
     collective
     core

@@ -7,10 +7,14 @@ from . import (
     devices,
     extended_collectives,
     memory,
+    memory_channels,
     on_stream,
+    proxy_channels,
     reductions,
+    registered_memory,
     reports,
     rma,
+    semaphores,
     setup,
     small_words,
     streams,
@@ -37,6 +41,10 @@ FAMILIES = (
     devices.FAMILY,
     streams.FAMILY,
     on_stream.FAMILY,
+    registered_memory.FAMILY,
+    semaphores.FAMILY,
+    memory_channels.FAMILY,
+    proxy_channels.FAMILY,
 )
 
 __all__ = ["FAMILIES", "SETTINGS"]

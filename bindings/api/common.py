@@ -1,6 +1,6 @@
 """Parameters and results that several families share."""
 
-from .model import Param, Result, Role
+from .model import Param, Result, Role, Routine
 
 PE = Param("pe", "int", "The target PE, numbered in the context's team.")
 TEAM = Param("team", "shmem_team_t", "The team.")
@@ -16,3 +16,17 @@ ANY_MEMORY = (
     " faster."
 )
 CODE = Result("int", "Zero, or a SHMEMX_ERROR_ code, which shmemx_error_message explains.")
+TIMEOUT = Param("timeout", "double", "The most seconds to wait. It may be 0 or INFINITY.")
+
+
+def extension(
+    name: str, summary: str, doc: str, params: tuple[Param, ...], result: Result = CODE
+) -> Routine:
+    """shmemx_NAME, which passes its arguments on to the function NAME."""
+    call = f"{name}(ROUTINE, {', '.join(param.name for param in params)})"
+    return Routine(f"shmemx_{name}", summary, doc, params, call, result)
+
+
+def receiver(name: str, c_type: str) -> Param:
+    """Where a routine puts what it makes."""
+    return Param(name, f"{c_type} *", "Receives it.", Role.WRITE)

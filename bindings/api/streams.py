@@ -1,19 +1,11 @@
 """Streams and events."""
 
-from .common import CODE
-from .model import Family, Param, Result, Role, Routine, Typedef
+from .common import extension
+from .model import Family, Param, Result, Role, Typedef
 
 STREAM = Param("stream", "shmemx_stream_t", "The stream, or NULL for the default one.")
 _EVENT = Param("event", "shmemx_event_t", "The event.")
 _INTERRUPTED = " An interrupt check may end the wait, and the work then goes on."
-
-
-def _routine(
-    name: str, summary: str, doc: str, params: tuple[Param, ...], result: Result = CODE
-) -> Routine:
-    call = f"{name}(ROUTINE, {', '.join(param.name for param in params)})"
-    return Routine(f"shmemx_{name}", summary, doc, params, call, result)
-
 
 FAMILY = Family(
     "streams",
@@ -33,14 +25,14 @@ FAMILY = Family(
         Typedef("shmemx_stream_function_t", "Work for the CPU.", "void (*)(void *context)"),
     ),
     routines=(
-        _routine(
+        extension(
             "stream_create",
             "create a stream",
             "It belongs to the device of the current world. On a GPU it is a CUDA stream that does"
             " not synchronise with the default one, and on the host it is a thread.",
             (Param("stream", "shmemx_stream_t *", "Receives the stream.", Role.WRITE),),
         ),
-        _routine(
+        extension(
             "stream_get_default",
             "name the default stream for other libraries",
             "On a GPU it gives the CUDA stream that NULL stands for here. CUDA's own NULL is"
@@ -48,13 +40,13 @@ FAMILY = Family(
             " On the host it gives NULL. The stream lasts as long as the world.",
             (Param("stream", "shmemx_stream_t *", "Receives the stream.", Role.WRITE),),
         ),
-        _routine(
+        extension(
             "stream_destroy",
             "destroy a stream",
             "It first waits for the stream's work. Finalizing does this for all streams.",
             (Param("stream", "shmemx_stream_t", "A stream from shmemx_stream_create."),),
         ),
-        _routine(
+        extension(
             "stream_synchronize",
             "wait for a stream's work",
             "Puts may still be on their way, unless a quiet or a barrier followed them, on the"
@@ -62,14 +54,14 @@ FAMILY = Family(
             + _INTERRUPTED,
             (STREAM,),
         ),
-        _routine(
+        extension(
             "stream_test",
             "tell whether a stream's work is done",
             "It does not wait.",
             (STREAM,),
             Result("int", "1 if it is done, and otherwise 0."),
         ),
-        _routine(
+        extension(
             "stream_call",
             "run a function on the CPU in a stream's order",
             "The function runs on a thread of the library, with this world current, and holds back"
@@ -82,7 +74,7 @@ FAMILY = Family(
                 Param("context", "void *", "Passed to it."),
             ),
         ),
-        _routine(
+        extension(
             "stream_call_and_release",
             "run a function in a stream's order, and then free its context",
             "It is shmemx_stream_call with a second function, which runs next on the same thread,"
@@ -94,37 +86,37 @@ FAMILY = Family(
                 Param("context", "void *", "Passed to both."),
             ),
         ),
-        _routine(
+        extension(
             "stream_wait_event",
             "order a stream after an event",
             "The stream's later work waits for what the event stands for at the time of this call.",
             (STREAM, _EVENT),
         ),
-        _routine(
+        extension(
             "event_create",
             "create an event",
             "Until it is recorded, it stands for nothing, and has happened.",
             (Param("event", "shmemx_event_t *", "Receives the event.", Role.WRITE),),
         ),
-        _routine(
+        extension(
             "event_destroy",
             "destroy an event",
             "Streams that were told to wait for it still do.",
             (_EVENT,),
         ),
-        _routine(
+        extension(
             "event_record",
             "make an event stand for a stream's work so far",
             "It replaces what the event stood for.",
             (_EVENT, STREAM),
         ),
-        _routine(
+        extension(
             "event_synchronize",
             "wait for an event",
             "Returns when the work that it stands for is done." + _INTERRUPTED,
             (_EVENT,),
         ),
-        _routine(
+        extension(
             "event_test",
             "tell whether an event has happened",
             "It does not wait.",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "base/error.hpp"
 
@@ -19,6 +20,15 @@ constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
 }
 constexpr std::size_t round_down(std::size_t value, std::size_t unit) {
     return value / unit * unit;
+}
+
+/// A name that PEs derive alike from the same two numbers.
+constexpr std::uint64_t mix(std::uint64_t from, std::uint64_t label) {
+    const auto scrambled = [](std::uint64_t bits) {
+        for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15 + 1;
+        return bits;
+    };
+    return scrambled(scrambled(from) + label);
 }
 
 /// The bytes in `count` elements. Fails if no object can be that large.

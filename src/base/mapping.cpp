@@ -86,6 +86,12 @@ Mapping Mapping::reserve_aligned(std::size_t bytes, std::size_t alignment) {
     return room;
 }
 
+Mapping Mapping::zeroed(std::size_t bytes) {
+    Mapping pages = reserve_aligned(round_up(bytes, page_size()), page_size());
+    pages.open(pages.size());
+    return pages;
+}
+
 void Mapping::place(std::size_t offset, int file, std::size_t bytes) const {
     void* const start =
         mmap(data_ + offset, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);

@@ -40,6 +40,9 @@ public:
     /// Likewise, but fails. The alignment is at least a page.
     static Mapping reserve_aligned(std::size_t bytes, std::size_t alignment);
 
+    /// Whole pages of private memory.
+    static Mapping zeroed(std::size_t bytes);
+
     /// Puts a whole file at an offset in such space, and takes it away again.
     void place(std::size_t offset, int file, std::size_t bytes) const;
     void vacate(std::size_t offset, std::size_t bytes) const noexcept;

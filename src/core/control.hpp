@@ -30,6 +30,7 @@ struct alignas(4 * kib) Presence {
 
     Doorbell bell;      ///< for the waits that belong to no team
     Doorbell staging;   ///< rung with each request to the device
+    Doorbell channels;  ///< rung with each message about registered memory
     Doorbell sentinel;  ///< rung with each mark
 
     alignas(no_false_sharing) std::atomic<Condition> condition;

@@ -16,15 +16,10 @@ std::vector<Occupant> occupants(const Runtime& runtime, PeSet pes, std::span<con
     return found;
 }
 
-std::uint64_t scrambled(std::uint64_t bits) {
-    for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15 + 1;
-    return bits;
-}
-
 }  // namespace
 
 TeamId derive(TeamId from, std::uint64_t label) {
-    return TeamId(scrambled(scrambled(static_cast<std::uint64_t>(from)) + label) >> 1);
+    return TeamId(mix(static_cast<std::uint64_t>(from), label) >> 1);
 }
 
 Team::Team(Runtime& runtime, PeSet pes, TeamId id, std::span<const Seat> seats, int num_contexts)

@@ -7,14 +7,14 @@
 namespace isomem {
 
 std::unique_ptr<Device> open_device(const DeviceOptions& options) {
-    if (options.kind == DeviceKind::host) return make_host_device(options);
+    if (options.kind == DeviceKind::host) return make_host_device(options.progress);
     if (const auto reason = why_no_gpu()) {
         if (options.kind) {
             fail(Fault::setting, "ISOMEM_DEVICE is cuda, but ", *reason,
                  "; ISOMEM_DEVICE=host runs streams and kernels on the CPU");
         }
         log(LogLevel::info, text("the device is the host, since ", *reason));
-        return make_host_device(options);
+        return make_host_device(options.progress);
     }
     auto device = make_cuda_device(options);
     last_doubtful_address = UINTPTR_MAX;

@@ -41,8 +41,8 @@ public:
     virtual void shrink_to(std::size_t size) noexcept = 0;
 };
 
-/// Any thread may call any member. Only reserve(), pin() and a range's members may wait for work
-/// on the streams, so that the others can serve a kernel which waits for them.
+/// Any thread may call any member. Only reserve(), pin(), share(), borrow() and a range's members
+/// may wait for work on the streams, so that the others can serve a kernel which waits for them.
 class Device {
 public:
     /// The same for PEs that share one GPU. All zeros where sharing costs nothing.
@@ -63,6 +63,7 @@ public:
     virtual ~Device() = default;
 
     [[nodiscard]] virtual const Traits& traits() const = 0;
+    [[nodiscard]] bool is_gpu() const { return traits().kind != DeviceKind::host; }
 
     /// Whether this device could map the memory of that one, with atomics that exclude its own.
     [[nodiscard]] virtual bool can_reach(const Identity& other) = 0;
@@ -72,6 +73,18 @@ public:
 
     /// Lets this device reach a chunk that another has made in this process. False if it cannot.
     virtual bool admit(std::span<std::byte> chunk) = 0;
+
+    /// How another process finds a buffer that the program has from the GPU's own allocator.
+    struct BufferKey {
+        std::array<std::byte, 64> allocation;
+        std::uint64_t offset;
+    };
+
+    /// None if the driver cannot share that memory.
+    virtual std::optional<BufferKey> share(std::span<std::byte> /*buffer*/) { return std::nullopt; }
+
+    /// Maps such a buffer for as long as the result lives. Null if this device cannot.
+    virtual std::shared_ptr<std::byte> borrow(const BufferKey& /*key*/) { return nullptr; }
 
     /// Makes whole pages of host memory quick to copy and open to kernels, for as long as the
     /// result lives. That points to them as kernels see them.

@@ -32,19 +32,27 @@ private:
     }
 };
 
-/// Visits them in order. The transfer is not empty.
+/// The next piece of up to `most` bytes, once `done` have gone: whole blocks, or a part of one.
+inline Piece piece_at(const Blocks& all, std::size_t done, std::size_t most) {
+    const std::size_t first = done / all.size;
+    const std::size_t within = done % all.size;
+    const std::size_t size = std::min(most, all.size - within);
+    const std::size_t count = size == all.size ? std::min(most / size, all.count - first) : 1;
+    const auto offset = [&](std::ptrdiff_t stride) {
+        return static_cast<std::ptrdiff_t>(first) * stride + static_cast<std::ptrdiff_t>(within);
+    };
+    return {{size, count, all.dest_stride, all.source_stride},
+            offset(all.dest_stride),
+            offset(all.source_stride)};
+}
+
+/// Visits them in order.
 template <typename Visit>
 void for_each_piece(const Blocks& all, Visit visit) {
-    const std::size_t together = std::max<std::size_t>(1, slot_size / all.size);
-    for (std::size_t first = 0; first < all.count; first += together) {
-        const auto index = static_cast<std::ptrdiff_t>(first);
-        for (std::size_t done = 0; done < all.size; done += slot_size) {
-            const auto within = static_cast<std::ptrdiff_t>(done);
-            visit(Piece{{std::min(slot_size, all.size - done),
-                         std::min(together, all.count - first), all.dest_stride, all.source_stride},
-                        index * all.dest_stride + within,
-                        index * all.source_stride + within});
-        }
+    for (std::size_t done = 0; done < all.size * all.count;) {
+        const Piece piece = piece_at(all, done, slot_size);
+        visit(piece);
+        done += piece.bytes();
     }
 }
 

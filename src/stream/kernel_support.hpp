@@ -1,7 +1,7 @@
 // The memory and the threads behind the handle that kernels are given.
 #pragma once
 
-#include <atomic>
+#include <isomem/device/handle.hpp>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -19,7 +19,7 @@ public:
     static std::size_t block_size(int pes);
 
     /// The heap is open, and `block` is its first, of that size and zeroed.
-    KernelSupport(Context& default_context, std::byte* block, KernelWatch::Report report);
+    KernelSupport(Context& default_context, std::byte* block, KernelWatch& watch);
     KernelSupport(const KernelSupport&) = delete;
     KernelSupport& operator=(const KernelSupport&) = delete;
     ~KernelSupport();
@@ -29,20 +29,13 @@ public:
 
     const device::Handle& handle();
 
-    /// As KernelWatch::check.
-    void check() {
-        if (has_started_.load(std::memory_order_acquire)) watch_->check();
-    }
-
 private:
     Context& context_;
-    KernelWatch::Report report_;
-    Mapping pages_;
+    KernelWatch& watch_;
+    Mapping queue_pages_;
     std::shared_ptr<std::byte> pin_;
     device::Handle handle_{};
     std::mutex starting_;
-    std::atomic<bool> has_started_{false};
-    std::optional<KernelWatch> watch_;
     std::optional<Proxy> proxy_;
 };
 

@@ -1,31 +1,29 @@
 #include "stream/kernel_watch.hpp"
 
-#include <array>
 #include <utility>
 
 #include "base/helper_thread.hpp"
+#include "stream/mistakes.hpp"
 
 namespace isomem::stream {
-namespace {
-
-const char* name_of(device::detail::Operation operation) {
-    constexpr std::array names{"a put", "a get", "an atomic", "a signal", "a wait", "ptr"};
-    const auto index = static_cast<std::size_t>(operation);
-    return index < names.size() ? names[index] : "an operation";
-}
-
-}  // namespace
-
-KernelWatch::KernelWatch(Runtime& runtime, device::detail::Notices& notices, Report report)
-    : runtime_(runtime),
-      notices_(notices),
-      report_(std::move(report)),
-      thread_(start_helper("kernels", [this] { run(); })) {}
 
 KernelWatch::~KernelWatch() {
     closing_ = true;
     bell_.ring_surely();
-    thread_.join();
+    if (thread_.joinable()) thread_.join();
+}
+
+device::detail::Notices* KernelWatch::notices_for(Device& device) {
+    const std::lock_guard lock(starting_);
+    if (!page_) page_ = Mapping::zeroed(sizeof(device::detail::Notices));
+    if (!device.is_gpu()) return &notices();
+    if (!pin_) pin_ = device.pin({page_.data(), page_.size()});
+    return reinterpret_cast<device::detail::Notices*>(pin_.get());
+}
+
+void KernelWatch::start() {
+    const std::lock_guard lock(starting_);
+    if (!has_started_.exchange(true)) thread_ = start_helper("kernels", [this] { run(); });
 }
 
 void KernelWatch::run() {
@@ -35,49 +33,17 @@ void KernelWatch::run() {
         if (runtime_.health.is_broken()) break;
         bell_.sleep(armed, 20ms);
     }
-    device::detail::store_release(&notices_.halted, 1);
+    device::detail::store_release(&notices().halted, 1);
 }
 
 void KernelWatch::check() {
-    if (device::detail::load_acquire(&notices_.has_mistake) == 0) return;
+    if (!has_started_ || device::detail::load_acquire(&notices().has_mistake) == 0) return;
     const std::lock_guard lock(reporting_);
     // In a broken world, a kernel goes on with values that never came.
     if (std::exchange(has_reported_, true) || runtime_.health.is_broken()) return;
-    report_(text("PE ", runtime_.rank, ": ", name_of(notices_.mistake.operation),
-                 " in a kernel: ", describe(notices_.mistake)));
-}
-
-std::string KernelWatch::describe(const device::detail::Mistake& mistake) const {
-    using device::detail::Flaw;
-    const DeviceWindow& heap = *runtime_.devices()->window();
-    const void* const end = heap.base + heap.end.load();
-    const std::string range = text(mistake.size, " bytes at ", mistake.address);
-    switch (mistake.flaw) {
-        case Flaw::pe:
-            return text("there is no PE ", mistake.value, "; the PEs are 0 to ", runtime_.size - 1);
-        case Flaw::range:
-            if (heap.contains(mistake.address)) {
-                return text("the range of ", range,
-                            " leaves the device heap's blocks, which end at ", end,
-                            "; check the address and the count");
-            }
-            return text(
-                "address ", mistake.address,
-                " is not in the device heap; use shmemx_malloc_in(SHMEMX_MEM_DEVICE, size)");
-        case Flaw::alignment:
-            return text("the word of ", range, " is misaligned; align it to its size");
-        case Flaw::local_buffer:
-            if (mistake.address == nullptr) return "the local buffer is NULL";
-            return text("the local buffer of ", range,
-                        " leaves the device heap's blocks, which end at ", end,
-                        "; check the count");
-        case Flaw::comparison:
-            return text("comparison ", mistake.value, " is none of the SHMEM_CMP_ constants");
-        case Flaw::signal_op:
-            return text("operation ", mistake.value,
-                        " is neither SHMEM_SIGNAL_SET nor SHMEM_SIGNAL_ADD");
-    }
-    return "it has overwritten the library's memory; look for a stray store";
+    const device::detail::Mistake& mistake = notices().mistake;
+    report_(text("PE ", runtime_.rank, ": ", name_of(mistake.operation),
+                 " in a kernel: ", describe(mistake, runtime_)));
 }
 
 }  // namespace isomem::stream

@@ -44,7 +44,7 @@ struct Receipt {
 };
 
 /// Messages for one handler arrive in the order in which each PE sent them.
-enum class Handler : std::uint32_t { mailbox, notice, verbs, staging, count };
+enum class Handler : std::uint32_t { mailbox, notice, verbs, staging, channels, count };
 using MessageHandler = std::function<void(int sender, std::span<const std::byte> message)>;
 
 /// What has been asked of a network device.
@@ -118,7 +118,8 @@ public:
     virtual std::shared_ptr<Queues> private_queues() { return nullptr; }
 
     /// Gives a place at which peers can put to any buffer, if this transport is able. For a buffer
-    /// in a symmetric region, that may be its own place.
+    /// in a symmetric region, that may be its own place. Such a put leaves no gaps there, has no
+    /// signal, and may be held back until a message or a flush follows.
     virtual std::optional<Place> lend(std::span<std::byte> /*buffer*/) { return std::nullopt; }
 
     /// Once this returns, no peer touches the buffer, unless its region is symmetric.

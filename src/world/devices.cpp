@@ -11,7 +11,9 @@
 namespace isomem {
 
 Devices::Devices(const Surroundings& surroundings)
-    : around_(surroundings), runtime_(surroundings.world.runtime()) {}
+    : around_(surroundings),
+      runtime_(surroundings.world.runtime()),
+      watch_(std::make_unique<stream::KernelWatch>(runtime_, surroundings.report_mistake)) {}
 
 Devices::~Devices() {
     using namespace std::chrono_literals;
@@ -60,8 +62,7 @@ Heap& Devices::heap() {
     runtime_.devices()->open_heap(runtime_, window, allocate_staging_area(*window));
     std::byte* const block =
         heap->allocate_for_library(stream::KernelSupport::block_size(runtime_.size), 4 * kib);
-    kernels_ = std::make_unique<stream::KernelSupport>(around_.default_context, block,
-                                                       around_.report_mistake);
+    kernels_ = std::make_unique<stream::KernelSupport>(around_.default_context, block, *watch_);
     mirror_end(kernels_->heap_end());
     // No request may reach a PE before it can serve it.
     collective::step(around_.world, {.collective = Collective::open_device});
@@ -77,7 +78,7 @@ std::byte* Devices::allocate_staging_area(const DeviceWindow& window) {
 }
 
 void Devices::check() {
-    if (open_heap() != nullptr) kernels_->check();
+    watch_->check();
     runtime_.health.check();
 }
 
@@ -89,6 +90,7 @@ void Devices::await(const std::function<bool()>& is_done) {
 void Devices::drain() {
     if (const DeviceRoutes* const routes = runtime_.devices())
         await([&] { return routes->device().is_idle(); });
+    check();
 }
 
 }  // namespace isomem

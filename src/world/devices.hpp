@@ -13,7 +13,8 @@
 namespace isomem {
 namespace stream {
 class KernelSupport;
-}
+class KernelWatch;
+}  // namespace stream
 
 /// A job that uses no device never loads a driver, and a program may choose its GPU after it has
 /// started the library.
@@ -46,6 +47,8 @@ public:
     /// The heap is open.
     [[nodiscard]] stream::KernelSupport& kernels() const { return *kernels_; }
 
+    [[nodiscard]] stream::KernelWatch& watch() const { return *watch_; }
+
     /// Fails if the world is broken, which a kernel's mistake has done by the time that it returns.
     void check();
 
@@ -62,6 +65,7 @@ private:
     Runtime& runtime_;
     std::mutex opening_;
     std::unique_ptr<Heap> heap_;
+    std::unique_ptr<stream::KernelWatch> watch_;
     std::unique_ptr<stream::KernelSupport> kernels_;
     std::atomic<Heap*> open_heap_{nullptr};
 };

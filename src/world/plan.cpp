@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/local_socket.hpp"
 #include "base/log.hpp"
 #include "base/mapping.hpp"
 #include "core/control.hpp"
@@ -53,6 +54,7 @@ struct Introduction {
     Terms terms;
     std::uint64_t lacks_rdma;  // only PE 0 looks
     net::Key key;
+    std::uint64_t name;
 };
 
 void require_same_version(const Introduction& other, int pe) {
@@ -166,7 +168,8 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<L
                      locality.value_or(Locality{}),
                      terms,
                      lacks_rdma(bootstrap, settings),
-                     bootstrap.rank() == 0 ? net::random_key() : net::Key{}};
+                     bootstrap.rank() == 0 ? net::random_key() : net::Key{},
+                     random_word()};
     if (heap_capacity == 0) divide_address_space(own, settings, memory.bytes, neighbours);
 
     const auto introductions = bootstrap.share(own);
@@ -175,6 +178,7 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<L
     require_same_terms(settings, first.terms);
     Plan plan{Nodes(bootstrap, first.terms.most_pes_on_node()),
               first.key,
+              first.name,
               first.terms.allowed(),
               first.terms.verbs_atomics,
               setting::isomem_peer_timeout.find()

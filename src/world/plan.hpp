@@ -23,6 +23,7 @@ struct Plan {
 
     Nodes nodes;
     net::Key key;
+    std::uint64_t name;     ///< random, and no secret
     Transports transports;  ///< without verbs if PE 0 has no device, unless it is demanded
     AtomicsBy verbs_atomics;
     std::chrono::milliseconds peer_timeout;

@@ -1,5 +1,6 @@
 #include "world/world.hpp"
 
+#include "channel/hub.hpp"
 #include "collective/collectives.hpp"
 #include "transport/shm/shm_transport.hpp"
 #include "world/host_memory.hpp"
@@ -36,6 +37,19 @@ World::World(Bootstrap& bootstrap, WorldOptions options)
       devices_({bootstrap_, options_.settings, plan_, world_team_, default_context_, heap_,
                 [this](const std::string& mistake) { report(Fault::misuse, mistake, true); }}) {
     is_running_ = true;
+}
+
+World::~World() = default;
+
+channel::Hub& World::channels() {
+    const std::lock_guard lock(opening_channels_);
+    if (!channels_) {
+        channels_ = std::make_unique<channel::Hub>(channel::Hub::Surroundings{
+            runtime_, plan_.name, devices_.watch(),
+            [this]() -> Device& { return devices_.device(); },
+            [this](Fault fault, const std::string& sentence) { report(fault, sentence, true); }});
+    }
+    return *channels_;
 }
 
 Runtime::Parts World::parts() {
@@ -90,6 +104,7 @@ void World::finish() {
     const Deadline deadline = control_deadline();
     runtime_.health.check();
     devices_.drain();
+    if (channels_) channels_->close_services();
     contexts_.destroy_if([](Context& context) {
         context.quiet();
         return true;
@@ -101,6 +116,7 @@ void World::finish() {
     shared_team_.reset();
     collective::step(world_team_, {.collective = Collective::finalize});
     runtime_.stop_staging();
+    if (channels_) channels_->agent.stop();
     runtime_.routes.finish();
     bootstrap_.finish();
 }

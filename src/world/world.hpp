@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,9 @@
 #include "world/splits.hpp"
 
 namespace isomem {
+namespace channel {
+struct Hub;
+}
 
 using ContextPlace = Pool<Context>::Place;
 
@@ -36,6 +40,9 @@ class World {
 public:
     /// Collective. The bootstrap must outlive the world.
     World(Bootstrap& bootstrap, WorldOptions options);
+    World(const World&) = delete;
+    World& operator=(const World&) = delete;
+    ~World();
 
     /// Collective: completes all operations and waits for every PE. Only destruction may follow.
     void finish();
@@ -69,6 +76,9 @@ public:
     [[nodiscard]] Splits& splits() { return splits_; }
     [[nodiscard]] ActiveSets& active_sets() { return active_sets_; }
 
+    /// Opens it if need be, on this PE alone.
+    channel::Hub& channels();
+
     /// `name` is what Context::team() will give; for a team from a split, its place.
     ContextPlace& create_context(const Team& team, void* name, bool is_private = false);
     void destroy_context(ContextPlace& context);
@@ -99,6 +109,8 @@ private:
     Splits splits_;
     ActiveSets active_sets_;
     Pool<Context> contexts_;
+    std::mutex opening_channels_;
+    std::unique_ptr<channel::Hub> channels_;  // outlives the kernels, for which `devices_` waits
     Devices devices_;
 };
 

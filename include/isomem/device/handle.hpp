@@ -1,37 +1,11 @@
-// What a kernel knows of its world. Changing any layout here or in queue.hpp changes the version.
+// What a kernel knows of its world.
 #pragma once
 
+#include "notices.hpp"
 #include "queue.hpp"
 
 namespace isomem::ISOMEM_BACK_END {
 namespace detail {
-
-constexpr U32 handle_version = 1;
-
-/// As SHMEMX_DEVICE_HOST and SHMEMX_DEVICE_CUDA.
-#ifdef __CUDACC__
-constexpr U32 back_end_kind = 2;
-#else
-constexpr U32 back_end_kind = 1;
-#endif
-
-enum class Operation : U32 { put, get, atomic, signal, wait, ptr };
-enum class Flaw : U32 { pe, range, alignment, local_buffer, comparison, signal_op };
-
-struct Mistake {
-    Operation operation;
-    Flaw flaw;
-    const void* address;
-    U64 size;
-    int value;  ///< the PE, the comparison or the signal's operation
-};
-
-/// Pinned memory, through which kernels and the host tell each other of failure.
-struct Notices {
-    U32 halted;
-    U32 has_mistake;  ///< set once the first is written
-    Mistake mistake;
-};
 
 /// The library's block at the start of the device heap. A table follows it, with each PE's heap as
 /// it is mapped here, or null.

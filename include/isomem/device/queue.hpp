@@ -1,14 +1,10 @@
 // The queue from any number of a kernel's threads to the one proxy thread.
 #pragma once
 
-#include "words.hpp"
+#include "ring.hpp"
 
 namespace isomem::ISOMEM_BACK_END::detail {
 
-/// The requests are numbered from 1. Zero stands for none.
-using Ticket = U64;
-
-constexpr Size queue_slots = 1024;
 constexpr Size parcel_size = 1024;
 
 enum class Action : Byte {
@@ -30,48 +26,36 @@ struct Request {
     AtomicOp op;
 };
 
-/// One cache line, which has room for a short payload.
-struct alignas(64) QueueSlot {
-    Ticket stamp;
+/// It has room for a short payload.
+struct QueueEntry {
     Request request;
     U64 payload[4];
 };
 
-/// Pinned memory, which the CPU and the device only load and store.
-struct QueueOnHost {
-    alignas(128) Ticket consumed;
+struct QueueOnHost : RingOnHost<QueueEntry> {
     alignas(128) Ticket was_used;  ///< set with each request, and cleared by whoever asks
-    alignas(128) QueueSlot slots[queue_slots];
-    U64 parcels[queue_slots][parcel_size / sizeof(U64)];
+    alignas(128) U64 parcels[queue_slots][parcel_size / sizeof(U64)];
 };
 
-/// Device memory, where the producers' atomics are quick.
-struct QueueOnDevice {
-    alignas(128) Ticket claimed;
-    alignas(128) Ticket known_consumed;  ///< never above the real one, and saves a trip to it
+struct QueueOnDevice : RingOnDevice {
     alignas(128) U32 holds_answer[queue_slots];
 };
 
-/// A view of a queue, whose memory starts as zeros.
-///
-/// Invariant: the slot of ticket t belongs to its producer from when ticket t - queue_slots is
-/// consumed and its answer read, until the stamp is t; then to the consumer until `consumed`
-/// reaches t; then, if there is an answer, to the producer until it clears `holds_answer`. Each
-/// hand-over is a release and an acquire. A producer waits only for earlier tickets, so the oldest
-/// can always go on, and requests are consumed in the order of their tickets.
+/// A Ring whose requests carry data in both directions. A consumed slot that holds an answer
+/// belongs to its producer until that clears `holds_answer`.
 class Queue {
 public:
     ISOMEM_IN_KERNEL Queue(QueueOnHost* on_host, QueueOnDevice* on_device, const U32* halted)
-        : host_(on_host), device_(on_device), halted_(halted) {}
+        : host_(on_host), device_(on_device), spinner_{halted} {}
 
     /// Waits for room, and has `fill(payload)` write the payload. Zero if the world has halted.
     template <typename Fill>
     ISOMEM_IN_KERNEL Ticket post(const Request& request, Fill fill, bool wants_answer = false) {
         const Ticket ticket = claim(wants_answer);
         if (ticket == 0) return 0;
-        slot(ticket).request = request;
+        ring().entry(ticket).request = request;
         fill(payload(ticket, request));
-        store_release(&slot(ticket).stamp, ticket);
+        ring().publish(ticket);
         return ticket;
     }
 
@@ -85,51 +69,43 @@ public:
     }
 
     /// Waits until that request and all before it are consumed. False if the world has halted.
-    ISOMEM_OUT_OF_LINE bool await(Ticket ticket) {
-        if (load_acquire(&device_->known_consumed) >= ticket) return true;
-        Ticket seen = 0;
-        if (!spin_until(halted_, [&] { return (seen = load_acquire(&host_->consumed)) >= ticket; }))
-            return false;
-        store_release(&device_->known_consumed, seen);
-        return true;
-    }
+    ISOMEM_OUT_OF_LINE bool await(Ticket ticket) { return ring().await(ticket, spinner_); }
 
     // The consumer's side, which touches no device memory.
 
     /// Null until it has been posted.
     ISOMEM_IN_KERNEL const Request* find(Ticket ticket) {
-        return load_acquire(&slot(ticket).stamp) == ticket ? &slot(ticket).request : nullptr;
+        const QueueEntry* const entry = ring().find(ticket);
+        return entry != nullptr ? &entry->request : nullptr;
     }
 
-    ISOMEM_IN_KERNEL void consume_to(Ticket ticket) { store_release(&host_->consumed, ticket); }
+    ISOMEM_IN_KERNEL void consume_to(Ticket ticket) { ring().consume_to(ticket); }
 
     ISOMEM_IN_KERNEL U64* payload(Ticket ticket, const Request& request) {
         const bool has_data =
             request.action == Action::put_parcel || request.action == Action::get_parcel;
-        return has_data && request.size > sizeof(QueueSlot::payload)
+        return has_data && request.size > sizeof(QueueEntry::payload)
                    ? host_->parcels[ticket % queue_slots]
-                   : slot(ticket).payload;
+                   : ring().entry(ticket).payload;
     }
 
 private:
     ISOMEM_OUT_OF_LINE Ticket claim(bool wants_answer) {
-        const Ticket ticket = apply(AtomicOp::add, &device_->claimed, 1) + 1;
+        const Ticket ticket = ring().claim(spinner_);
         U32* const holds_answer = &device_->holds_answer[ticket % queue_slots];
-        if (ticket > queue_slots && !await(ticket - queue_slots)) return 0;
-        if (!spin_until(halted_, [&] { return load_acquire(holds_answer) == 0; })) return 0;
+        if (ticket == 0 || !spinner_.until([&] { return load_acquire(holds_answer) == 0; }))
+            return 0;
         if (wants_answer) store_relaxed(holds_answer, 1);
         // It depends on the claim, so whoever sees it then finds the ticket in `claimed`.
         store_relaxed(&host_->was_used, ticket);
         return ticket;
     }
 
-    ISOMEM_IN_KERNEL QueueSlot& slot(Ticket ticket) { return host_->slots[ticket % queue_slots]; }
+    ISOMEM_IN_KERNEL Ring<QueueEntry> ring() { return {host_, device_}; }
 
     QueueOnHost* host_;
     QueueOnDevice* device_;
-    const U32* halted_;
+    Spinner spinner_;
 };
-
-static_assert(sizeof(QueueSlot) == 64);
 
 }  // namespace isomem::ISOMEM_BACK_END::detail

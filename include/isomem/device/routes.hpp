@@ -3,41 +3,17 @@
 
 #include "handle.hpp"
 
-#ifndef __CUDACC_RTC__
-#include <cstdio>
-#include <cstdlib>
-#endif
-
 namespace isomem::ISOMEM_BACK_END {
 namespace detail {
 
-/// Such a handle leads to no world, and so to no error handler.
-ISOMEM_OUT_OF_LINE void refuse_handle() {
-    const char* const sentence =
-        "isomem: this kernel needs the handle that shmemx_device_handle gives, from the version of"
-        " Isomem and for the ISOMEM_DEVICE that it was compiled for";
-#ifdef __CUDACC__
-    printf("%s\n", sentence);
-    __trap();
-#else
-    std::fprintf(stderr, "%s\n", sentence);
-    std::abort();
-#endif
-}
-
 ISOMEM_IN_KERNEL void require_usable(const Handle& world) {
-    if (world.version != handle_version || world.kind != back_end_kind) refuse_handle();
-}
-
-ISOMEM_OUT_OF_LINE void note_if_first(State* state, Notices* notices, Mistake mistake) {
-    if (apply(AtomicOp::swap, &state->is_mistaken, 1) != 0) return;
-    notices->mistake = mistake;
-    store_release(&notices->has_mistake, 1);
+    if (world.version != handle_version || world.kind != back_end_kind)
+        refuse_handle("the handle that shmemx_device_handle gives");
 }
 
 /// Leaves the PE's first mistake for the host to report, and gives false.
 ISOMEM_IN_KERNEL bool refuse(const Handle& world, const Mistake& mistake) {
-    note_if_first(world.state, world.notices, mistake);
+    note_if_first(&world.state->is_mistaken, world.notices, mistake);
     return false;
 }
 

@@ -108,9 +108,6 @@ ISOMEM_IN_KERNEL void get_bytes(const Handle& world, void* dest, const void* sou
 // A value has ways of its own, on which it can stay in a register.
 
 template <typename T>
-constexpr bool is_word = sizeof(T) <= 8 && sizeof(T) == alignof(T);  // NOLINT(misc-redundant-*)
-
-template <typename T>
 ISOMEM_IN_KERNEL void put_value(const Handle& world, T* dest, T value, int pe) {
     if constexpr (is_word<T>) {
         const Target target = target_at(world, dest, pe);

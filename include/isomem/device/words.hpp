@@ -73,6 +73,32 @@ ISOMEM_IN_KERNEL Word apply(AtomicOp op, Word* word, Same<Word> operand, Same<Wo
     return 0;
 }
 
+ISOMEM_IN_KERNEL void add_release(U64* word, U64 addend) {
+    asm volatile("red.release.sys.add.u64 [%0], %1;" : : "l"(word), "l"(addend) : "memory");
+}
+
+// Two neighbours, aligned to 16 bytes. Only each word is sure to move in one piece.
+
+ISOMEM_IN_KERNEL void load_pair(const U64* words, U64& first, U64& second) {
+    asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(first), "=l"(second)
+                 : "l"(words)
+                 : "memory");
+}
+
+ISOMEM_IN_KERNEL void store_pair(U64* words, U64 first, U64 second) {
+    asm volatile("st.volatile.v2.u64 [%0], {%1, %2};"
+                 :
+                 : "l"(words), "l"(first), "l"(second)
+                 : "memory");
+}
+
+ISOMEM_IN_KERNEL U64 nanoseconds_now() {
+    U64 time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+}
+
 /// A look at host memory crosses the bus, so a GPU's threads take few.
 constexpr U32 turns_per_look_at_host = 256;
 
@@ -131,6 +157,23 @@ Word apply(AtomicOp op, Word* word, Same<Word> operand, Same<Word> expected = 0)
     return 0;
 }
 
+inline void add_release(U64* word, U64 addend) { apply(AtomicOp::add, word, addend); }
+
+inline void load_pair(const U64* words, U64& first, U64& second) {
+    first = load_relaxed(words);
+    second = load_relaxed(words + 1);
+}
+
+inline void store_pair(U64* words, U64 first, U64 second) {
+    store_relaxed(words, first);
+    store_relaxed(words + 1, second);
+}
+
+inline U64 nanoseconds_now() {
+    const std::chrono::nanoseconds time = std::chrono::steady_clock::now().time_since_epoch();
+    return static_cast<U64>(time.count());
+}
+
 constexpr U32 turns_per_look_at_host = 1;
 
 /// A kernel usually has more threads than there are CPUs, so it soon gives way.
@@ -155,5 +198,19 @@ ISOMEM_IN_KERNEL bool spin_until(const U32* halted, Ready ready) {
     }
     return true;
 }
+
+/// That wait as an object, for code that the library runs with waits of its own.
+struct Spinner {
+    const U32* halted;
+
+    template <typename Ready>
+    ISOMEM_IN_KERNEL bool until(Ready ready) const {
+        return spin_until(halted, ready);
+    }
+};
+
+/// Whether one access moves it.
+template <typename T>
+constexpr bool is_word = sizeof(T) <= 8 && sizeof(T) == alignof(T);  // NOLINT(misc-redundant-*)
 
 }  // namespace isomem::ISOMEM_BACK_END::detail

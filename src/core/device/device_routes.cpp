@@ -5,10 +5,9 @@
 namespace isomem {
 
 DeviceRoutes::DeviceRoutes(std::unique_ptr<Device> device) : device_(std::move(device)) {
-    if (device_->traits().kind == DeviceKind::host) return;
+    if (!device_->is_gpu()) return;
     constexpr std::size_t bytes = 8 * slot_size;
-    buffer_pages_ = Mapping::reserve_aligned(bytes, page_size());
-    buffer_pages_.open(bytes);
+    buffer_pages_ = Mapping::zeroed(bytes);
     buffers_ = std::make_unique<Slots>(*device_, std::span(buffer_pages_.data(), bytes));
 }
 

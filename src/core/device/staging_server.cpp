@@ -39,8 +39,8 @@ Server::Server(Runtime& runtime, Device& device, const DeviceWindow& window, std
       device_(device),
       window_(window),
       area_(runtime.routes.resolve(area, area_size, runtime.rank, Access::write).place),
-      bell_(runtime.routes.control_of(runtime.rank).presence.staging),
-      pin_(device.pin({area + asking_slots * slot_size, serving_slots * slot_size})) {
+      pin_(device.pin({area + asking_slots * slot_size, serving_slots * slot_size})),
+      errands_(runtime.routes, runtime.routes.control_of(runtime.rank).presence.staging) {
     for (std::size_t at = 0; at < serving_slots; ++at) {
         buffers_[at].data = area + (asking_slots + at) * slot_size;
     }
@@ -48,24 +48,18 @@ Server::Server(Runtime& runtime, Device& device, const DeviceWindow& window, std
 }
 
 void Server::stop() noexcept {
-    closing_ = true;
-    bell_.ring_surely();
+    errands_.close();
     if (thread_.joinable()) thread_.join();
 }
 
 void Server::take(int sender, const Header& header, std::span<const std::byte> requests) {
-    Message message{sender, header, {requests.begin(), requests.end()}};
-    {
-        const std::lock_guard lock(mutex_);
-        require_sound(arrivals_.size() <= window * static_cast<std::size_t>(runtime_.size));
-        arrivals_.push_back(std::move(message));
-    }
-    bell_.ring_surely();
+    const std::size_t waiting = errands_.add({sender, header, {requests.begin(), requests.end()}});
+    require_sound(waiting <= window * static_cast<std::size_t>(runtime_.size) + 1);
 }
 
 void Server::run() noexcept {
     try {
-        for (std::deque<Message> messages; !(messages = await_messages()).empty();) {
+        for (std::deque<Message> messages; !(messages = errands_.await()).empty();) {
             for (; !messages.empty(); messages.pop_front()) {
                 // The network brings the next piece while the device takes this one.
                 begin_fetch(messages[0]);
@@ -80,23 +74,6 @@ void Server::run() noexcept {
     } catch (const std::exception& error) {
         runtime_.sentinel.note_failure(error.what());
     }
-}
-
-/// Empty once it is time to stop.
-std::deque<Server::Message> Server::await_messages() {
-    using namespace std::chrono_literals;
-    // A thread that is reading the node's messages as we look may have passed the new one by.
-    Clock::duration doubt = 100us;
-    while (!closing_) {
-        const std::uint32_t armed = bell_.arm();
-        runtime_.routes.progress_on_node();
-        if (const std::lock_guard lock(mutex_); !arrivals_.empty())
-            return std::exchange(arrivals_, {});
-        if (closing_) break;
-        bell_.sleep(armed, doubt);
-        doubt = bell_.arm() != armed ? 100us : std::min<Clock::duration>(8 * doubt, 1h);
-    }
-    return {};
 }
 
 std::byte* Server::resolve(const Request& request) const {

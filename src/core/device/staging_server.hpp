@@ -2,9 +2,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
-#include <deque>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <thread>
@@ -12,6 +9,7 @@
 
 #include "core/device/staging_protocol.hpp"
 #include "core/device/window.hpp"
+#include "core/errands.hpp"
 
 namespace isomem::staging {
 
@@ -44,7 +42,6 @@ private:
     };
 
     void run() noexcept;
-    std::deque<Message> await_messages();
     void begin_fetch(Message& message);
     void execute(const Message& message);
     void answer(const Message& message, const Request& request);
@@ -59,14 +56,11 @@ private:
     Device& device_;
     const DeviceWindow& window_;
     Place area_;
-    Doorbell& bell_;
     std::shared_ptr<std::byte> pin_;
     std::array<Buffer, serving_slots> buffers_;
     std::size_t turn_ = 0;
 
-    std::mutex mutex_;
-    std::deque<Message> arrivals_;
-    std::atomic<bool> closing_{false};
+    Errands<Message> errands_;
     std::thread thread_;
 };
 

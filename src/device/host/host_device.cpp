@@ -210,8 +210,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Device> make_host_device(const DeviceOptions& options) {
-    return std::make_unique<HostDevice>(options.progress);
+std::unique_ptr<Device> make_host_device(Doorbell& progress) {
+    return std::make_unique<HostDevice>(progress);
 }
 
 }  // namespace isomem

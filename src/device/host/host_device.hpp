@@ -7,6 +7,7 @@
 
 namespace isomem {
 
-std::unique_ptr<Device> make_host_device(const DeviceOptions& options);
+/// `progress` is as in DeviceOptions.
+std::unique_ptr<Device> make_host_device(Doorbell& progress);
 
 }  // namespace isomem

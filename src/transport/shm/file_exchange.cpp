@@ -80,8 +80,24 @@ void FileExchange::require_all_files() const {
         fail(Fault::exhausted, "too many open files to map the other PEs; raise `ulimit -n`");
 }
 
-bool FileExchange::try_send(std::uint64_t address, int rank, std::span<const std::byte> note,
-                            std::span<const int> files) {
+bool FileExchange::give(std::uint64_t address, int file) {
+    return send(address, 0, {}, std::span(&file, 1)) == 0;
+}
+
+Descriptor FileExchange::take() {
+    Descriptor taken;
+    const auto keep = [&](int /*pe*/, auto /*note*/, std::span<Descriptor> files) {
+        if (!files.empty()) taken = std::move(files.front());
+    };
+    // What a stranger has sent may come first.
+    for (pollfd readable{socket_.get(), POLLIN, 0}; !try_receive(1, keep);) {
+        if (poll(&readable, 1, 0) <= 0) break;
+    }
+    return taken;
+}
+
+int FileExchange::send(std::uint64_t address, int rank, std::span<const std::byte> note,
+                       std::span<const int> files) {
     LocalAddress target(local_name(address));
     Datagram datagram(const_cast<std::byte*>(note.data()), note.size());
     datagram.rank = rank;
@@ -93,8 +109,13 @@ bool FileExchange::try_send(std::uint64_t address, int rank, std::span<const std
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
     std::memcpy(CMSG_DATA(rights), files.data(), files.size_bytes());
+    return sendmsg(socket_.get(), &datagram.header, MSG_NOSIGNAL) >= 0 ? 0 : errno;
+}
 
-    if (sendmsg(socket_.get(), &datagram.header, MSG_NOSIGNAL) >= 0) return true;
+bool FileExchange::try_send(std::uint64_t address, int rank, std::span<const std::byte> note,
+                            std::span<const int> files) {
+    errno = send(address, rank, note, files);
+    if (errno == 0) return true;
     if (errno == EAGAIN || errno == EINTR || errno == ETOOMANYREFS) return false;
     if (errno == ECONNREFUSED) {
         // The peer has died, and the launcher is about to say how, which is the better message.

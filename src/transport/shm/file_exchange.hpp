@@ -32,7 +32,17 @@ public:
     /// it.
     void require_all_files() const;
 
+    // For one file, whose receiver learns by other means that it has been sent.
+
+    /// False if it could not be sent.
+    bool give(std::uint64_t address, int file);
+    /// None if there is no room for another descriptor.
+    Descriptor take();
+
 private:
+    /// Gives errno, or zero.
+    int send(std::uint64_t address, int rank, std::span<const std::byte> note,
+             std::span<const int> files);
     bool try_send(std::uint64_t address, int rank, std::span<const std::byte> note,
                   std::span<const int> files);
     bool try_receive(std::size_t pes, const Receiver& receiver);

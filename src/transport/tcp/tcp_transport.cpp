@@ -80,7 +80,7 @@ public:
         const Engine::Turn turn(*engine_);
         const Receipt receipt = link.requester().put(dest.place, source, blocks, signal);
         if (dest.place.region >= region_limit) {
-            engine_->submit_with_next(link);  // a message always follows a put to a lent buffer
+            engine_->submit_with_next(link);  // a message or a flush follows a put to a loan
             return receipt;
         }
         if (!receipt.is_locally_complete)

@@ -1,7 +1,5 @@
 #include "transport/wire/exposure.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 
 namespace isomem::wire {
@@ -26,18 +24,16 @@ RegionId Exposure::lend(std::span<std::byte> buffer) {
             has_wrapped_ = true;
         }
     } while (find(id) != nullptr);
-    loans_.push_back({id, buffer.data(), buffer.size(), buffer.size()});
+    loans_.emplace(id, Region{id, buffer.data(), buffer.size(), buffer.size()});
     return id;
 }
 
-void Exposure::withdraw(RegionId id) noexcept {
-    std::erase_if(loans_, [&](const Region& each) { return each.id == id; });
-}
+void Exposure::withdraw(RegionId id) noexcept { loans_.erase(id); }
 
 const Region* Exposure::find(RegionId id) const {
     if (id < region_limit) return regions_[id].base != nullptr ? &regions_[id] : nullptr;
-    const auto found = std::ranges::find(loans_, id, &Region::id);
-    return found != loans_.end() ? &*found : nullptr;
+    const auto found = loans_.find(id);
+    return found != loans_.end() ? &found->second : nullptr;
 }
 
 Strip Exposure::resolve(const Claim& claim) const {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
-#include <vector>
+#include <unordered_map>
 
 #include "base/spin_lock.hpp"
 #include "kernels/reduce.hpp"
@@ -75,7 +75,7 @@ private:
     [[nodiscard]] const Region* find(RegionId id) const;
 
     std::array<Region, region_limit> regions_{};
-    std::vector<Region> loans_;  // about one for each thread
+    std::unordered_map<RegionId, Region> loans_;
     RegionId next_loan_ = region_limit;
     bool has_wrapped_ = false;
     std::array<MessageHandler, static_cast<std::size_t>(Handler::count)> handlers_;

@@ -1,0 +1,54 @@
+#include "channel/memory.hpp"
+
+#include <thread>
+
+namespace isomem::channel {
+
+// Each side writes its own word and then reads the other's, so one of them sees the other.
+Memory::Use::Use(Memory& memory) : memory_(memory) {
+    ++memory.users_;
+    if (memory.is_open()) return;
+    --memory.users_;
+    memory.require_open();
+}
+
+void Memory::require_open() const {
+    if (is_open()) return;
+    fail(Fault::misuse, "the memory of PE ", pe,
+         " has been deregistered; do that only when every PE is done with it");
+}
+
+void Memory::attach(const std::shared_ptr<Guard>& guard, Part part) {
+    const std::lock_guard lock(mutex_);
+    require_open();
+    std::erase_if(dependents_, [](const Dependent& each) { return each.guard.expired(); });
+    dependents_.push_back({guard, part});
+}
+
+void Memory::close() {
+    {
+        const std::lock_guard lock(mutex_);
+        is_closed_ = true;
+        for (const Dependent& each : std::exchange(dependents_, {})) {
+            if (const auto guard = each.guard.lock()) guard->lose(each.part);
+        }
+    }
+    while (users_ != 0) std::this_thread::yield();
+}
+
+void Memory::note_reader(int to, Ticket ticket) {
+    const std::lock_guard lock(mutex_);
+    Ticket& latest = readers_[to];
+    latest = std::max(latest, ticket);
+}
+
+void Memory::await_readers(Runtime& runtime) {
+    for (const auto& reader : readers_) {
+        Transport& network = *runtime.routes.network();
+        network.hurry(reader.first, reader.second, Completion::remote);
+        runtime.waiter.until(
+            [&] { return network.is_done(reader.first, reader.second, Completion::remote); });
+    }
+}
+
+}  // namespace isomem::channel

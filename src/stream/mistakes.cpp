@@ -1,0 +1,92 @@
+#include "stream/mistakes.hpp"
+
+#include <array>
+#include <isomem/channel/guard.hpp>
+
+namespace isomem::stream {
+namespace {
+
+using device::detail::Flaw;
+using device::detail::Mistake;
+
+constexpr const char* overwritten =
+    "it has overwritten the library's memory; look for a stray store";
+
+const char* name_of_part(int part) {
+    if (part == device::detail::remote_part) return "remote memory";
+    return part == device::detail::local_part ? "local memory" : "packet buffer";
+}
+
+std::string describe_range(const Mistake& mistake, const Runtime& runtime) {
+    const DeviceWindow* const heap =
+        runtime.devices() != nullptr ? runtime.devices()->window() : nullptr;
+    if (heap == nullptr) return overwritten;
+    const bool is_local = mistake.flaw == Flaw::local_buffer;
+    if (is_local && mistake.address == nullptr) return "the local buffer is NULL";
+    if (!is_local && !heap->contains(mistake.address)) {
+        return text("address ", mistake.address,
+                    " is not in the device heap; use shmemx_malloc_in(SHMEMX_MEM_DEVICE, size)");
+    }
+    return text(is_local ? "the local buffer of " : "the range of ", mistake.size, " bytes at ",
+                mistake.address, " leaves the device heap's blocks, which end at ",
+                static_cast<const void*>(heap->base + heap->end.load()),
+                is_local ? "; check the count" : "; check the address and the count");
+}
+
+}  // namespace
+
+const char* name_of(device::detail::Operation operation) {
+    constexpr std::array names{"a put",  "a get",  "an atomic", "a signal",         "a wait",
+                               "ptr",    "a read", "a write",   "a put of packets", "an unpacking",
+                               "a flush"};
+    const auto index = static_cast<std::size_t>(operation);
+    return index < names.size() ? names[index] : "an operation";
+}
+
+std::string describe(const Mistake& mistake, const Runtime& runtime) {
+    const char* const part = name_of_part(mistake.value);
+    switch (mistake.flaw) {
+        case Flaw::pe:
+            return text("there is no PE ", mistake.value, "; the PEs are 0 to ", runtime.size - 1);
+        case Flaw::range:
+        case Flaw::local_buffer: return describe_range(mistake, runtime);
+        case Flaw::alignment:
+            return text("the word of ", mistake.size, " bytes at ", mistake.address,
+                        " is misaligned; align it to its size");
+        case Flaw::comparison:
+            return text("comparison ", mistake.value, " is none of the SHMEM_CMP_ constants");
+        case Flaw::signal_op:
+            return text("operation ", mistake.value,
+                        " is neither SHMEM_SIGNAL_SET nor SHMEM_SIGNAL_ADD");
+        case Flaw::destroyed:
+            return "the semaphore, channel or proxy service behind the handle has been destroyed; "
+                   "keep it until its kernels have ended";
+        case Flaw::unmapped:
+            return "the peer's end of the semaphore is not mapped for this kernel; signal through "
+                   "a proxy channel";
+        case Flaw::absent:
+            return text("the channel has no ", part, ", or an empty one; give it at creation");
+        case Flaw::deregistered:
+            return text("the channel's ", part,
+                        " has been deregistered; do that only when every PE is done with it");
+        case Flaw::outside:
+            return text(mistake.size, " bytes at offset ", mistake.offset, " leave the ", part,
+                        " of ", mistake.limit, " bytes; check the offset and the size");
+        case Flaw::offset_alignment:
+            return text("offset ", mistake.offset, " of the ", part, " is address ",
+                        mistake.address, ", which must be a multiple of ", mistake.size);
+        case Flaw::packet_size:
+            return text("a size of ", mistake.size, " bytes does not fill packets that carry ",
+                        mistake.limit, " each; give a multiple of ", mistake.limit);
+        case Flaw::flag: return "the flag is 0, as in a fresh buffer; count flags from 1";
+        case Flaw::threads:
+            return text("the thread's rank is ", mistake.offset, " of ", mistake.limit,
+                        " threads; it must be less than their number");
+        case Flaw::rows:
+            return text("the height is ", mistake.size, " rows; one put takes at most ",
+                        mistake.limit);
+    }
+    return overwritten;
+}
+
+}  // namespace isomem::stream
