@@ -12,9 +12,11 @@ from .measurements import (
     BASELINES,
     JOBS,
     METRICS,
+    ON_CHANNELS,
     ON_DEVICE,
     PYTHON,
     cpus,
+    time_channels,
     time_device,
     time_operations,
     time_python,
@@ -77,6 +79,8 @@ def _measure(field: list[Contender], arguments: argparse.Namespace) -> Results:
         runs.append(partial(time_python, prefix=arguments.isomem.resolve(), scale=scale))
     if set(ON_DEVICE) & set(metrics):
         runs.append(partial(time_device, metrics=metrics, scale=scale))
+    if set(ON_CHANNELS) & set(metrics):
+        runs.append(partial(time_channels, metrics=metrics, scale=scale))
     turns = [(run, contender) for run in runs for contender in field]
     results = Results()
     for number in range(1, rounds + 1):

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .contenders import OURS, Contender, RunError, execute, note
+from .contenders import FLOOR, OURS, Contender, RunError, execute, note
 from .samples import Sample, parse
 
 TRANSFERS = [
@@ -60,6 +60,13 @@ PYTHON = ["python_ctypes_call", "python_put_8B", "python_c_put_1MiB", "python_pu
 ON_STREAMS = ["stream_enqueue", "device_put_1MiB", "stream_put_1MiB"]
 ON_DEVICE = [*ON_STREAMS, "proxy_request"]
 
+CHANNELS_WITH_A_FLOOR = ["channel_pingpong_half", "channel_put_1MiB"]
+ON_CHANNELS = [
+    *CHANNELS_WITH_A_FLOOR,
+    *("channel_direct_1MiB", "channel_proxy_1MiB", "channel_proxy_private_1MiB"),
+    *over_tcp("channel_direct_1MiB", "channel_proxy_1MiB"),
+]
+
 # Open MPI serves nothing while a target computes, and sends a strided put word by word.
 _OURS_ALONE = {*OPERATIONS, *TCP_BUSY, "tcp_iput_1024x8B"} - set(COMPARED)
 
@@ -72,6 +79,9 @@ BASELINES = {
     "python_put_1MiB": "python_c_put_1MiB",
     "tcp_iput_1024x8B": "tcp_put_8KiB",
     "stream_put_1MiB": "device_put_1MiB",
+    "channel_proxy_1MiB": "channel_direct_1MiB",
+    "channel_proxy_private_1MiB": "channel_direct_1MiB",
+    "tcp_channel_proxy_1MiB": "tcp_channel_direct_1MiB",
 }
 
 
@@ -82,21 +92,38 @@ def cpus() -> list[int]:
     return sorted(os.sched_getaffinity(0))
 
 
+def _time(
+    contender: Contender, program: str, wanted: list[str], scale: float, tcp: bool
+) -> dict[str, Sample]:
+    """One run, on 2 PEs, of a program that is built on harness.h."""
+    if not wanted:
+        return {}
+    command = contender.command(program, 2, len(cpus()), tcp) + ["tcp"] * tcp
+    settings = {"ISOMEM_DEVICE": "host", **({"ISOMEM_TRANSPORTS": "tcp"} if tcp else {})}
+    with tempfile.NamedTemporaryFile() as probe:
+        probe.truncate(4096)
+        pattern = f"^({'|'.join(wanted)})$"
+        settings["BENCH_PROBE_FILE"] = probe.name
+        return parse(execute([*command, str(scale), pattern], settings=settings))
+
+
+def _with_kernel(contender: Contender, name: str, kernel: str) -> str:
+    """Builds that program once, with its part in C++, and gives its name."""
+    program, sources = contender.folder / name, Path(__file__).parent
+    if program not in _built:
+        files = (sources / f"{name}.c", sources / kernel)
+        execute([*contender.compiler, *files, "-o", program, "-lstdc++", "-pthread"])
+        _built.add(program)
+    return name
+
+
 def time_operations(
     contender: Contender, metrics: list[str], scale: float, tcp: bool
 ) -> dict[str, Sample]:
     wanted = [name for name in metrics if name in (TCP_OPERATIONS if tcp else OPERATIONS)]
     if contender.name != OURS:
         wanted = [name for name in wanted if name not in _OURS_ALONE]
-    if not wanted:
-        return {}
-    command = contender.command(contender.operations, 2, len(cpus()), tcp) + ["tcp"] * tcp
-    settings = {"ISOMEM_TRANSPORTS": "tcp"} if tcp else {}
-    with tempfile.NamedTemporaryFile() as probe:
-        probe.truncate(4096)
-        pattern = f"^({'|'.join(wanted)})$"
-        settings["BENCH_PROBE_FILE"] = probe.name
-        return parse(execute([*command, str(scale), pattern], settings=settings))
+    return _time(contender, contender.operations, wanted, scale, tcp)
 
 
 def _interpreter_with_numpy() -> str | None:
@@ -125,19 +152,25 @@ def time_device(contender: Contender, metrics: list[str], scale: float) -> dict[
     """On the host back end. The proxy serves only PEs that are not mapped, so it needs TCP."""
     if contender.name != OURS:
         return {}
-    program, sources = contender.folder / "device_bench", Path(__file__).parent
-    if program not in _built:
-        files = (sources / "device_bench.c", sources / "proxy_kernel.cpp")
-        execute([*contender.compiler, *files, "-o", program, "-lstdc++", "-pthread"])
-        _built.add(program)
+    program = _with_kernel(contender, "device_bench", "proxy_kernel.cpp")
     samples: dict[str, Sample] = {}
     for tcp in (False, True):
-        if wanted := [
-            name for name in ON_DEVICE if name in metrics and (name in ON_STREAMS) != tcp
-        ]:
-            command = contender.command(program.name, 2, len(cpus())) + ["tcp"] * tcp
-            settings = {"ISOMEM_DEVICE": "host", **({"ISOMEM_TRANSPORTS": "tcp"} if tcp else {})}
-            samples |= parse(execute([*command, str(scale), "|".join(wanted)], settings=settings))
+        wanted = [name for name in ON_DEVICE if name in metrics and (name in ON_STREAMS) != tcp]
+        samples |= _time(contender, program, wanted, scale, tcp)
+    return samples
+
+
+def time_channels(contender: Contender, metrics: list[str], scale: float) -> dict[str, Sample]:
+    if contender.name == FLOOR:
+        wanted = [name for name in CHANNELS_WITH_A_FLOOR if name in metrics]
+        return _time(contender, contender.operations, wanted, scale, tcp=False)
+    if contender.name != OURS:
+        return {}
+    program = _with_kernel(contender, "channel_bench", "channel_kernel.cpp")
+    samples: dict[str, Sample] = {}
+    for tcp in (False, True):
+        wanted = [name for name in ON_CHANNELS if name in metrics and name.startswith("tcp") == tcp]
+        samples |= _time(contender, program, wanted, scale, tcp)
     return samples
 
 
@@ -191,4 +224,4 @@ JOBS = (
     Job("wait_in_barrier", "wait_in_barrier", ("cpu", "delay")),
 )
 METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics] + TCP_OPERATIONS
-METRICS += PYTHON + ON_DEVICE
+METRICS += PYTHON + ON_DEVICE + ON_CHANNELS

@@ -58,6 +58,9 @@ _TARGETS = (
     Target(["python_put_1MiB"], _against_own, 1.1),
     Target(["stream_enqueue", "proxy_request"], Results.value, 200),
     Target(["stream_put_1MiB"], _against_own, 1.15),
+    Target(["channel_pingpong_half"], Results.against_floor, 1.15),
+    Target(["channel_put_1MiB"], Results.against_floor, 1.1),
+    Target(["channel_proxy_1MiB", "tcp_channel_proxy_1MiB"], _against_own, 1.25),
 )
 _TARGET_OF = {metric: target for target in _TARGETS for metric in target.metrics}
 _MEAN_LIMIT = 0.35

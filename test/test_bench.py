@@ -7,6 +7,7 @@ from bench.contenders import FLOOR, OURS
 from bench.measurements import (
     JOBS,
     METRICS,
+    ON_CHANNELS,
     ON_DEVICE,
     OPERATIONS,
     PYTHON,
@@ -16,6 +17,8 @@ from bench.measurements import (
 )
 from bench.report import table
 from bench.samples import Results, Sample, parse
+from jobs import ROOT
+from outcomes import success
 
 
 def row(metric, **samples):
@@ -59,6 +62,16 @@ def test_the_device_benchmark_gives_its_metrics(isomem, tmp_path):
     ours = contenders.isomem(isomem.prefix, tmp_path)
     ours.folder.mkdir()
     assert list(time_device(ours, METRICS, 0.001)) == ON_DEVICE
+
+
+@pytest.mark.plain_only
+def test_the_channel_benchmark_checks_out_and_gives_its_metrics(isomem):
+    program = isomem.compile(
+        "bench/channel_bench.c", ROOT / "bench/channel_kernel.cpp", "-O0", "-lstdc++"
+    )
+    on_node = isomem.run(2, program, 0.001)
+    over_tcp = isomem.run(2, program, "tcp", 0.001, env={"ISOMEM_TRANSPORTS": "tcp"})
+    assert sorted(parse("\n".join(success(on_node) + success(over_tcp)))) == sorted(ON_CHANNELS)
 
 
 def test_a_sample_is_dropped_if_the_cpus_moved_during_it():
