@@ -1,35 +1,19 @@
 // With SHMEM_THREAD_MULTIPLE, threads call the library at once and hold each other up nowhere.
-#include <pthread.h>
 #include <sched.h>
 
+#include "crew.h"
 #include "harness.h"
 #include "sampler.h"
 
-enum { THREADS = 3, TURNS = 60 };
+enum { TURNS = 60 };
 
-struct worker {
-    void (*work)(int thread);
-    int thread;
-    const struct job* job;
-    pthread_t handle;
-};
+typedef void work_of(int thread);
 
-static void* run_worker(void* argument) {
-    const struct worker* worker = argument;
-    join_pe(worker->job);
-    describe("thread %d", worker->thread);
-    worker->work(worker->thread);
-    return NULL;
-}
+static void call(int thread, void* work) { (*(work_of**)work)(thread); }
 
 // A barrier follows.
-static void run_threads(void (*work)(int thread)) {
-    struct worker workers[THREADS];
-    for (int i = 0; i < THREADS; i++) {
-        workers[i] = (struct worker){.work = work, .thread = i, .job = &job};
-        EXPECT_EQUAL(pthread_create(&workers[i].handle, NULL, run_worker, &workers[i]), 0);
-    }
-    for (int i = 0; i < THREADS; i++) EXPECT_EQUAL(pthread_join(workers[i].handle, NULL), 0);
+static void run_threads(work_of* work) {
+    run_crew(call, (void*)&work);
     shmem_barrier_all();
 }
 
