@@ -6,7 +6,15 @@ from jobs import LAYOUTS, ROOT, output_of
 from outcomes import from_each, refusal, success
 
 SOURCES = ROOT / "test" / "fortran"
-MODULE_TESTS = ("checks", "communication", "collectives", "embedding", "streams", "module_tests")
+MODULE_TESTS = (
+    "checks",
+    "communication",
+    "collectives",
+    "embedding",
+    "streams",
+    "channels",
+    "module_tests",
+)
 JOBS = [("one_node", 2), ("one_node", 5), ("tcp", 3), ("reordered_pairs", 4)]
 
 

@@ -138,6 +138,10 @@ def test_constants_and_structures_are_those_of_the_headers(isomem, tmp_path):
             "call shmemx_put_on_stream(numbers, 2 * numbers, 2, 0, shmemx_stream_t())",
             "no specific subroutine",
         ),
+        (
+            "type(shmemx_memory_t) memory; print *, shmemx_memory_register((numbers), 8, memory)",
+            "no specific function",
+        ),
         ("print *, SHMEM_TEAM_WORLD == SHMEM_CTX_DEFAULT", "Operands of comparison"),
     ],
 )

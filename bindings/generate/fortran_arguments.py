@@ -11,7 +11,7 @@ from bindings.api.common import ZERO
 from bindings.api.model import Function, Param, Role
 
 from .c_syntax import resolve
-from .fortran_room import room_for
+from .fortran_room import bytes_for, room_for
 
 TYPEDEFS = {typedef.name: typedef for family in FAMILIES for typedef in family.typedefs}
 _CONSTANTS = {constant.name.lower() for family in FAMILIES for constant in family.constants}
@@ -73,10 +73,14 @@ def fortran_name(c_name: str) -> str:
 
 class Passing(Enum):
     VALUE = auto()
+    OPTIONAL_HANDLE = auto()  # by reference, since bind(c) has no optional values
     WORD = auto()  # one element, by reference
     INTEGER = auto()  # a value that is WIDE in C, and may be NARROW in Fortran
     ARRAY = auto()  # of any rank, by descriptor
     STRING = auto()
+
+
+CONVERTED = (Passing.OPTIONAL_HANDLE, Passing.ARRAY, Passing.STRING)  # by the glue, in this order
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,7 @@ class Argument:
         memory = f"intent({intent}), target, asynchronous"
         attributes = {
             Passing.VALUE: "value",
+            Passing.OPTIONAL_HANDLE: "intent(in)",
             Passing.WORD: memory,
             Passing.INTEGER: "value",
             Passing.ARRAY: memory,
@@ -122,6 +127,8 @@ def _argument(function: Function, param: Param) -> Argument:
     name, c_type = param.name, resolve(param.c, function.type)
     if param.c in _INTEGER_GROUPS:
         return Argument(name, c_type, Passing.INTEGER, WIDE)
+    if c_type == "shmemx_memory_t" and "NULL" in param.doc:
+        return Argument(name, c_type, Passing.OPTIONAL_HANDLE, fortran_type(c_type), optional=True)
     if not c_type.endswith("*") or (c_type == "void *" and name == "ptr"):
         return Argument(name, c_type, Passing.VALUE, fortran_type(c_type))
     optional = "NULL" in param.doc
@@ -131,7 +138,7 @@ def _argument(function: Function, param: Param) -> Argument:
         return Argument(name, c_type, Passing.VALUE, ADDRESS)
     element = c_type.removeprefix("const ").removesuffix("*").strip().removesuffix("const")
     if element == "void":
-        count = room_for(function, name) if function.type.size else ""
+        count = room_for(function, name) if function.type.size else bytes_for(function)
         return Argument(name, c_type, Passing.ARRAY, "type(*)", optional, count)
     is_structure = element in TYPEDEFS and TYPEDEFS[element].members
     if is_structure or ("TYPE" in param.c and _is_on_one_word(function)):
@@ -186,7 +193,7 @@ class Binding:
             self.has_stat
             or bool(self.suffix)
             or len(self.arguments) != len(self.function.params)
-            or any(each.passing in (Passing.ARRAY, Passing.STRING) for each in self.arguments)
+            or any(each.passing in CONVERTED for each in self.arguments)
         )
 
     @property

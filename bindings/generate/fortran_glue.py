@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 from .c_syntax import declare
-from .fortran_arguments import NARROW, Argument, Binding, Passing
+from .fortran_arguments import CONVERTED, NARROW, Argument, Binding, Passing
 
 
 def _conversion(binding: Binding, argument: Argument) -> str:
     given = f"&call, {argument.name}_"
     if argument.passing is Passing.STRING:
         return f"char* {argument.name} = isomem_string({given});"
+    if argument.passing is Passing.OPTIONAL_HANDLE:
+        return f"{argument.c} {argument.name} = {argument.name}_ ? *{argument.name}_ : NULL;"
     if argument.optional:
         given = f"&call, isomem_if_present({argument.name}_)"
-    size = binding.function.type.size or f"sizeof *{argument.name}"
+    is_untyped = argument.c.endswith("void *")
+    size = binding.function.type.size or (1 if is_untyped else f"sizeof *{argument.name}")
     least = f"{argument.count}, {size}" if argument.count else "0, 1"
     address = f'isomem_address({given}, "{argument.name}", {least})'
     return f"{declare(argument.c, argument.name)} = {address};"
@@ -28,7 +31,7 @@ def _body(binding: Binding) -> Iterator[str]:
     for each in binding.arguments:
         if each.passing is Passing.INTEGER and each.c == "size_t":
             yield f'isomem_check_count(&call, {each.name}, "{each.name}");'
-    for passing in (Passing.ARRAY, Passing.STRING):
+    for passing in CONVERTED:
         yield from (_conversion(binding, a) for a in binding.arguments if a.passing is passing)
 
     call = f"({function.name})({', '.join(each.name for each in binding.arguments)})"
@@ -56,6 +59,8 @@ def _parameters(binding: Binding) -> dict[str, str]:
     for each in binding.arguments:
         if each.passing in (Passing.ARRAY, Passing.STRING):
             parameters[f"{each.name}_"] = "Argument"
+        elif each.passing is Passing.OPTIONAL_HANDLE:
+            parameters[f"{each.name}_"] = f"const {each.c} *"
         else:
             is_narrowed = each.passing is Passing.INTEGER and each.type == NARROW
             parameters[each.name] = "int" if is_narrowed else each.c

@@ -5,6 +5,11 @@ from bindings.api.model import Function
 _COUNTS = ("nelems", "nreduce", "nblocks", "npes")
 _HOLD_THE_COUNT = ("dest", "source", "ivars", "cmp_values", "status", "indices", "target_pes")
 _STRIDES = {"dest": "dst", "source": "sst"}
+_REACH_SIZE_BYTES = (
+    "shmemx_memory_register",
+    "shmemx_memory_channel_read",
+    "shmemx_memory_channel_write",
+)
 
 # Both are by the last word of a routine's name.
 _HOLD_A_BLOCK_PER_MEMBER = {
@@ -16,6 +21,11 @@ _HOLD_A_BLOCK_PER_MEMBER = {
     "scatter": ("source",),
 }
 _USED_ONLY_ON_THE_ROOT = {"broadcast": "source", "gather": "dest", "scatter": "source"}
+
+
+def bytes_for(function: Function) -> str:
+    """Likewise for the untyped array of a routine that has no element type."""
+    return "size" if function.name in _REACH_SIZE_BYTES else ""
 
 
 def room_for(function: Function, array: str) -> str:

@@ -6,7 +6,7 @@ module embedding
   use shmem
   implicit none
   private
-  public :: queries, worlds, refusals, fatal_mistake
+  public :: queries, worlds, refusals, channel_refusals, fatal_mistake
 
   character(len=200) :: heard = ''
 
@@ -137,6 +137,45 @@ contains
     subroutine through_assumed_shape(section)
       real(real64), intent(inout) :: section(:)
       call shmem_put(section, line, 4, right)
+    end subroutine
+  end subroutine
+
+  subroutine channel_refusals()
+    type :: cell
+      logical :: alive
+      real :: mass
+    end type
+    type(cell), target :: cells(4)
+    integer, target :: grid(4, 4)
+    integer, allocatable :: nothing(:)
+    type(shmemx_memory_t) :: memory
+    type(shmemx_semaphore_t) :: semaphore
+    type(shmemx_memory_channel_t) :: channel
+
+    call shmemx_set_error_handler(c_funloc(remember), c_null_ptr)
+    call refused(shmemx_memory_register(grid(1, :), 16, memory), 'buffer is not contiguous')
+    call refused(shmemx_memory_register(cells%alive, 16, memory), 'buffer is not contiguous')
+    call refused(shmemx_memory_register(cells%mass, 16, memory), 'buffer is not contiguous')
+    call refused(shmemx_memory_register(grid(:, 2), 17, memory), 'room for 16 elements, and the call needs 17')
+    call refused(shmemx_memory_register(grid, -1, memory), 'size is -1')
+    allocate(nothing(1))
+    deallocate(nothing)
+    call refused(shmemx_memory_register(nothing, 4, memory), 'buffer is empty, unallocated')
+    call check(shmemx_memory_register(grid(:, 2), 16, memory) == 0, 'a contiguous section')
+    call check(c_associated(shmemx_memory_ptr(memory), c_loc(grid(1, 2))), 'it is no copy')
+    call check(shmemx_semaphore_create(me, 0, SHMEMX_MEM_HOST, semaphore) == 0, 'a semaphore')
+    call check(shmemx_memory_channel_create(semaphore, memory, channel=channel) == 0, 'a channel')
+    call refused(shmemx_memory_channel_read(channel, grid(:2, 1), 0, 12), 'dest has room for 8')
+    call refused(shmemx_memory_channel_write(channel, 0, [1, 2], 12), 'source has room for 8')
+    call refused(shmemx_memory_channel_read(channel, grid, 2_int64**32, 4_int64), '4294967296')
+    call check(shmemx_memory_deregister(memory) == 0, 'deregistering')
+    call shmemx_set_error_handler(c_null_funptr, c_null_ptr)
+  contains
+    subroutine refused(status, words)
+      integer, intent(in) :: status
+      character(len=*), intent(in) :: words
+      call expect(words)
+      call check(status == SHMEMX_ERROR_MISUSE, words)
     end subroutine
   end subroutine
 

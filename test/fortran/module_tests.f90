@@ -1,5 +1,6 @@
 ! Runs the tests of the module, or makes the one mistake that its argument names.
 program module_tests
+  use channels
   use checks
   use collectives
   use communication
@@ -28,8 +29,11 @@ program module_tests
     call extensions()
     call device_heap()
     call on_streams()
+    call memory_channels()
+    call proxy_channels()
     call worlds()
     call refusals()
+    call channel_refusals()
   end if
   call shmem_finalize()
   print '(a, i0)', 'done ', me
