@@ -12,7 +12,7 @@ import pytest
 from jobs import LAYOUTS, ROOT, output_of
 
 PROGRAMS = ROOT / "test/python"
-FAMILIES = ("memory", "transfers", "words", "collectives", "devices", "streams")
+FAMILIES = ("memory", "transfers", "words", "collectives", "devices", "streams", "channels")
 
 needs_numpy = pytest.mark.skipif(
     importlib.util.find_spec("numpy") is None, reason="NumPy is not installed"
@@ -95,7 +95,8 @@ def test_every_public_function_and_class_is_documented(isomem):
 @needs_numpy
 @pytest.mark.parametrize("layout", ["one_node", "tcp"])
 @pytest.mark.parametrize(
-    "scenario", ["restarts", "interrupted_waits", "mismatch", "unfinished", "stream_lives"]
+    "scenario",
+    ["restarts", "interrupted_waits", "mismatch", "unfinished", "stream_lives", "channel_lives"],
 )
 def test_a_job_lives_through(live, scenario, layout):
     assert_quiet_success(live(2, scenario, layout=layout))
@@ -120,6 +121,13 @@ def test_a_job_lives_through(live, scenario, layout):
 )
 def test_a_program_embeds_the_library(live, scenario, pes):
     assert_quiet_success(live(pes, scenario))
+
+
+@needs_numpy
+@pytest.mark.plain_only
+def test_a_kernel_takes_the_bytes_of_device_handles(isomem, live):
+    library = isomem.compile(PROGRAMS / "channel_kernel.cpp", "-shared", "-fPIC", "-O0")
+    assert_quiet_success(live(2, "with_kernel", library))
 
 
 @needs_numpy

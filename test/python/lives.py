@@ -1,6 +1,7 @@
 """Ways in which a program starts, is interrupted and ends: lives.py SCENARIO [ARGUMENT...]"""
 
 import atexit
+import ctypes
 import gc
 import multiprocessing
 import os
@@ -342,6 +343,76 @@ def stream_lives():
         stream.synchronize()
     with raises(isomem.BrokenError):
         isomem.finalize()
+
+
+def channel_lives():
+    isomem.init()
+    me = isomem.my_pe()
+    array, on_device = isomem.mappable_zeros(1 << 18), isomem.mappable_zeros(1, device=True)
+    array[:] = me
+    own, semaphore = isomem.RegisteredMemory(array), isomem.Semaphore(me)
+    peer, channel = own.exchange(1 - me), isomem.MemoryChannel(semaphore, own, own, own)
+    view, unmatched = peer.view(float), isomem.Semaphore(1 - me, tag=me)
+    for wait in (channel.wait, lambda: channel.unpack_packets(0, 0, 8, 1)):
+        with raises(KeyboardInterrupt):
+            ctrl_c_soon()
+            wait()
+    if me == 0:
+        with raises(KeyboardInterrupt):
+            ctrl_c_soon()
+            unmatched.signal()
+
+    waiter = threading.Thread(target=channel.wait)
+    waiter.start()
+    once_waiting(lambda: None, waiter).join()
+    for end in (semaphore.destroy, channel.destroy, own.deregister, isomem.finalize):
+        with raises(isomem.MisuseError, "join it"):
+            end()
+    unmatched.destroy()
+    channel.signal()
+    waiter.join()
+
+    if (child := os.fork()) == 0:
+        with raises(isomem.MisuseError, "ended"):
+            channel.signal()
+        own.deregister()
+        os._exit(int(array[0] != me))
+    assert os.waitpid(child, 0)[1] == 0
+    isomem.finalize()
+
+    isomem.init()
+    assert (array == me).all() and (view is None or (view == 1 - me).all())
+    for stale in (channel.signal, peer.view, on_device.numpy, lambda: isomem.mappable_free(array)):
+        with raises(ValueError, "ended|finalized"):
+            stale()
+    own.deregister()
+
+    # It exits without finalizing, with a put under way between buffers that nothing refers to.
+    own, proxy = isomem.RegisteredMemory(np.zeros(1 << 21)), isomem.ProxyService()
+    way = proxy.proxy_channel(proxy.build_and_add_semaphore(1 - me))
+    dst, src = proxy.add_memory(own.exchange(1 - me)), proxy.add_memory(own)
+    proxy.start_proxy()
+    way.put(dst, 0, src, 8 << 20, 8 << 20)
+
+
+def with_kernel(library):
+    def by_value(raw):
+        fields = {"_fields_": [("bytes", ctypes.c_uint64 * (len(raw) // 8))]}
+        return type("Argument", (ctypes.Structure,), fields).from_buffer_copy(raw)
+
+    isomem.init()
+    me, words = isomem.my_pe(), isomem.mappable_zeros(3, "i8")
+    words[0] = 10 + me
+    with isomem.RegisteredMemory(words) as own, isomem.ProxyService() as proxy:
+        peer = own.exchange(1 - me)
+        direct = isomem.MemoryChannel(isomem.Semaphore(1 - me), peer, own)
+        way = proxy.proxy_channel(proxy.build_and_add_semaphore(1 - me))
+        proxied = isomem.SimpleProxyChannel(way, proxy.add_memory(peer), proxy.add_memory(own))
+        kernel = ctypes.CDLL(library).swap_words
+        kernel.restype = ctypes.c_bool
+        assert kernel(*(by_value(each.device_handle().raw) for each in (direct, proxied)))
+        same(words, [10 + me, 11 - me, 11 - me])
+        isomem.barrier_all()
 
 
 def exit_with_function(how):

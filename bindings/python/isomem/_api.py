@@ -34,6 +34,13 @@ from isomem._atomics import (
     atomic_swap_nbi,
     atomic_xor,
 )
+from isomem._channel_handles import (
+    BaseMemoryChannelDeviceHandle,
+    MemoryChannelDeviceHandle,
+    ProxyChannelDeviceHandle,
+    SemaphoreDeviceHandle,
+    SimpleProxyChannelDeviceHandle,
+)
 from isomem._collectives import (
     alltoall,
     alltoall_counts,
@@ -62,6 +69,7 @@ from isomem._errors import (
 )
 from isomem._locks import Lock, clear_lock, del_lock, new_lock, set_lock, test_lock
 from isomem._logging import LOG, set_log_level, set_logger
+from isomem._mappable import mappable_free, mappable_zeros
 from isomem._meeting import TLS, get_unique_id
 from isomem._memory import (
     MALLOC,
@@ -83,6 +91,8 @@ from isomem._memory import (
     ptr,
     zeros,
 )
+from isomem._memory_channels import BaseMemoryChannel, MemoryChannel
+from isomem._proxy_channels import ProxyChannel, ProxyService, SimpleProxyChannel
 from isomem._reductions import (
     OP,
     OP_AND,
@@ -106,6 +116,8 @@ from isomem._reductions import (
     sum_reduce,
     xor_reduce,
 )
+from isomem._registered import RegisteredMemory
+from isomem._semaphores import Semaphore
 from isomem._signals import (
     SIGNAL,
     SIGNAL_ADD,
@@ -237,6 +249,8 @@ __all__ = [
     "THREAD_SINGLE",
     "TLS",
     "VENDOR_STRING",
+    "BaseMemoryChannel",
+    "BaseMemoryChannelDeviceHandle",
     "BrokenError",
     "Ctx",
     "DeadlineError",
@@ -246,8 +260,18 @@ __all__ = [
     "Event",
     "ExhaustedError",
     "Lock",
+    "MemoryChannel",
+    "MemoryChannelDeviceHandle",
     "MismatchError",
     "MisuseError",
+    "ProxyChannel",
+    "ProxyChannelDeviceHandle",
+    "ProxyService",
+    "RegisteredMemory",
+    "Semaphore",
+    "SemaphoreDeviceHandle",
+    "SimpleProxyChannel",
+    "SimpleProxyChannelDeviceHandle",
     "Stream",
     "Team",
     "World",
@@ -320,6 +344,8 @@ __all__ = [
     "init_thread",
     "iput",
     "is_initialized",
+    "mappable_free",
+    "mappable_zeros",
     "max_reduce",
     "min_reduce",
     "my_pe",

@@ -64,21 +64,31 @@ class Memory:
 class Block(Memory):
     """This PE's copy of a block."""
 
-    def __init__(self, address: int, size: int, world: int) -> None:
+    is_freed = has_ended = False
+
+    def __init__(self, address: int, size: int) -> None:
         super().__init__(address, size)
-        self.world = world
+        self.world = capi.shmemx_world_get_current()
         self.is_symmetric = True
-        self.is_freed = False
         self.why_not_symmetric = ""
+        self.registrations: set[int] = set()  # the ids of the RegisteredMemory objects in it
 
     def end(self, why: str) -> None:
-        self.is_symmetric, self.why_not_symmetric = False, why
+        self.has_ended, self.is_symmetric, self.why_not_symmetric = True, False, why
         _live.pop(self.root_id, None)
 
-    def mark_freed(self) -> None:
+    def mark_freed(self, why: str = "has been freed") -> None:
         self.is_freed = True
         suspect.add(self.root_id)
-        self.end("has been freed")
+        self.end(why)
+
+
+class AsymmetricBlock(Block):
+    """One that is in no heap, and that only channels and local accesses reach."""
+
+    def __init__(self, address: int, size: int, why: str) -> None:
+        super().__init__(address, size)
+        self.is_symmetric, self.why_not_symmetric = False, why
 
 
 class PeerMemory(Memory):
@@ -92,10 +102,22 @@ class PeerMemory(Memory):
             self.dtype = own.dtype
 
 
-def new_block(address: int, size: int) -> Array:
-    block = Block(address, size, capi.shmemx_world_get_current())
+def own_block(memory: Memory | None) -> Block | None:
+    """The block whose end is also that of the memory."""
+    if isinstance(memory, PeerMemory):
+        return memory.own
+    return memory if isinstance(memory, Block) else None
+
+
+def live_root(block: Block) -> Array:
     root = block.make_root()
     _live[id(root)] = root
+    return root
+
+
+def new_block(block: Block) -> Array:
+    """Gives its root, and makes it known by its address."""
+    root, address, size = live_root(block), block.address, block.size
     with _index_lock:
         _by_address[address] = block
         # This drops the addresses of the blocks that lay here before.
@@ -142,7 +164,7 @@ def memory_of(array: Array) -> Memory | None:
     start, end = span_of(array)
     block = _block_at(start)
     if block is not None and end > block.address + block.size:
-        raise ValueError("the array runs past the end of its symmetric block; check its strides")
+        raise ValueError("the array runs past the end of its block; check its strides")
     return block
 
 

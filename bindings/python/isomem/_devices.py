@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from isomem import _dlpack, _foreign, capi
-from isomem._blocks import Memory, PeerMemory, memory_of
+from isomem._blocks import Memory, memory_of, own_block
 from isomem._enqueued import await_work_on, marks_on
 from isomem._operands import address_of, local, require_same_dtype
 from isomem._packing import on_host, store
@@ -55,7 +55,7 @@ def _basic(key: object) -> Any:
 
 
 class DeviceArray(Wrapper):
-    """An array in the device heap, from a maker such as `zeros` with `device=True`.
+    """An array on the device, from a maker such as `zeros` with `device=True`.
 
     It does no arithmetic: give it to `from_dlpack` of PyTorch, CuPy or, on the host, NumPy.
     Indexing gives views, of single elements too, and assigning to an index copies.
@@ -78,7 +78,7 @@ class DeviceArray(Wrapper):
     def _memory(self) -> Memory | None:
         """Refuses an array that can no longer be used, or not in this world."""
         memory = memory_of(local(self, "the array"))
-        block = memory.own if isinstance(memory, PeerMemory) else memory
+        block = own_block(memory)
         world = capi.shmemx_world_get_current()
         if getattr(block, "world", world) != world:
             raise ValueError("the array belongs to another world; make that the current one first")

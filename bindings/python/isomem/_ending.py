@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from types import TracebackType
 
-from isomem import _blocks, _enqueued, _interrupts, _pending
+from isomem import _blocks, _enqueued, _interrupts, _pending, _resources
 from isomem._errors import Error
 from isomem._library import refuse_in_callback, stream_threads, waiting_at_most
 from isomem._threads import require_no_callers
@@ -41,6 +41,7 @@ def end_world(
     finally:
         _pending.forget_world(world)
         _enqueued.forget_world(world)
+        _resources.forget_world(world)
         _worlds.discard(world)
     _enqueued.raise_first(exceptions)
 

@@ -18,7 +18,7 @@ from isomem._library import last_error
 from isomem._operands import address_of, as_array, block_of, symmetric
 from isomem._packing import store
 from isomem._teams import Team, members_of, with_barrier
-from isomem._types import Array, Buffer, Opaque, c_int, scalar
+from isomem._types import Array, Buffer, Opaque, c_int, memory_kind, scalar
 
 Shape: TypeAlias = int | Sequence[int]
 Order: TypeAlias = Literal["C", "F"]
@@ -48,12 +48,6 @@ MALLOC_ATOMICS_REMOTE = MALLOC.ATOMICS_REMOTE
 MALLOC_SIGNAL_REMOTE = MALLOC.SIGNAL_REMOTE
 
 
-def _heap(device: bool) -> int:
-    if not isinstance(device, bool | np.bool_):
-        raise TypeError(f"device is {device!r}; give True for this PE's device, or False")
-    return capi.SHMEMX_MEM_DEVICE if device else capi.SHMEMX_MEM_HOST
-
-
 def _allocate(
     size: int, align: int | None, hints: int | None, clear: bool, device: bool = False
 ) -> Array:
@@ -66,13 +60,13 @@ def _allocate(
     taken = size or 1  # so that an empty array is a block like any other
     name = "align" if align else "calloc" if clear else "malloc"
     arguments = (align, taken) if align else (taken, 1) if clear else (taken,)
-    if _heap(device) == capi.SHMEMX_MEM_HOST:
+    if memory_kind(device) == capi.SHMEMX_MEM_HOST:
         address: int = with_barrier(getattr(capi, f"shmem_{name}"), *arguments)
     else:
-        address = with_barrier(getattr(capi, f"shmemx_{name}_in"), _heap(device), *arguments)
+        address = with_barrier(getattr(capi, f"shmemx_{name}_in"), memory_kind(device), *arguments)
     if not address:
         raise last_error(capi.SHMEMX_ERROR_EXHAUSTED)
-    root = _blocks.new_block(address, size)
+    root = _blocks.new_block(_blocks.Block(address, size))
     if align and clear:
         _filled(DeviceArray._of(root) if device else root, 0)
     return root
@@ -97,10 +91,10 @@ def _lengths(shape: Shape) -> tuple[int, ...]:
     return lengths
 
 
-def _plain(dtype: npt.DTypeLike | None) -> np.dtype[Any]:
+def plain_dtype(dtype: npt.DTypeLike | None) -> np.dtype[Any]:
     chosen: np.dtype[Any] = np.dtype(dtype)
     if chosen.hasobject or chosen.itemsize == 0:
-        raise TypeError(f"a symmetric array cannot be of {chosen}, which is not plain data")
+        raise TypeError(f"an array for other PEs cannot be of {chosen}, which is not plain data")
     return chosen
 
 
@@ -122,7 +116,7 @@ def fromalloc(
     order: Order = "C",
 ) -> Array:
     """Views the memory from `alloc` as an array, by default of one dimension."""
-    chosen, memory = _plain(dtype), symmetric(mem, "mem")
+    chosen, memory = plain_dtype(dtype), symmetric(mem, "mem")
     if isinstance(memory, Opaque):
         raise TypeError("mem is on the device; use its own view and reshape")
     if (
@@ -133,6 +127,19 @@ def fromalloc(
         memory = mem.obj  # operations on a direct view of the root are faster
     _blocks.note_dtype(memory, chosen)
     return memory.view(chosen).reshape(-1 if shape is None else shape, order=order)
+
+
+def new_array_by(
+    allocate: Callable[[int], Array], shape: Shape, dtype: npt.DTypeLike, order: Order, device: bool
+) -> Array | DeviceArray:
+    """`allocate` takes a size in bytes, and gives the root of a new block."""
+    lengths, chosen = _lengths(shape), plain_dtype(dtype)
+    if order not in ("C", "F"):
+        raise ValueError(f"order is {order!r}; give 'C' or 'F'")
+    root = allocate(math.prod(lengths) * chosen.itemsize)
+    _blocks.note_dtype(root, chosen)
+    made: Array = np.ndarray(lengths, chosen, root, order=order)
+    return DeviceArray._of(made) if device else made
 
 
 @maker
@@ -150,13 +157,9 @@ def new_array(
 
     With `device`, here and in the other makers, it is a `DeviceArray` in the device heap.
     """
-    lengths, chosen = _lengths(shape), _plain(dtype)
-    if order not in ("C", "F"):
-        raise ValueError(f"order is {order!r}; give 'C' or 'F'")
-    root = _allocate(math.prod(lengths) * chosen.itemsize, align, hints, clear, device)
-    _blocks.note_dtype(root, chosen)
-    made: Array = np.ndarray(lengths, chosen, root, order=order)
-    return DeviceArray._of(made) if device else made
+    return new_array_by(
+        lambda size: _allocate(size, align, hints, clear, device), shape, dtype, order, device
+    )
 
 
 @maker
@@ -252,6 +255,13 @@ def array(
     )
 
 
+def require_freeable(block: _blocks.Block) -> None:
+    if block.world != capi.shmemx_world_get_current():
+        raise ValueError("the array belongs to another world; make that the current one first")
+    if block.registrations:
+        raise ValueError("the array is still registered; deregister it first")
+
+
 def free(mem: Buffer) -> None:
     """Frees a symmetric array. Its views stay harmless to touch, but their contents are lost.
 
@@ -261,9 +271,7 @@ def free(mem: Buffer) -> None:
     block = block_of(whole, "the array")
     if block is None or whole.nbytes != block.size:
         raise ValueError("only the whole of an array that isomem has made can be freed")
-    if block.world != capi.shmemx_world_get_current():
-        raise ValueError("the array belongs to another world; make that the current one first")
-
+    require_freeable(block)
     await_work_on(block)
 
     def release() -> None:
@@ -316,14 +324,14 @@ def addr_accessible(addr: Buffer, pe: int) -> bool:
 
 def heap_base(*, device: bool = False) -> int:
     """The address at which this PE's heap starts."""
-    return capi.shmemx_heap_base(_heap(device))
+    return capi.shmemx_heap_base(memory_kind(device))
 
 
 def heap_size(*, device: bool = False) -> int:
     """The most bytes that the heap can hold."""
-    return capi.shmemx_heap_size(_heap(device))
+    return capi.shmemx_heap_size(memory_kind(device))
 
 
 def heap_used(*, device: bool = False) -> int:
     """The bytes in the arrays that have not been freed."""
-    return capi.shmemx_heap_used(_heap(device))
+    return capi.shmemx_heap_used(memory_kind(device))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from isomem import _foreign, capi
-from isomem._blocks import Block, PeerMemory, first_dtype_of, memory_of
+from isomem._blocks import Block, first_dtype_of, memory_of, own_block
 from isomem._enqueued import Work
 from isomem._types import Array, Buffer, Opaque, Wrapper
 
@@ -52,7 +52,7 @@ def as_array(given: Buffer, name: str, work: Work | None = None) -> Array:
     return array
 
 
-def _refuse_scalar(given: Buffer, name: str) -> None:
+def refuse_scalar(given: Buffer, name: str) -> None:
     if isinstance(given, np.generic):
         raise TypeError(f"{name} is a copy of an element; for a[i], write a[i : i + 1]")
 
@@ -81,12 +81,11 @@ def local(given: Buffer, name: str, *, written: bool = False, work: Work | None 
     """An operand that may be in any memory."""
     array = as_array(given, name, work)
     if written:
-        _refuse_scalar(given, name)
+        refuse_scalar(given, name)
         _require_writable(array, name)
-    memory = memory_of(array)
-    block = memory.own if isinstance(memory, PeerMemory) else memory
+    block = own_block(memory_of(array))
     is_opaque = type(array) is Opaque
-    if isinstance(block, Block) and (block.is_freed or (is_opaque and not block.is_symmetric)):
+    if block is not None and (block.is_freed or (is_opaque and block.has_ended)):
         raise ValueError(f"{name} {block.why_not_symmetric}")
     if is_opaque:
         capi.shmemx_device_kind()  # it may be another world's, and this one's device not yet open
@@ -110,7 +109,7 @@ def block_of(array: Array, name: str) -> Block | None:
 def symmetric(
     given: Buffer, name: str, *, written: bool = False, work: Work | None = None
 ) -> Array:
-    _refuse_scalar(given, name)
+    refuse_scalar(given, name)
     array = as_array(given, name, work)
     block_of(array, name)
     if written:

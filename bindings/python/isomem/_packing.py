@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from isomem import _strided, capi
-from isomem._blocks import PeerMemory, memory_of
+from isomem import _loopback, _strided, capi
+from isomem._blocks import AsymmetricBlock, PeerMemory, memory_of
 from isomem._enqueued import Work
 from isomem._operands import address_of
 from isomem._types import Array, Described, Opaque
@@ -26,17 +26,29 @@ def _home_of(view: Array) -> tuple[Array, int]:
     return view, me
 
 
+def _is_in_no_heap(view: Array) -> bool:
+    return isinstance(memory_of(view), AsymmetricBlock)
+
+
 def on_host(array: Array) -> Array:
     """A contiguous copy."""
     if not isinstance(array, Opaque):
         return array.copy()
-    copy, (home, pe) = np.empty(array.shape, array.dtype), _home_of(array)
-    _strided.get(capi.SHMEM_CTX_DEFAULT, copy, home, array.size, pe)
+    copy = np.empty(array.shape, array.dtype)
+    if _is_in_no_heap(array):
+        _loopback.read(copy, array)
+    else:
+        home, pe = _home_of(array)
+        _strided.get(capi.SHMEM_CTX_DEFAULT, copy, home, array.size, pe)
     return copy
 
 
 def store(target: Array, values: Array) -> None:
-    """Writes the first elements of a symmetric array, or of a view of a peer's."""
+    """Writes the first elements of an array that isomem has made, or of a view of a peer's."""
+    if _is_in_no_heap(target):
+        overlaps = np.may_share_memory(target, values)
+        _loopback.write(target, on_host(values) if overlaps else packed(values))
+        return
     home, pe = _home_of(target)
     own = values if isinstance(values, Opaque) else packed(values)
     own = on_host(own) if np.may_share_memory(target, own) else own
@@ -61,7 +73,7 @@ def room_in(target: Array, count: int, work: Work | None = None) -> Array:
     """Where C can write the first elements of `target`. `deliver` must follow."""
     if _suits_c(target, work):
         return target
-    if isinstance(target, Opaque):
+    if isinstance(target, Opaque) and not _is_in_no_heap(target):
         _home_of(target)  # so that it is refused before anything has happened
     return np.empty(count, target.dtype)
 

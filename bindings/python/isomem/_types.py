@@ -2,6 +2,7 @@
 
 import ctypes
 import enum
+import math
 import operator
 from collections.abc import Sequence
 from functools import cache
@@ -115,6 +116,25 @@ def c_int(number: SupportsIndex, name: str) -> int:
     if not -INT_MAX <= value <= INT_MAX:
         raise ValueError(f"{name} {value} is out of range")
     return value
+
+
+def unsigned(number: SupportsIndex, name: str, bits: int = 64) -> int:
+    """Likewise for a size_t, or an unsigned integer of fewer bits."""
+    value = operator.index(number)
+    if value >> bits:
+        raise ValueError(f"{name} is {value}; it must be from 0 to 2**{bits} - 1")
+    return value
+
+
+def memory_kind(device: bool) -> int:
+    if not isinstance(device, bool | np.bool_):
+        raise TypeError(f"device is {device!r}; give True for this PE's device, or False")
+    return capi.SHMEMX_MEM_DEVICE if device else capi.SHMEMX_MEM_HOST
+
+
+def seconds(timeout: float | None) -> float:
+    """None is no limit."""
+    return math.inf if timeout is None else ctypes.c_double(timeout).value
 
 
 def scalar(value: Any, dtype: np.dtype[Any]) -> int | float:
