@@ -36,6 +36,44 @@ MISTAKES = [
     ("a put", "misaligned"),
 ]
 
+CHANNELS = "test/kernels/channels.cpp"
+CHANNEL_TESTS = re.findall(r"^    (MAPPED|ANYWHERE)\((.+)\),$", (ROOT / CHANNELS).read_text(), re.M)
+ALL_REDUCES = [ROOT / f"examples/allreduce_{name}.cpp" for name in ("packets", "large")]
+
+# In the order of channel_mistakes.hpp, each with the layout that it is made on.
+CHANNEL_MISTAKES = [
+    ("one_node", "a put in a kernel", "9 bytes at offset 262136", "remote memory of 262144 bytes"),
+    ("one_node", "a put in a kernel", "offset 18446744073709551615", "local memory"),
+    ("one_node", "a get in a kernel", "offset 4294967296", "remote memory"),
+    ("one_node", "a get in a kernel", "2 bytes at offset 262143", "local memory"),
+    ("one_node", "a read in a kernel", "leave the remote memory"),
+    ("one_node", "a write in a kernel", "4 bytes at offset 262144"),
+    ("one_node", "a put in a kernel", "rank is 3 of 3 threads"),
+    ("one_node", "a put of packets in a kernel", "the flag is 0"),
+    ("one_node", "an unpacking in a kernel", "the flag is 0"),
+    ("one_node", "a put of packets in a kernel", "12 bytes", "a multiple of 8"),
+    ("one_node", "a put of packets in a kernel", "8 of the remote memory", "a multiple of 16"),
+    ("one_node", "a put of packets in a kernel", "2 of the local memory", "a multiple of 4"),
+    ("one_node", "a put of packets in a kernel", "262144 bytes at offset 16", "remote memory"),
+    ("one_node", "a put of packets in a kernel", "16 bytes at offset 262144"),
+    ("one_node", "an unpacking in a kernel", "has no packet buffer"),
+    ("tcp", "a signal in a kernel", "not mapped", "a proxy channel"),
+    ("tcp", "a put in a kernel", "4294967296 rows"),
+    ("tcp", "a proxy service", "9 bytes at offset 262136", "destination of 262144 bytes"),
+    ("one_node", "a proxy service", "3 rows of 8 bytes, 131072 apart", "leave the source"),
+    ("tcp", "a proxy service", "pitch of 7 bytes", "width of 8"),
+    ("one_node", "a put in a kernel", "remote memory has been deregistered"),
+    ("one_node", "a put in a kernel", "local memory has been deregistered"),
+    ("one_node", "an unpacking in a kernel", "packet buffer has been deregistered"),
+    ("one_node", "a put in a kernel", "has been destroyed"),
+    ("tcp", "a wait in a kernel", "has been destroyed"),
+    ("tcp", "a put in a kernel", "has been destroyed"),
+    ("tcp", "a proxy service", "memory of PE 0 has been deregistered"),
+    ("one_node", "a proxy service", "memory of PE 1 has been deregistered"),
+    ("one_node", "a proxy service", "has no memory 2"),
+    ("tcp", "a proxy service", "the destination is memory of PE 1"),
+]
+
 
 def run(isomem, source, layout, pes, *arguments):
     # Optimising these takes far longer than it saves.
@@ -72,6 +110,39 @@ def test_operations(isomem, layout, pes):
 def test_the_stencil_matches_a_serial_run(isomem, layout, pes):
     assert success(run(isomem, STENCIL, layout, pes)) == [
         f"40 steps on {48 * pes} x 512 cells, {pes} PEs: 0 cells differ from a serial run"
+    ]
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize(
+    ("layout", "pes"), [("one_node", 3), ("one_node", None), ("tcp", 2), ("reordered", 2)]
+)
+def test_channels(isomem, layout, pes):
+    job = run(isomem, CHANNELS, layout, pes, *([] if pes else ["--threads"]))
+    tests = [name for where, name in CHANNEL_TESTS if layout == "one_node" or where == "ANYWHERE"]
+    assert success(job) == sorted(f"ok {name}" for name in tests)
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("number", range(len(CHANNEL_MISTAKES)))
+def test_a_mistake_with_a_channel_ends_the_job_and_writes_nothing(isomem, number):
+    layout, place, *words = CHANNEL_MISTAKES[number]
+    refusal(run(isomem, CHANNELS, layout, 2, number), f"PE 1: {place}", *words)
+    assert success(run(isomem, CHANNELS, layout, 2, number, "survive")) == []
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize(
+    ("name", "layout", "pes", "sums"),
+    [
+        ("packets", "one_node", 4, 5000),
+        ("large", "one_node", 2, 200006),
+        ("large", "reordered_pairs", 3, 300009),
+    ],
+)
+def test_an_all_reduce_from_channels_matches_the_library_s(isomem, name, layout, pes, sums):
+    assert success(run(isomem, f"examples/allreduce_{name}.cpp", layout, pes)) == [
+        f"PE {pe}: 0 of {sums} sums differ from the library's" for pe in range(pes)
     ]
 
 
@@ -118,7 +189,7 @@ def nvcc(isomem):
 
 
 @pytest.mark.plain_only
-@pytest.mark.parametrize("source", PROGRAMS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("source", PROGRAMS + ALL_REDUCES, ids=lambda path: path.stem)
 def test_nvcc_compiles_the_kernels(nvcc, source, tmp_path):
     output_of(*nvcc, "-c", source, "-o", tmp_path / "program.o")
 
@@ -147,8 +218,28 @@ extern "C" __global__ void pass_on(Handle world, float* dest, float* source, uns
 """
 
 
-@pytest.mark.plain_only
-def test_nvrtc_compiles_the_header_with_no_other(isomem, nvcc):
+CHANNELS_AT_RUN_TIME = b"""
+#include <isomem/channel.hpp>
+using namespace isomem::device;
+
+extern "C" __global__ void packets(MemoryChannel channel) {
+    channel.put_packet(0, channel.unpack_packet(1, 5), 5);
+}
+extern "C" __global__ void signals(Semaphore semaphore) {
+    semaphore.signal();
+    semaphore.wait();
+}
+extern "C" __global__ void relaxed(Semaphore semaphore) {
+    semaphore.relaxed_signal();
+    semaphore.relaxed_wait();
+}
+extern "C" __global__ void proxied(SimpleProxyChannel channel) {
+    channel.put_2d_with_signal_and_flush(0, 0, {8, 2, 16, 8});
+}
+"""
+
+
+def ptx_from_nvrtc(isomem, nvcc, source):
     toolkit = Path(shutil.which(nvcc[0]) or nvcc[0]).resolve().parents[1]
     found = next(toolkit.glob("lib*/**/libnvrtc.so*"), None)
     if found is None:
@@ -162,24 +253,48 @@ def test_nvrtc_compiles_the_header_with_no_other(isomem, nvcc):
         getattr(nvrtc, f"nvrtcGet{kind}")(program, text)
         return text.value.decode()
 
-    # The header has its own copies of these.
-    declared = (isomem.folder("includedir") / "shmem.h").read_text()
-    constants = re.findall(r"#define (SHMEM_(?:CMP|SIGNAL)_\w+) (\d+)", declared)
-    assert len(constants) == 8
-    source = AT_RUN_TIME + "".join(f"static_assert({a} == {b});" for a, b in constants).encode()
     assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, None, 0, None, None) == 0
     options = [b"-std=c++17", b"-arch=sm_90", b"-I" + bytes(isomem.folder("includedir"))]
     status = nvrtc.nvrtcCompileProgram(program, 3, (ctypes.c_char_p * 3)(*options))
     assert (status, text_of("ProgramLog")) == (0, "")
     ptx = text_of("PTX")
+    assert all(".sys" in line for line in re.findall(r"^\s*(?:atom|red|fence)\.\S+", ptx, re.M))
+    return ptx
+
+
+@pytest.mark.plain_only
+def test_nvrtc_compiles_the_header_with_no_other(isomem, nvcc):
+    # The header has its own copies of these.
+    declared = (isomem.folder("includedir") / "shmem.h").read_text()
+    constants = re.findall(r"#define (SHMEM_(?:CMP|SIGNAL)_\w+) (\d+)", declared)
+    assert len(constants) == 8
+    source = AT_RUN_TIME + "".join(f"static_assert({a} == {b});" for a, b in constants).encode()
+    ptx = ptx_from_nvrtc(isomem, nvcc, source)
     assert re.search(r"\.param \.align 8 \.b8 pass_on_param_0\[64\]", ptx)
     for access in ("ld", "st"):
         assert re.search(rf"\b{access}(\.global)?\.(v2\.[ub]64|v4\.[ub]32)", ptx)
-    assert all(".sys" in line for line in re.findall(r"^\s*(?:atom|red|fence)\.\S+", ptx, re.M))
+
+
+@pytest.mark.plain_only
+def test_nvrtc_gives_the_channels_their_accesses_and_their_order(isomem, nvcc):
+    ptx = ptx_from_nvrtc(isomem, nvcc, CHANNELS_AT_RUN_TIME)
+    bodies = dict(re.findall(r"\.entry (\w+)\((.*?)^}$", ptx, re.M | re.S))
+
+    def accesses(kernel, pattern):
+        return re.findall(rf"^\s*({pattern}\S*)", bodies[kernel], re.M)
+
+    ordering = r"(?:fence|membar|\w+\.(?:acquire|release|acq_rel))"
+    assert accesses("packets", r"st\.(?!param|local)") == ["st.volatile.v2.u64"]
+    assert "ld.volatile.v2.u64" in accesses("packets", "ld")
+    assert set(accesses("signals", ordering)) == {"red.release.sys.add.u64", "ld.acquire.sys.u64"}
+    assert accesses("packets", ordering) == accesses("relaxed", ordering) == []
+    assert set(accesses("proxied", ordering)) == {"st.release.sys.u64", "ld.acquire.sys.u64"}
+    for kernel, size in (("packets", 112), ("signals", 64), ("proxied", 96)):
+        assert f".align 8 .b8 {kernel}_param_0[{size}]" in bodies[kernel]
 
 
 @pytest.mark.plain_only
 @pytest.mark.skipif(shutil.which("clang++") is None, reason="clang++ is not installed")
 def test_clang_accepts_the_kernels_as_cxx17(isomem):
     flags = ["-std=c++17", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only"]
-    output_of("clang++", *flags, "-I", isomem.folder("includedir"), PROGRAMS[-1])
+    output_of("clang++", *flags, "-I", isomem.folder("includedir"), PROGRAMS[-1], ROOT / CHANNELS)
