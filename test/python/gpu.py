@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 from functools import cache
 
+import channels
 import isomem
 import numpy as np
 from checks import raises, same
@@ -157,6 +158,16 @@ def check_a_foreign_view_of_the_heap_is_symmetric(job):
     isomem.free(view)
     with raises(ValueError, "freed"):
         isomem.get(view, array, job.right)
+
+
+def check_channels_reach_the_gpu(job):
+    channels.check_a_mappable_device_array_is_copied_in_any_layout(job)
+    channels.memory_channels(job, device=True)
+    channels.proxy_channels(job, isomem.mappable_zeros(96, "u1", device=True), device=True)
+    with isomem.RegisteredMemory(WithDlpack(np.zeros(96, "u1"))) as foreign:
+        channels.proxy_channels(job, foreign.view(device=True), device=True)
+    with isomem.RegisteredMemory(np.zeros(1)) as own, raises(ValueError, "on the host"):
+        own.view(device=True)
 
 
 def check_a_captured_stream_is_refused(job):

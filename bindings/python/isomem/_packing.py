@@ -27,7 +27,11 @@ def _home_of(view: Array) -> tuple[Array, int]:
 
 
 def _is_in_no_heap(view: Array) -> bool:
-    return isinstance(memory_of(view), AsymmetricBlock)
+    """Of another library's memory, only a contiguous view is copied."""
+    if (memory := memory_of(view)) is not None:
+        return isinstance(memory, AsymmetricBlock)
+    is_symmetric = capi.shmem_addr_accessible(address_of(view), capi.shmem_my_pe())
+    return view.flags.c_contiguous and not is_symmetric
 
 
 def on_host(array: Array) -> Array:
