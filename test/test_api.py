@@ -9,7 +9,7 @@ import re
 import pytest
 
 from jobs import LAYOUTS, ROOT, output_of
-from marks import plain_only
+from marks import full_only, plain_only
 
 GROUPS = sorted(
     group
@@ -45,13 +45,15 @@ def symbols(binary, *options):
 @pytest.mark.parametrize(
     ("layout", "pes"),
     [
-        *(("one_node", pes) for pes in (2, 5)),
-        *(plain_only("one_node", pes) for pes in (1, 3, 4, 6, 7)),
+        ("one_node", 2),
+        ("pairs", 3),
+        *(plain_only("one_node", pes) for pes in (1, 5)),
         plain_only("tcp", 2),
-        ("tcp", 3),
-        plain_only("triples", 7),
-        plain_only("reordered", 4),
-        ("reordered_pairs", 5),
+        plain_only("reordered_pairs", 5),
+        *(full_only("one_node", pes) for pes in (3, 4, 6, 7)),
+        full_only("tcp", 3),
+        full_only("triples", 7),
+        full_only("reordered", 4),
     ],
 )
 @pytest.mark.parametrize("group", GROUPS)
@@ -65,13 +67,13 @@ def test_group(isomem, group, layout, pes):
     [
         ("one_node", 9, 20),
         plain_only("one_node", 20, 8),
-        plain_only("one_node", 70, 2),
+        full_only("one_node", 70, 2),
         plain_only("tcp", 8, 10),
         ("tcp", 9, 10),
-        plain_only("pairs", 11, 8),
-        ("triples", 20, 4),
-        ("nines", 20, 4),
-        plain_only("reordered", 7, 10),
+        full_only("pairs", 11, 8),
+        plain_only("triples", 20, 4),
+        plain_only("nines", 20, 4),
+        full_only("reordered", 7, 10),
         plain_only("reordered_pairs", 9, 8),
     ],
 )
@@ -79,8 +81,9 @@ def test_properties_on_larger_teams(isomem, layout, pes, rounds):
     run_group(isomem, layout, pes, "properties", pes, rounds)
 
 
-@pytest.mark.parametrize(("layout", "pes"), [("one_node", 9), plain_only("tcp", 6)])
-@pytest.mark.parametrize("group", ["active_sets", "floats", plain_only("lengths")])
+@pytest.mark.plain_only
+@pytest.mark.parametrize(("layout", "pes"), [("one_node", 9), full_only("tcp", 6)])
+@pytest.mark.parametrize("group", ["active_sets", "floats", full_only("lengths")])
 def test_group_on_a_team_of_several_levels(isomem, group, layout, pes):
     run_group(isomem, layout, pes, group)
 
@@ -88,7 +91,7 @@ def test_group_on_a_team_of_several_levels(isomem, group, layout, pes):
 # `make check-threads` runs these for ThreadSanitizer, which cannot see into other processes.
 # The groups left out are slow there, and take the same paths as "properties".
 @pytest.mark.plain_only
-@pytest.mark.parametrize("layout", ["one_node", "pairs"])
+@pytest.mark.parametrize("layout", [full_only("one_node"), "pairs"])
 @pytest.mark.parametrize("group", sorted(set(GROUPS) - {"floats", "lengths"}))
 def test_group_with_threads_as_pes(isomem, group, layout):
     run_group(isomem, layout, 3, group, 1, 10, as_threads=True)

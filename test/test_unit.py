@@ -5,7 +5,7 @@ import re
 import pytest
 
 from jobs import ROOT, output_of
-from marks import plain_only
+from marks import full_only
 
 
 def names_in(pattern):
@@ -30,7 +30,7 @@ def test_every_unit_test_is_run(isomem):
 @pytest.mark.parametrize(
     "name",
     [
-        plain_only(name) if "_256_pes_" in name else name
+        full_only(name) if "_256_pes_" in name else name
         for name in sorted({*names_in("*.cpp")} - {*names_in("verbs.cpp")})
     ],
 )

@@ -43,6 +43,7 @@ LONG = """
     hundreds_of_contexts_with_any_options_complete_when_destroyed hundreds_of_psyncs_are_independent
     collectives_run_on_one_active_set_with_different_psyncs_at_once
 """
+GO_MIXED = ("active_sets", "atomics", "contexts", "embedding", "memory", "rma", "teams", "threads")
 
 
 def left_out_when(way):
@@ -54,8 +55,19 @@ def left_out_when(way):
 def api_cases():
     if THOROUGH:
         return list(product(GROUPS, WAYS))
-    groups = [group for group in GROUPS if group != "lengths"]  # all of which is among the longest
-    return [*product(groups, ("alone", "mixed")), ("properties", "lossy"), ("messages", "lossy")]
+    # Each group goes one way. All of those left out is among the longest.
+    groups = [group for group in GROUPS if group not in ("floats", "lengths")]
+    cases = [(group, "mixed" if group in GO_MIXED else "alone") for group in groups]
+    return [*cases, ("properties", "lossy"), ("messages", "lossy")]
+
+
+def transport_cases():
+    names = names_in("transports.cpp")
+    if THOROUGH:
+        return list(product(names, WAYS))
+    slow = ("a_context_completes_what_it_deferred", "a_lock_excludes_pes_and_their_threads")
+    cases = product(names, ("alone", "mixed", "lossy"))
+    return [(name, way) for name, way in cases if way == "mixed" or name not in slow]
 
 
 @pytest.fixture(scope="module")
@@ -109,8 +121,7 @@ def with_memlock(mebibytes):
     return ("prlimit", limits, "setpriv", "--bounding-set", "-ipc_lock")
 
 
-@pytest.mark.parametrize("way", WAYS if THOROUGH else ["alone", "mixed", "lossy"])
-@pytest.mark.parametrize("name", names_in("transports.cpp"))
+@pytest.mark.parametrize(("name", "way"), transport_cases())
 def test_the_transport_suite(isomem, machine, name, way):
     with going(machine, way) as env:
         assert_passed(machine.run(machine.bring(isomem.built("unit")), name, env=env))

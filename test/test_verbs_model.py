@@ -7,6 +7,7 @@ import shlex
 import pytest
 
 from jobs import ROOT, output_of
+from marks import full_only, plain_only
 from outcomes import assert_names
 from test_api import assert_group_passed
 from test_unit import assert_passed, names_in
@@ -36,14 +37,16 @@ def model(isomem, tmp_path_factory):
     return {"LD_LIBRARY_PATH": str(folder), "ISOMEM_NET_IFACE": "lo"}
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", [plain_only("cpu"), "nic", plain_only("glob")])
 @pytest.mark.parametrize("name", names_in("transports.cpp") + names_in("verbs.cpp"))
 def test_unit(isomem, model, name, way):
     assert_passed(isomem.run(None, isomem.built("unit"), name, env=model | WAYS[way], timeout=240))
 
 
-@pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("group", ["contexts", "ordering", "atomics", "threads", "properties"])
+@pytest.mark.parametrize("way", ["cpu", plain_only("nic"), full_only("glob")])
+@pytest.mark.parametrize(
+    "group", ["contexts", "ordering", "atomics", "threads", "properties", "channels"]
+)
 def test_group_with_threads_as_pes(isomem, model, group, way):
     command = (isomem.built("api"), "--threads", 3, group, 1, 3)
     assert_group_passed(isomem.run(None, *command, env=model | WAYS[way], timeout=240), group)
