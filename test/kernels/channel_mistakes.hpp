@@ -5,8 +5,6 @@
 
 #include "rig.hpp"
 
-namespace {
-
 /// What the host has ended before the kernel runs.
 enum Ended : int {
     peers_buffer = 20,
@@ -59,8 +57,8 @@ ISOMEM_IN_KERNEL bool is_refused(const Link& link, int number) {
     }
 }
 
-ISOMEM_KERNEL void make_mistake(Trial trial, Link link, Semaphore idle, const Byte* packets,
-                                int number) {
+static ISOMEM_KERNEL void make_mistake(Trial trial, Link link, Semaphore idle, const Byte* packets,
+                                       int number) {
     if (thread_index() != 0) return;
     if (trial.right == 0) CHECK(is_refused(link, number));
     CHECK(!idle.wait() && idle.is_halted());
@@ -69,7 +67,7 @@ ISOMEM_KERNEL void make_mistake(Trial trial, Link link, Semaphore idle, const By
         CHECK(packets[at] == 0 && link.buffer[at] == (at < inbox ? pattern(trial.me, at) : 0));
 }
 
-void end_something(const Rig& rig, int number, bool is_culprit) {
+inline void end_something(const Rig& rig, int number, bool is_culprit) {
     if (is_culprit ? number == own_buffer || number == proxys_source
                    : number == peers_buffer || number == proxys_destination)
         shmemx_memory_deregister(rig.buffers.local);
@@ -79,19 +77,19 @@ void end_something(const Rig& rig, int number, bool is_culprit) {
     if (number == proxy_service) shmemx_proxy_destroy(rig.proxy);
 }
 
-std::atomic<bool> has_heard_of_misuse{false};
+inline std::atomic<bool> has_heard_of_misuse{false};
 
-void hear(shmemx_world_t /*world*/, int code, const char* /*sentence*/, void* /*context*/) {
+inline void hear(shmemx_world_t /*world*/, int code, const char* /*sentence*/, void* /*context*/) {
     if (code == SHMEMX_ERROR_MISUSE) has_heard_of_misuse = true;
 }
 
 /// If the handler returns, every wait must end, and nothing must have been written.
-void go_wrong(const Trial& trial, int number, bool survives) {
+inline void go_wrong(const Trial& trial, int number, bool survives) {
     Rig rig(trial);
     const bool is_culprit = trial.right == 0;
     const Semaphore idle = handle_of(rig.new_semaphore(SHMEMX_MEM_DEVICE));
     if (number == semaphore_alone) {
-        const shmemx_semaphore_t gone = rig.new_semaphore(SHMEMX_MEM_DEVICE);
+        shmemx_semaphore_t gone = rig.new_semaphore(SHMEMX_MEM_DEVICE);
         rig.link.semaphore.guard = handle_of(gone).guard;
         shmemx_semaphore_destroy(gone);
     }
@@ -108,5 +106,3 @@ void go_wrong(const Trial& trial, int number, bool survives) {
     shmem_finalize();
     REQUIRE(has_heard_of_misuse == is_culprit);
 }
-
-}  // namespace

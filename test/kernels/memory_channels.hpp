@@ -3,12 +3,10 @@
 
 #include "rig.hpp"
 
-namespace {
-
 constexpr U64 a_millisecond = 1000000;
 constexpr U64 for_ever = ~U64{0};
 
-ISOMEM_KERNEL void find_no_signal(Trial trial, Link link) {
+static ISOMEM_KERNEL void find_no_signal(Trial trial, Link link) {
     const Semaphore& semaphore = link.semaphore;
     CHECK(!semaphore.poll() && !semaphore.relaxed_poll() && !semaphore.wait_for(0));
     CHECK(!link.proxy.poll() && !link.bound.poll() && !semaphore.is_halted());
@@ -18,7 +16,7 @@ ISOMEM_KERNEL void find_no_signal(Trial trial, Link link) {
     CHECK(detail::nanoseconds_now() - start >= 4 * a_millisecond);
 }
 
-ISOMEM_KERNEL void give_six_signals(Trial /*trial*/, Link link, BaseMemoryChannel base) {
+static ISOMEM_KERNEL void give_six_signals(Trial /*trial*/, Link link, BaseMemoryChannel base) {
     for (int turn = 0; turn < 2; ++turn) {
         link.semaphore.signal();
         link.memory.relaxed_signal();
@@ -26,12 +24,12 @@ ISOMEM_KERNEL void give_six_signals(Trial /*trial*/, Link link, BaseMemoryChanne
     }
 }
 
-ISOMEM_KERNEL void take_six_signals(Trial trial, Link link, BaseMemoryChannel base) {
+static ISOMEM_KERNEL void take_six_signals(Trial trial, Link link, BaseMemoryChannel base) {
     CHECK(link.semaphore.poll() && link.memory.wait() && base.wait_for(0));
     CHECK(base.relaxed_poll() && link.semaphore.relaxed_wait() && base.relaxed_wait_for(0));
 }
 
-void each_signal_ends_one_wait_and_a_deadline_takes_none(const Rig& rig) {
+inline void each_signal_ends_one_wait_and_a_deadline_takes_none(const Rig& rig) {
     shmemx_memory_channel_t bare = nullptr;
     shmemx_memory_channel_create(rig.semaphore, nullptr, nullptr, nullptr, &bare);
     const BaseMemoryChannel base = handle_of(bare);
@@ -63,7 +61,7 @@ ISOMEM_IN_KERNEL bool travels(const Link& link, U64 slot, T value) {
     return link.buffer[index * sizeof(T) - 1] == 0 && link.buffer[(index + 1) * sizeof(T)] == 0;
 }
 
-ISOMEM_KERNEL void move_elements(Trial trial, Link link) {
+static ISOMEM_KERNEL void move_elements(Trial trial, Link link) {
     if (thread_index() != 0) return;
     CHECK(link.memory.read<Byte>(777) == pattern(link.peer, 777));
     CHECK(link.memory.read<U64>(buffer_size / 8 - 1) == 0);
@@ -71,7 +69,7 @@ ISOMEM_KERNEL void move_elements(Trial trial, Link link) {
     CHECK(travels(link, 3, 0.1F) && travels(link, 4, -0.1) && travels(link, 5, Triple{-1, 2, -3}));
 }
 
-void elements_are_read_and_written_by_index(const Rig& rig) { rig.run<move_elements>({}); }
+inline void elements_are_read_and_written_by_index(const Rig& rig) { rig.run<move_elements>({}); }
 
 constexpr U64 short_parcels = 200;
 
@@ -84,7 +82,7 @@ ISOMEM_IN_KERNEL Parcel odd_parcel(U64 number, U64 size_unit = 1, U64 offset_uni
             number * 5 % 19 * offset_unit, one_row(size / size_unit * size_unit)};
 }
 
-ISOMEM_KERNEL void copy_odd_parcels(Trial trial, Link link, bool gets) {
+static ISOMEM_KERNEL void copy_odd_parcels(Trial trial, Link link, bool gets) {
     const Size rank = grid_thread_index();
     const Size threads = grid_thread_count();
     for (U64 number = 0; number <= short_parcels; ++number) {
@@ -96,7 +94,8 @@ ISOMEM_KERNEL void copy_odd_parcels(Trial trial, Link link, bool gets) {
     CHECK(link.memory.put(buffer_size, buffer_size, 0));
 }
 
-ISOMEM_KERNEL void expect_odd_parcels(Trial trial, Link link, U64 size_unit, U64 offset_unit) {
+static ISOMEM_KERNEL void expect_odd_parcels(Trial trial, Link link, U64 size_unit,
+                                             U64 offset_unit) {
     for (U64 number = 0; number <= short_parcels; ++number)
         CHECK(has_come(link, odd_parcel(number, size_unit, offset_unit), grid_thread_index(),
                        grid_thread_count()));
@@ -160,7 +159,7 @@ void a_flag_serves_again_after_another(const Rig& rig) {
     rig.run<reuse_flags<Packet>>({1, 1});
 }
 
-ISOMEM_KERNEL void send_halves(Trial trial, Link link) {
+static ISOMEM_KERNEL void send_halves(Trial trial, Link link) {
     if (thread_index() != 0) return;
     link.packets.put_packet<Packet8>(0, 1, 7);
     link.packets.put_packet<Packet8>(3, 2, 7);
@@ -173,9 +172,9 @@ ISOMEM_KERNEL void send_halves(Trial trial, Link link) {
     CHECK(!link.packets.unpack_packet_for(0, 1, 7, payload));
 }
 
-void half_a_packet_is_not_taken(const Rig& rig) { rig.run<send_halves>({}); }
+inline void half_a_packet_is_not_taken(const Rig& rig) { rig.run<send_halves>({}); }
 
-ISOMEM_KERNEL void put_and_signal(Trial trial, Link link) {
+static ISOMEM_KERNEL void put_and_signal(Trial trial, Link link) {
     for (U64 round = 0; round < 30; ++round) {
         const U64 slot = inbox + 4000 * round;
         link.memory.put(slot + 1, round, 3001, thread_index(), thread_count());
@@ -190,6 +189,6 @@ ISOMEM_KERNEL void put_and_signal(Trial trial, Link link) {
     }
 }
 
-void a_signal_follows_the_puts_of_a_block(const Rig& rig) { rig.run<put_and_signal>({1, 2}); }
-
-}  // namespace
+inline void a_signal_follows_the_puts_of_a_block(const Rig& rig) {
+    rig.run<put_and_signal>({1, 2});
+}

@@ -3,8 +3,6 @@
 
 #include "memory_channels.hpp"
 
-namespace {
-
 ISOMEM_IN_KERNEL Parcel proxy_parcel(U64 form) {
     constexpr U64 slot_size = inbox / 6;
     const U64 slot = inbox + form * slot_size;
@@ -27,7 +25,7 @@ ISOMEM_IN_KERNEL void take_parcel(const Trial& trial, const Link& link, const Ch
     CHECK(has_come(link, parcel));
 }
 
-ISOMEM_KERNEL void put_in_every_form(Trial trial, Link link) {
+static ISOMEM_KERNEL void put_in_every_form(Trial trial, Link link) {
     if (thread_index() != 0) return;
     const ProxyChannel& channel = link.proxy;
     for (U64 form = 0; form < 6; ++form) {
@@ -44,12 +42,12 @@ ISOMEM_KERNEL void put_in_every_form(Trial trial, Link link) {
     }
 }
 
-void a_proxy_channel_puts_in_every_form(const Rig& rig) {
+inline void a_proxy_channel_puts_in_every_form(const Rig& rig) {
     rig.run<put_in_every_form>({});
     rig.run<find_no_signal>({});
 }
 
-ISOMEM_KERNEL void put_in_every_bound_form(Trial trial, Link link) {
+static ISOMEM_KERNEL void put_in_every_bound_form(Trial trial, Link link) {
     if (thread_index() != 0) return;
     const SimpleProxyChannel& channel = link.bound;
     for (U64 form = 0; form < 6; ++form) {
@@ -66,19 +64,20 @@ ISOMEM_KERNEL void put_in_every_bound_form(Trial trial, Link link) {
     }
 }
 
-void a_bound_channel_puts_in_every_form(const Rig& rig) {
+inline void a_bound_channel_puts_in_every_form(const Rig& rig) {
     rig.run<put_in_every_bound_form>({});
     rig.run<find_no_signal>({});
 }
 
-ISOMEM_KERNEL void put_rows(Trial trial, Link link, U64 number, Rectangle given, Rectangle meant) {
+static ISOMEM_KERNEL void put_rows(Trial trial, Link link, U64 number, Rectangle given,
+                                   Rectangle meant) {
     if (thread_index() != 0) return;
     const U64 slot = inbox + 1000 * number;
     CHECK(link.bound.put_2d_with_signal_and_flush(slot + 1, 2, given) && link.bound.wait());
     CHECK(has_come(link, {slot, 1000, slot + 1, 2, meant}));
 }
 
-void a_pitch_of_zero_is_the_semaphores_or_the_width(const Rig& rig) {
+inline void a_pitch_of_zero_is_the_semaphores_or_the_width(const Rig& rig) {
     rig.run<put_rows>({}, 0, Rectangle{7, 9}, Rectangle{7, 9, 7, 7});
     rig.run<put_rows>({}, 1, Rectangle{7, 9, 0, 20}, Rectangle{7, 9, 7, 20});
     shmemx_proxy_set_pitches(rig.proxy, 0, 30, 11);
@@ -89,20 +88,20 @@ void a_pitch_of_zero_is_the_semaphores_or_the_width(const Rig& rig) {
 
 constexpr U64 flood = 3 * detail::queue_slots;
 
-ISOMEM_KERNEL void flood_the_queue(Trial trial, Link link) {
+static ISOMEM_KERNEL void flood_the_queue(Trial trial, Link link) {
     for (U64 at = grid_thread_index(); at < flood; at += grid_thread_count())
         CHECK(link.bound.put(inbox + 5 * at, 3 * at, 3));
     CHECK(link.bound.signal() && link.bound.flush());
 }
 
-ISOMEM_KERNEL void await_a_full_queue(Link link) {
+static ISOMEM_KERNEL void await_a_full_queue(Link link) {
     const detail::InKernel caller(link.semaphore.guard);
     caller.until([&] {
         return detail::load_relaxed(&link.proxy.queue_counts->claimed) > detail::queue_slots;
     });
 }
 
-ISOMEM_KERNEL void expect_the_flood(Trial trial, Link link, Size signals) {
+static ISOMEM_KERNEL void expect_the_flood(Trial trial, Link link, Size signals) {
     if (thread_index() == 0) {
         for (Size taken = 0; taken < signals; ++taken) CHECK(link.bound.wait());
     }
@@ -147,12 +146,12 @@ void use_from_device_memory(const Rig& rig, const std::vector<Channel>& handles,
     rig.run<use_many_channels<Channel>>(several_blocks, channels, start);
 }
 
-void an_array_holds_256_channels(const Rig& rig) {
+inline void an_array_holds_256_channels(const Rig& rig) {
     std::vector<shmemx_semaphore_t> semaphores(many);
     for (shmemx_semaphore_t& each : semaphores) each = rig.new_semaphore(SHMEMX_MEM_DEVICE);
     std::vector<SimpleProxyChannel> proxied;
     std::vector<MemoryChannel> direct;
-    for (const shmemx_semaphore_t each : semaphores) {
+    for (shmemx_semaphore_t each : semaphores) {
         proxied.push_back(rig.bind(each));
         if (rig.is_mapped) direct.push_back(handle_of(rig.new_channel(each, rig.buffers.remote)));
     }
@@ -160,25 +159,26 @@ void an_array_holds_256_channels(const Rig& rig) {
     if (rig.is_mapped) use_from_device_memory(rig, direct, inbox + many);
 }
 
-ISOMEM_KERNEL void answer_the_host(Trial trial, SimpleProxyChannel channel) {
+static ISOMEM_KERNEL void answer_the_host(Trial trial, SimpleProxyChannel channel) {
     if (thread_index() != 0) return;
     for (int round = 0; round < 5; ++round) CHECK(channel.wait() && channel.signal());
     CHECK(!channel.poll());
 }
 
-// With itself as the peer, a semaphore has only one end.
-void a_host_and_a_kernel_signal_each_other(const Rig& rig) {
-    if (rig.peer == rig.trial.me) return shmem_barrier_all();
+inline void a_host_and_a_kernel_signal_each_other(const Rig& rig) {
+    // With itself as the peer, a semaphore has only one end.
     const bool has_kernel = rig.trial.me < rig.peer;
-    const shmemx_semaphore_t end =
-        rig.new_semaphore(has_kernel ? SHMEMX_MEM_DEVICE : SHMEMX_MEM_HOST);
-    if (has_kernel) launch<answer_the_host>({}, nullptr, rig.trial, rig.bind(end));
-    for (int round = 0; round < 5 && !has_kernel; ++round) {
-        REQUIRE(shmemx_semaphore_poll(end) == 0);
-        shmemx_semaphore_signal(end);
+    const bool has_host = rig.trial.me > rig.peer;
+    shmemx_semaphore_t end = rig.new_semaphore(has_host ? SHMEMX_MEM_HOST : SHMEMX_MEM_DEVICE);
+    const SimpleProxyChannel channel = has_kernel ? rig.bind(end) : SimpleProxyChannel{};
+    // The first signal maps the other end, which may wait for a GPU's kernels.
+    if (has_host) shmemx_semaphore_signal(end);
+    shmem_barrier_all();
+    if (has_kernel) launch<answer_the_host>({}, nullptr, rig.trial, channel);
+    for (int round = 0; round < 5 && has_host; ++round) {
         shmemx_semaphore_wait(end);
+        REQUIRE(shmemx_semaphore_poll(end) == 0);
+        if (round < 4) shmemx_semaphore_signal(end);
     }
     settle();
 }
-
-}  // namespace

@@ -24,9 +24,9 @@ struct Guard {
 /// a kernel's. The library has its own, which can throw.
 struct InKernel : Spinner {
     ISOMEM_IN_KERNEL explicit InKernel(const Guard& guard)
-        : Spinner{&usable(guard).notices->halted},
-          notices_(guard.notices),
-          is_mistaken_(guard.is_mistaken) {}
+        : Spinner(), notices_(usable(guard).notices), is_mistaken_(guard.is_mistaken) {
+        halted = &notices_->halted;
+    }
 
     /// Gives false.
     ISOMEM_IN_KERNEL bool refuse(const Mistake& mistake) const {

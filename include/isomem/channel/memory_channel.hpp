@@ -78,7 +78,7 @@ struct MemoryChannel : BaseMemoryChannel {
     /// Writes one packet into the remote memory. The index counts packets.
     template <typename Packet = Packet16>
     ISOMEM_IN_KERNEL void put_packet(U64 index, typename Packet::Payload payload, U32 flag) const {
-        Packet* const packet =
+        auto* const packet =
             detail::movement(*this, detail::InKernel(guard), detail::Operation::pack)
                 .template packet<Packet>(detail::remote_part, index, flag);
         if (packet != nullptr) packet->write(payload, flag);
