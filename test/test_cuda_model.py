@@ -118,6 +118,20 @@ def test_the_proxy_moves_memory_that_the_cpu_cannot_touch(isomem, model, way):
 
 
 @pytest.mark.plain_only
+@pytest.mark.parametrize("way", ["peers", "no_peers", "tcp"])
+def test_proxy_channels_move_memory_of_every_kind(run, way):
+    assert success(run("proxy_puts", source="cuda_channels", **WAYS[way])) == from_each(2, "done")
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("way", ["peers", "one_gpu", "no_peers"])
+def test_memory_channels_reach_what_the_driver_can_share(run, way):
+    words = ["done", "unmapped"] if way == "no_peers" else ["done"]
+    done = run("memory_channels", source="cuda_channels", **WAYS[way])
+    assert success(done) == from_each(2, *words)
+
+
+@pytest.mark.plain_only
 def test_a_launch_loads_its_kernel_early_and_takes_the_pe_s_default_stream(isomem, model, tmp_path):
     library, program = isomem.folder("libdir"), tmp_path / "launch"
     calls = ("cudaSetDevice", "cudaFuncGetAttributes", "cudaLaunchKernel")

@@ -43,6 +43,7 @@ void Hub::close_services() {
         held.object->close();
         return true;
     });
+    imports.release_borrowed();
 }
 
 }  // namespace isomem::channel

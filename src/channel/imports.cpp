@@ -99,7 +99,7 @@ void Imports::map(Memory& memory, const Grant& grant, FileExchange& exchange) {
     } else if (grant.is_on_gpu && is_in_process) {
         if (grant.gpu == device.traits().identity) start = unowned(grant.address);
     } else if (grant.backing == Backing::driver) {
-        start = device.borrow(grant.key);
+        start = unowned(borrow(memory, device, grant));
     } else {
         if (grant.backing == Backing::place)
             start = unowned(runtime.routes.mapped({memory.pe, grant.place}));
@@ -110,6 +110,14 @@ void Imports::map(Memory& memory, const Grant& grant, FileExchange& exchange) {
     memory.holder = &device;
     memory.address = start.get();
     memory.mapping = start;
+}
+
+std::byte* Imports::borrow(Memory& memory, Device& device, const Grant& grant) {
+    const Memory::Use until_mapped(memory);
+    const std::shared_ptr<std::byte> start = device.borrow(grant.key);
+    const std::lock_guard lock(mutex_);
+    entries_.at(memory.import).borrowed = start;
+    return start.get();
 }
 
 std::shared_ptr<std::byte> Imports::map_chunk(Device& device, const Grant& grant,
@@ -135,10 +143,24 @@ std::shared_ptr<std::byte> Imports::map_chunk(Device& device, const Grant& grant
 void Imports::release(Memory& memory) {
     memory.close();
     std::unique_lock lock(mutex_);
-    if (entries_.erase(memory.import) == 0) return;
+    auto entry = entries_.extract(memory.import);
     lock.unlock();
+    if (!entry) return;
+    entry.mapped().borrowed.reset();
     hub_.post.send(memory.pe,
                    {.kind = Kind::release, .memory = memory.id, .number = memory.import});
+}
+
+void Imports::release_borrowed() {
+    std::vector<std::shared_ptr<Memory>> memories;
+    std::unique_lock lock(mutex_);
+    for (const auto& [number, entry] : entries_) {
+        if (entry.borrowed) memories.push_back(entry.memory.lock());
+    }
+    lock.unlock();
+    for (const auto& memory : memories) {
+        if (memory) release(*memory);
+    }
 }
 
 void Imports::take_grant(const Header& header, std::span<const std::byte> grant) {

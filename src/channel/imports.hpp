@@ -27,6 +27,9 @@ public:
     /// Closes it, and tells the owner. That may have happened before.
     void release(Memory& memory);
 
+    /// Releases those that the driver has mapped, whose owners may free them next.
+    void release_borrowed();
+
     // For the agent.
     void take_grant(const Header& header, std::span<const std::byte> grant);
     void revoke(const Header& order);
@@ -36,11 +39,13 @@ private:
         std::weak_ptr<Memory> memory;
         bool is_answered = false;
         std::optional<Grant> grant = {};
+        std::shared_ptr<std::byte> borrowed = {};  ///< must be closed before its owner frees it
     };
 
     void require_sound(const MemoryId& id) const;
     std::optional<Grant> await_grant(const Memory& memory);
     void map(Memory& memory, const Grant& grant, FileExchange& exchange);
+    std::byte* borrow(Memory& memory, Device& device, const Grant& grant);
     std::shared_ptr<std::byte> map_chunk(Device& device, const Grant& grant,
                                          FileExchange& exchange);
 

@@ -83,7 +83,7 @@ public:
     /// None if the driver cannot share that memory.
     virtual std::optional<BufferKey> share(std::span<std::byte> /*buffer*/) { return std::nullopt; }
 
-    /// Maps such a buffer for as long as the result lives. Null if this device cannot.
+    /// Maps such a buffer until the result ends, which must come before it is freed. May be null.
     virtual std::shared_ptr<std::byte> borrow(const BufferKey& /*key*/) { return nullptr; }
 
     /// Makes whole pages of host memory quick to copy and open to kernels, for as long as the

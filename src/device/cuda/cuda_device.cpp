@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "device/cuda/memory.hpp"
+#include "device/cuda/sharing.hpp"
 #include "device/cuda/streams.hpp"
 #include "device/cuda/survey.hpp"
 
@@ -79,6 +80,14 @@ public:
     }
 
     bool admit(std::span<std::byte> chunk) override { return grant_access(gpu_, chunk); }
+
+    std::optional<BufferKey> share(std::span<std::byte> buffer) override {
+        return share_buffer(gpu_, buffer);
+    }
+
+    std::shared_ptr<std::byte> borrow(const BufferKey& key) override {
+        return borrow_buffer(gpu_, key);
+    }
 
     std::shared_ptr<std::byte> pin(std::span<std::byte> pages) override {
         return pin_pages(gpu_, pages);

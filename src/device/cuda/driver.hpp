@@ -56,12 +56,16 @@ public:
     ISOMEM_FROM_LIBCUDA(cuGetErrorName);
     ISOMEM_FROM_LIBCUDA(cuGetErrorString);
     ISOMEM_FROM_LIBCUDA(cuInit);
+    ISOMEM_FROM_LIBCUDA(cuIpcCloseMemHandle);
+    ISOMEM_FROM_LIBCUDA(cuIpcGetMemHandle);
+    ISOMEM_FROM_LIBCUDA(cuIpcOpenMemHandle);
     ISOMEM_FROM_LIBCUDA(cuLaunchKernel);
     ISOMEM_FROM_LIBCUDA(cuMemAddressFree);
     ISOMEM_FROM_LIBCUDA(cuMemAddressReserve);
     ISOMEM_FROM_LIBCUDA(cuMemCreate);
     ISOMEM_FROM_LIBCUDA(cuMemExportToShareableHandle);
     ISOMEM_FROM_LIBCUDA(cuMemGetAccess);
+    ISOMEM_FROM_LIBCUDA(cuMemGetAddressRange);
     ISOMEM_FROM_LIBCUDA(cuMemGetAllocationGranularity);
     ISOMEM_FROM_LIBCUDA(cuMemHostAlloc);
     ISOMEM_FROM_LIBCUDA(cuMemHostGetDevicePointer);

@@ -1,10 +1,13 @@
 // Memory and copies. A GPU's address is closed to the CPU, and its bytes are kept at another.
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <string>
 
 #include "model.hpp"
 
@@ -12,7 +15,7 @@
 namespace model {
 namespace {
 
-enum class Kind { mapped, allocated, managed, pinned, pinned_for_gpu };
+enum class Kind { mapped, allocated, borrowed, managed, pinned, pinned_for_gpu };
 
 struct Region {
     Kind kind;
@@ -22,6 +25,25 @@ struct Region {
     unsigned readers = ~0U;      // a bit for each GPU
     std::shared_ptr<void> hold;  // of what it takes from the GPU's memory
     CUdeviceptr twin = 0;        // the address by which a GPU knows pinned memory
+    int file = -1;               // of an allocation
+    int openings = 0;            // of a borrowed one
+};
+
+/// What a CUipcMemHandle holds.
+struct Loan {
+    pid_t process;
+    int file;
+    std::size_t size;
+    int gpu;
+    int serial;
+
+    bool operator==(const Loan&) const = default;
+};
+
+/// It follows the bytes in an allocation's file.
+struct Ledger {
+    int serial;
+    std::atomic<int> borrowers;
 };
 
 /// The file's last byte is the GPU.
@@ -35,6 +57,8 @@ struct Allocation {
 auto& regions = *new std::map<CUdeviceptr, Region>;
 auto& reservations = *new std::map<CUdeviceptr, std::size_t>;  // its bytes follow each
 auto& allocations = *new std::map<CUmemGenericAllocationHandle, Allocation>;
+auto& loans = *new std::map<CUdeviceptr, Loan>;  // by where they are open
+int last_serial = 0;
 CUmemGenericAllocationHandle last_handle = 0;
 std::size_t used[8];
 
@@ -112,6 +136,26 @@ CUresult enqueue_rows(const CUDA_MEMCPY2D& rows, CUstream stream) {
     return enqueue(stream, [each_row] { each_row(true); });
 }
 
+std::size_t ledger_offset(std::size_t bytes) { return (bytes + 7) / 8 * 8; }
+std::size_t file_size(std::size_t bytes) { return ledger_offset(bytes) + sizeof(Ledger); }
+
+Ledger& ledger_of(const Region& region) {
+    return *reinterpret_cast<Ledger*>(region.bytes + ledger_offset(region.size));
+}
+
+std::byte* map_allocation(int file, std::size_t bytes) {
+    void* const kept = mmap(nullptr, file_size(bytes), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    require(kept != MAP_FAILED, "an allocation cannot be mapped");
+    return static_cast<std::byte*>(kept);
+}
+
+void forget_allocation(CUdeviceptr address) {
+    const Region& region = regions.at(address);
+    munmap(region.bytes, file_size(region.size));
+    close(region.file);
+    regions.erase(address);
+}
+
 CUresult allocate(CUdeviceptr* address, std::size_t bytes, Kind kind) {
     return enter(Needs::context, [&] {
         synchronize_device();
@@ -119,8 +163,11 @@ CUresult allocate(CUdeviceptr* address, std::size_t bytes, Kind kind) {
         const auto hold = take_memory(gpu, bytes);
         if (!hold) return CUDA_ERROR_OUT_OF_MEMORY;
         *address = map_anonymous(bytes, PROT_NONE);
-        std::byte* const kept = at(map_anonymous(bytes, PROT_READ | PROT_WRITE));
-        regions[*address] = {kind, bytes, kept, gpu, 1U << gpu, hold};
+        const int file = memfd_create("model", MFD_CLOEXEC);
+        require(ftruncate(file, static_cast<off_t>(file_size(bytes))) == 0, "there is no file");
+        std::byte* const kept = map_allocation(file, bytes);
+        regions[*address] = {kind, bytes, kept, gpu, 1U << gpu, hold, 0, file};
+        ledger_of(regions[*address]).serial = ++last_serial;
         return CUDA_SUCCESS;
     });
 }
@@ -293,8 +340,71 @@ CUresult cuMemAllocManaged(CUdeviceptr* address, size_t bytes, unsigned /*flags*
 CUresult cuMemFree(CUdeviceptr address) {
     return enter(Needs::context, [&] {
         synchronize_device();
-        munmap(regions.at(address).bytes, regions.at(address).size);
-        regions.erase(address);
+        require(regions.at(address).kind != Kind::borrowed, "close a handle, and do not free it");
+        require(ledger_of(regions.at(address)).borrowers == 0,
+                "an allocation is freed that another process has open");
+        forget_allocation(address);
+        return CUDA_SUCCESS;
+    });
+}
+
+CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* bytes, CUdeviceptr address) {
+    return enter(Needs::context, [&] {
+        if (!is_on_gpu(address)) return CUDA_ERROR_NOT_FOUND;
+        *base = region_at(address)->first;
+        *bytes = region_at(address)->second.size;
+        return CUDA_SUCCESS;
+    });
+}
+
+CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr base) {
+    return enter(Needs::context, [&] {
+        require(regions.contains(base), "a handle is for the base of an allocation");
+        const Region& region = regions.at(base);
+        if (region.kind != Kind::allocated) return CUDA_ERROR_INVALID_VALUE;
+        const Loan loan{getpid(), region.file, region.size, region.gpu, ledger_of(region).serial};
+        std::memcpy(handle, &loan, sizeof loan);
+        return CUDA_SUCCESS;
+    });
+}
+
+CUresult cuIpcOpenMemHandle(CUdeviceptr* base, CUipcMemHandle handle, unsigned flags) {
+    return enter(Needs::context, [&] {
+        Loan loan{};
+        std::memcpy(&loan, &handle, sizeof loan);
+        require(flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS, "the flag is not optional");
+        require(loan.process != getpid(), "only another process may open a handle");
+        synchronize_device();
+        const int gpu = current_gpu();
+        if (!can_access(gpu, loan.gpu)) return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+        const auto known = std::ranges::find_if(loans, [&](const auto& each) {
+            return each.second == loan && regions.at(each.first).readers == 1U << gpu;
+        });
+        *base = known != loans.end() ? known->first : map_anonymous(loan.size, PROT_NONE);
+        if (loans.emplace(*base, loan).second) {
+            const std::string path =
+                "/proc/" + std::to_string(loan.process) + "/fd/" + std::to_string(loan.file);
+            const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
+            std::byte* const kept = map_allocation(file, loan.size);
+            regions[*base] = {Kind::borrowed, loan.size, kept, loan.gpu, 1U << gpu, {}, 0, file};
+        }
+        Region& region = regions.at(*base);
+        require(ledger_of(region).serial == loan.serial, "the handle's allocation has been freed");
+        ++region.openings;
+        ++ledger_of(region).borrowers;
+        return CUDA_SUCCESS;
+    });
+}
+
+CUresult cuIpcCloseMemHandle(CUdeviceptr base) {
+    return enter(Needs::context, [&] {
+        synchronize_device();
+        require(loans.contains(base), "close the address that opening gave");
+        Region& region = regions.at(base);
+        --ledger_of(region).borrowers;
+        if (--region.openings != 0) return CUDA_SUCCESS;
+        loans.erase(base);
+        forget_allocation(base);
         return CUDA_SUCCESS;
     });
 }
@@ -354,6 +464,8 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void
                 give(entry != nullptr ? unsigned{type} : 0U);
             } else if (names[which] == CU_POINTER_ATTRIBUTE_IS_MANAGED) {
                 give(entry != nullptr && entry->second.kind == Kind::managed);
+            } else if (names[which] == CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE) {
+                give(entry != nullptr && entry->second.kind == Kind::allocated);
             } else if (names[which] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
                 give(entry != nullptr ? entry->second.gpu : -2);
             } else {
