@@ -72,8 +72,8 @@ void Agent::receive(int sender, std::span<const std::byte> message) {
     if (writes(header)) {
         // A signal must not pass a put that waits for the GPU.
         std::size_t& deferred = door_->deferred[sender];
-        const std::shared_ptr<Memory> memory = hub_.exports.find(header.memory);
-        if (deferred == 0 && memory && !memory->holder->is_gpu())
+        const Memory::Use memory = hub_.exports.find(header.memory);
+        if (deferred == 0 && memory.get() != nullptr && !memory.get()->holder->is_gpu())
             return write_to(memory.get(), sender, header, body);
         ++deferred;
     }
@@ -113,6 +113,7 @@ void Agent::execute(const Message& message) {
         case Kind::grant: return hub_.imports.take_grant(header, body);
         case Kind::revoke: return hub_.imports.revoke(header);
         case Kind::release: return hub_.exports.release(sender, header);
+        case Kind::forgo: return hub_.exports.drop_entrusted(header.memory);
         case Kind::retry: return;
         case Kind::ack: break;
     }

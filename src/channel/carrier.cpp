@@ -23,10 +23,12 @@ Carrier::Carrier(Hub& hub, int pe)
     : hub_(hub), pe_(pe), transport_(hub.runtime.routes.transport_to(pe)) {}
 
 std::size_t Carrier::put(const Job& job, std::size_t done) {
-    const Memory::Use of_dest(*job.dest);
-    const Memory::Use of_source(*job.source);
+    const Memory::Use of_dest(job.dest);
+    const Memory::Use of_source(job.source);
     const Memory& dest = *job.dest;
     const Memory& source = *job.source;
+    dest.require_open();
+    source.require_open();
     if (dest.holder != nullptr) {
         const Piece piece = piece_at(job.blocks, done, longest_copy);
         Device& copier = dest.holder->is_gpu() ? *dest.holder : *source.holder;

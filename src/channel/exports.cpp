@@ -54,15 +54,19 @@ std::uint64_t Exports::entrust(const MappableMemory::Lease& block) {
     return insert(examine(block->bytes, block), {nullptr, block, true})->id;
 }
 
-std::shared_ptr<Exports::Entry> Exports::take_out(std::uint64_t id) {
-    const std::lock_guard lock(mutex_);
+void Exports::take_out(std::uint64_t id) {
+    std::unique_lock lock(mutex_);
     auto node = entries_.extract(id);
-    return node ? std::move(node.mapped()) : nullptr;
+    lock.unlock();
+    if (node) node.mapped()->memory->await_users();
 }
 
 void Exports::revoke(Memory& memory) {
     // Even if a wait fails, the buffer may be freed next.
-    const std::shared_ptr<void> at_the_end(nullptr, [&](void* /*none*/) { take_out(memory.id); });
+    const std::shared_ptr<void> at_the_end(nullptr, [&](void* /*none*/) {
+        take_out(memory.id);
+        memory.cancel_readers(hub_.runtime);
+    });
     memory.close();
     std::unique_lock lock(mutex_);
     Entry& entry = *entries_.at(memory.id);
@@ -72,19 +76,26 @@ void Exports::revoke(Memory& memory) {
 
     for (const auto& [pe, number] : imports)
         hub_.post.send(pe, {.kind = Kind::revoke, .memory = memory.id, .number = number});
-    memory.await_readers(hub_.runtime);
     hub_.runtime.waiter.until(
         [&] {
             const std::lock_guard again(mutex_);
             return entry.imports.empty();
         },
         {&hub_.runtime.health.bell()});
+    // Only now, since a put may have begun to read it through an import of this PE's.
+    memory.await_readers(hub_.runtime);
 }
 
-std::shared_ptr<Memory> Exports::find(std::uint64_t id) {
+std::shared_ptr<Memory> Exports::registration(std::uint64_t id) {
     const std::lock_guard lock(mutex_);
     const auto found = entries_.find(id);
     return found != entries_.end() ? found->second->memory : nullptr;
+}
+
+Memory::Use Exports::find(std::uint64_t id) {
+    const std::lock_guard lock(mutex_);
+    const auto found = entries_.find(id);
+    return Memory::Use(found != entries_.end() ? found->second->memory.get() : nullptr);
 }
 
 void Exports::grant(int pe, const Header& request) {
@@ -142,7 +153,8 @@ void Exports::offer_on_node(const Entry& entry, std::uint64_t socket, Grant& gra
 }
 
 void Exports::offer_on_network(Entry& entry, int pe, Grant& grant) {
-    if (grant.is_on_gpu || !grant.is_writable || grant.size == 0) return;
+    // Only signals go to what is entrusted, and those are messages.
+    if (entry.is_entrusted || grant.is_on_gpu || !grant.is_writable || grant.size == 0) return;
     const Routes& routes = hub_.runtime.routes;
     const std::span buffer(entry.memory->address, entry.memory->size);
     std::optional<Place> place = routes.find(buffer.data(), buffer.size(), Access::write);
@@ -163,14 +175,17 @@ void Exports::offer_on_network(Entry& entry, int pe, Grant& grant) {
 }
 
 void Exports::release(int pe, const Header& notice) {
-    {
-        const std::lock_guard lock(mutex_);
-        const auto found = entries_.find(notice.memory);
-        if (found == entries_.end()) return;
-        Entry& entry = *found->second;
-        if (entry.imports.erase({pe, notice.number}) == 0 || !entry.is_entrusted) return;
-    }
-    take_out(notice.memory);
+    const std::lock_guard lock(mutex_);
+    const auto found = entries_.find(notice.memory);
+    if (found != entries_.end()) found->second->imports.erase({pe, notice.number});
+}
+
+void Exports::drop_entrusted(std::uint64_t id) {
+    std::unique_lock lock(mutex_);
+    const auto found = entries_.find(id);
+    if (found == entries_.end() || !found->second->is_entrusted) return;
+    lock.unlock();
+    take_out(id);
 }
 
 }  // namespace isomem::channel

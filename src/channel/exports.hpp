@@ -21,15 +21,19 @@ public:
     /// Waits until no peer can touch it. That takes the peers' agents, and not their programs.
     void revoke(Memory& memory);
 
-    /// Keeps it until it has been imported and released, and gives its id.
+    /// Keeps it until the peer forgoes it, and gives its id.
     std::uint64_t entrust(const MappableMemory::Lease& block);
 
-    /// Null if there is none. For a handler too.
-    [[nodiscard]] std::shared_ptr<Memory> find(std::uint64_t id);
+    /// Null if there is none.
+    [[nodiscard]] std::shared_ptr<Memory> registration(std::uint64_t id);
+
+    /// For a peer's put, which may come until its import is released. For a handler too.
+    [[nodiscard]] Memory::Use find(std::uint64_t id);
 
     // For the agent.
     void grant(int pe, const Header& request);
     void release(int pe, const Header& notice);
+    void drop_entrusted(std::uint64_t id);
 
 private:
     /// It may call the network as it goes, so that never happens under the lock.
@@ -44,7 +48,7 @@ private:
 
     std::shared_ptr<Memory> insert(const Facts& facts, Entry entry);
     Facts examine(std::span<std::byte> buffer, const MappableMemory::Lease& block);
-    std::shared_ptr<Entry> take_out(std::uint64_t id);
+    void take_out(std::uint64_t id);
     void offer_on_node(const Entry& entry, std::uint64_t socket, Grant& grant);
     void offer_on_network(Entry& entry, int pe, Grant& grant);
 

@@ -90,6 +90,7 @@ void Imports::map(Memory& memory, const Grant& grant, FileExchange& exchange) {
 
     if (memory.pe == runtime.rank) {
         start = unowned(grant.address);
+        memory.registration = hub_.exports.registration(memory.id);
     } else if (grant.backing == Backing::chunk) {
         start = map_chunk(device, grant, exchange);
         if (!grant.is_on_gpu)

@@ -57,7 +57,7 @@ MappableMemory::Lease MappableMemory::lease(Device& device, std::size_t size, Us
                 });
     if (offset < dirty_end) device.clear(block->data(), std::min(size, dirty_end - offset));
     lock.lock();
-    blocks_[block->data()] = block;
+    blocks_[block->data()] = {size, block};
     lock.unlock();
     return block;
 }
@@ -74,13 +74,12 @@ void MappableMemory::give_back(Chunk& chunk, std::size_t offset) noexcept {
 }
 
 MappableMemory::Lease MappableMemory::find(const void* address) {
-    Lease block;  // it may turn out to be the last lease, which takes the lock as it goes
-    {
-        const std::lock_guard lock(mutex_);
-        const auto after = blocks_.upper_bound(address);
-        if (after != blocks_.begin()) block = std::prev(after)->second.lock();
-    }
-    return block && overlap(block->data(), block->bytes.size(), address, 1) ? block : nullptr;
+    const std::lock_guard lock(mutex_);
+    const auto after = blocks_.upper_bound(address);
+    if (after == blocks_.begin()) return nullptr;
+    // To lease a neighbour, however briefly, would make release() take it for registered.
+    const auto& [start, known] = *std::prev(after);
+    return overlap(start, known.size, address, 1) ? known.block.lock() : nullptr;
 }
 
 std::byte* MappableMemory::allocate(Device& device, std::size_t size) {

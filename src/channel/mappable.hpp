@@ -53,12 +53,17 @@ public:
     void release(const void* block);
 
 private:
+    struct Known {
+        std::size_t size;
+        std::weak_ptr<const Block> block;
+    };
+
     std::pair<Chunk*, std::size_t> place(Device& device, std::size_t size, User user);
     void give_back(Chunk& chunk, std::size_t offset) noexcept;
 
     std::mutex mutex_;
     std::vector<std::unique_ptr<Chunk>> chunks_;
-    std::map<const void*, std::weak_ptr<const Block>> blocks_;
+    std::map<const void*, Known> blocks_;
     std::map<const void*, Lease> allocated_;
 };
 

@@ -4,14 +4,6 @@
 
 namespace isomem::channel {
 
-// Each side writes its own word and then reads the other's, so one of them sees the other.
-Memory::Use::Use(Memory& memory) : memory_(memory) {
-    ++memory.users_;
-    if (memory.is_open()) return;
-    --memory.users_;
-    memory.require_open();
-}
-
 void Memory::require_open() const {
     if (is_open()) return;
     fail(Fault::misuse, "the memory of PE ", pe,
@@ -33,12 +25,17 @@ void Memory::close() {
             if (const auto guard = each.guard.lock()) guard->lose(each.part);
         }
     }
+    await_users();
+}
+
+void Memory::await_users() const {
     while (users_ != 0) std::this_thread::yield();
 }
 
 void Memory::note_reader(int to, Ticket ticket) {
-    const std::lock_guard lock(mutex_);
-    Ticket& latest = readers_[to];
+    Memory& owner = registration ? *registration : *this;
+    const std::lock_guard lock(owner.mutex_);
+    Ticket& latest = owner.readers_[to];
     latest = std::max(latest, ticket);
 }
 
@@ -49,6 +46,12 @@ void Memory::await_readers(Runtime& runtime) {
         runtime.waiter.until(
             [&] { return network.is_done(reader.first, reader.second, Completion::remote); });
     }
+    readers_.clear();
+}
+
+void Memory::cancel_readers(Runtime& runtime) noexcept {
+    const std::lock_guard lock(mutex_);
+    for (const auto& reader : readers_) runtime.routes.network()->cancel(reader.first);
 }
 
 }  // namespace isomem::channel

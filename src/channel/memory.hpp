@@ -26,6 +26,8 @@ inline std::uint64_t extent_of(std::uint64_t width, std::uint64_t rows, std::uin
     return overflows ? UINT64_MAX : extent;
 }
 
+class Memory;
+
 /// What a memory is, and how this PE reaches it.
 struct Facts {
     std::size_t size = 0;
@@ -35,6 +37,7 @@ struct Facts {
     std::optional<Place> place = {};  ///< where the network takes puts, if it does
     std::string why_unmapped = {};
     std::shared_ptr<const void> mapping = {};
+    std::shared_ptr<Memory> registration = {};  ///< if this PE has imported its own
 };
 
 /// The facts are settled before a channel gets it.
@@ -44,16 +47,23 @@ public:
     Memory(int owner, std::uint64_t memory_id, std::uint64_t import_number)
         : pe(owner), id(memory_id), import(import_number) {}
 
-    /// Holds close() back while a proxy moves a piece. Fails if that has begun.
+    /// Holds await_users() back while a piece is moved.
     class Use {
     public:
-        explicit Use(Memory& memory);
+        /// It may be null.
+        explicit Use(Memory* memory) : memory_(memory) {
+            if (memory != nullptr) ++memory->users_;
+        }
         Use(const Use&) = delete;
         Use& operator=(const Use&) = delete;
-        ~Use() { --memory_.users_; }
+        ~Use() {
+            if (memory_ != nullptr) --memory_->users_;
+        }
+
+        [[nodiscard]] const Memory* get() const { return memory_; }
 
     private:
-        Memory& memory_;
+        Memory* memory_;
     };
 
     [[nodiscard]] bool is_open() const { return !is_closed_; }
@@ -62,13 +72,17 @@ public:
     /// Has close() tell the guard.
     void attach(const std::shared_ptr<Guard>& guard, Part part);
 
-    /// When it returns, no operation begins on it any more.
+    /// When it returns, no operation begins on it any more. A user takes its Use before it asks
+    /// whether the memory is open, so one of the two sees the other.
     void close();
+    void await_users() const;
 
     /// The network is still reading it for a put.
     void note_reader(int to, Ticket ticket);
-    /// Follows close().
+    // These follow close().
     void await_readers(Runtime& runtime);
+    /// After a failure: makes the network let go of it.
+    void cancel_readers(Runtime& runtime) noexcept;
 
     const int pe;
     const std::uint64_t id;

@@ -8,12 +8,15 @@ constexpr std::uint64_t most_unacknowledged = 512;
 
 }  // namespace
 
-bool Post::try_send(int pe, const Header& header, std::span<const std::byte> body) {
-    if (!routes_.transport_to(pe).try_send(pe, Handler::channels,
-                                           std::as_bytes(std::span(&header, 1)), body))
-        return false;
+void Post::wake_agent(int pe) const {
     if (routes_.is_local(pe)) routes_.control_of(pe).presence.channels.ring_surely();
-    return true;
+}
+
+bool Post::try_send(int pe, const Header& header, std::span<const std::byte> body) {
+    const bool is_sent = routes_.transport_to(pe).try_send(
+        pe, Handler::channels, std::as_bytes(std::span(&header, 1)), body);
+    wake_agent(pe);  // also if there is no room, which messages that woke nobody may have taken
+    return is_sent;
 }
 
 void Post::send(int pe, const Header& header, std::span<const std::byte> body) {

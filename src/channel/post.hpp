@@ -24,11 +24,15 @@ public:
     /// These keep their order, and follow all earlier puts to that peer.
     void send(int pe, const Header& header, std::span<const std::byte> body = {});
 
+    /// Makes it read its node's messages. The network has a thread of its own for that.
+    void wake_agent(int pe) const;
+
     /// Whether nothing is left to send.
     bool retry();
 
     /// Nothing is sent after this.
     void close() noexcept;
+    [[nodiscard]] bool is_closed() const { return is_closed_; }
 
     /// For a put or a signal: gives its number, or zero if there is no room for it yet. A flush of
     /// the routes must follow.
@@ -62,7 +66,7 @@ private:
     std::unordered_map<int, Counts> counts_;
     std::mutex sending_;
     std::map<int, std::deque<Letter>> backlog_;
-    bool is_closed_ = false;
+    std::atomic<bool> is_closed_{false};
 };
 
 }  // namespace isomem::channel

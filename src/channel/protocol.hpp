@@ -36,6 +36,7 @@ enum class Kind : std::uint32_t {
     grant,   ///< a Grant follows, unless there is no such memory
     revoke,
     release,
+    forgo,  ///< the sender's end of a semaphore has gone, and will not signal `memory` again
     retry,  ///< never sent: it wakes the agent
 };
 

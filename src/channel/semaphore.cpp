@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/log.hpp"
 #include "channel/hub.hpp"
 
 namespace isomem::channel {
@@ -27,12 +28,23 @@ Semaphore::Semaphore(Hub& hub, Device& side, int pe, int tag)
       guard_(hub, side) {
     greeting_channel_ = hub.next_greeting_channel(pe, tag);
     const MemoryId own = hub.id_of(hub.runtime.rank, hub.exports.entrust(counts_));
+    hub.post.wake_agent(pe);  // or many greetings would wait for room until its program reads them
     hub.runtime.mailbox.tell(greeting_channel_, {pe, std::as_bytes(std::span(&own, 1))});
 }
 
-const Memory& Semaphore::connect() {
-    if (is_connected_) return *remote_;
-    const std::lock_guard lock(connecting_);
+// An end that the peer creates only after this keeps its counts until the world ends.
+Semaphore::~Semaphore() {
+    remote_.reset();
+    if (hub_.post.is_closed()) return;
+    try {
+        if (!greeting_ && !hub_.runtime.mailbox.has_news(greeting_channel_, pe_)) return;
+        hub_.post.send(pe_, {.kind = Kind::forgo, .memory = greeting().memory});
+    } catch (const Error& error) {
+        log(LogLevel::debug, error.what());
+    }
+}
+
+MemoryId Semaphore::greeting() {
     if (!greeting_) {
         Mailbox& mailbox = hub_.runtime.mailbox;
         const std::vector<std::byte> bytes = mailbox.listen(
@@ -40,7 +52,13 @@ const Memory& Semaphore::connect() {
         mailbox.discard(greeting_channel_);
         std::memcpy(&greeting_.emplace(), bytes.data(), std::min(bytes.size(), sizeof(MemoryId)));
     }
-    if (!remote_) remote_ = hub_.imports.add(greeting_.value_or(MemoryId{}));
+    return greeting_.value_or(MemoryId{});
+}
+
+const Memory& Semaphore::connect() {
+    if (is_connected_) return *remote_;
+    const std::lock_guard lock(connecting_);
+    if (!remote_) remote_ = hub_.imports.add(greeting());
     is_connected_ = true;
     return *remote_;
 }

@@ -20,6 +20,9 @@ public:
     /// Waits for no peer, so PEs may create theirs in any order. The n-th that two PEs create for
     /// each other with one tag belong together.
     Semaphore(Hub& hub, Device& side, int pe, int tag);
+    Semaphore(const Semaphore&) = delete;
+    Semaphore& operator=(const Semaphore&) = delete;
+    ~Semaphore();
 
     [[nodiscard]] Hub& hub() const { return hub_; }
     [[nodiscard]] int pe() const { return pe_; }
@@ -44,6 +47,7 @@ public:
     [[nodiscard]] device::Semaphore handle(const device::detail::Guard& guard);
 
 private:
+    MemoryId greeting();
     bool try_take();
 
     Hub& hub_;

@@ -57,6 +57,13 @@ std::vector<std::byte> Mailbox::listen(Channel channel, int pe, const char* acti
     return take(link_to(channel, pe), activity).body;
 }
 
+bool Mailbox::has_news(Channel channel, int pe) {
+    routes_.progress_on_node();
+    const std::lock_guard lock(mutex_);
+    const auto found = links_.find({channel, pe});
+    return found != links_.end() && !found->second.arrivals.empty();
+}
+
 void Mailbox::discard(Channel channel) {
     const std::lock_guard lock(mutex_);
     links_.erase(links_.lower_bound({channel, 0}), links_.upper_bound({channel, INT32_MAX}));

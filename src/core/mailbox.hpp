@@ -48,6 +48,8 @@ public:
     /// size the receiver need not know.
     void tell(Channel channel, Outgoing message);
     std::vector<std::byte> listen(Channel channel, int pe, const char* activity);
+    /// Whether listen() would not wait.
+    [[nodiscard]] bool has_news(Channel channel, int pe);
 
     /// Forgets a channel, and what was sent on it and never received.
     void discard(Channel channel);

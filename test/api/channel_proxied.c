@@ -235,30 +235,40 @@ void two_services_complete_their_puts_each_time_they_stop(void) {
     close_area(dest);
 }
 
-void one_service_keeps_256_channels_apart(void) {
-    enum { CHANNELS = 256, BYTES = 16 };
-    const struct area dest = open_area(HOME_MAPPABLE, (size_t)CHANNELS * BYTES);
-    const struct area source = open_area(HOME_PRIVATE, dest.bytes);
-    for (size_t i = 0; i < CHANNELS; i++) fill_area(source, i * BYTES, BYTES, seed_for(job.me, i));
-    const struct way way = open_way(dest, source.own);
-    struct ring rings[CHANNELS];
+enum { CHANNELS = 256, CHANNEL_TAG = -256 };
+
+static void put_through_each(struct way way, const shmemx_semaphore_t* semaphores) {
     shmemx_proxy_channel_t channels[CHANNELS];
     for (size_t i = 0; i < CHANNELS; i++) {
-        rings[i] = open_ring(SHMEMX_MEM_HOST);
-        SUCCEEDS(shmemx_proxy_channel_create(way.proxy, add_semaphore(way.proxy, rings[i].right),
+        SUCCEEDS(shmemx_proxy_channel_create(way.proxy, add_semaphore(way.proxy, semaphores[i]),
                                              way.dest, way.source, &channels[i]));
     }
     for (size_t i = 0; i < CHANNELS; i++) {
-        SUCCEEDS(
-            shmemx_proxy_channel_put(channels[i], i * BYTES, i * BYTES, BYTES, SHMEMX_THEN_SIGNAL));
-    }
-    for (size_t i = CHANNELS; i-- > 0;) {
-        SUCCEEDS(shmemx_semaphore_wait(rings[i].left));
-        EXPECT_EQUAL(shmemx_semaphore_poll(rings[i].left), 0);
-        expect_filled(dest, i * BYTES, BYTES, seed_for(job.left, i));
+        SUCCEEDS(shmemx_proxy_channel_put(channels[i], i * PUT_BYTES, i * PUT_BYTES, PUT_BYTES,
+                                          SHMEMX_THEN_SIGNAL));
         SUCCEEDS(shmemx_proxy_channel_destroy(channels[i]));
-        close_ring(rings[i]);
     }
+}
+
+// From the last PE to the first, which in most layouts is on another node.
+void one_service_keeps_256_channels_apart(void) {
+    const struct area dest = open_area(HOME_MAPPABLE, (size_t)CHANNELS * PUT_BYTES);
+    const struct area source = open_area(HOME_PRIVATE, dest.bytes);
+    for (size_t i = 0; i < CHANNELS; i++) fill_area(source, i * PUT_BYTES, PUT_BYTES, i);
+    const struct way way = open_way(dest, source.own);
+    const bool sends = job.right == 0;
+    const bool receives = job.me == 0;
+    const size_t count = sends || receives ? CHANNELS : 0;
+    shmemx_semaphore_t semaphores[CHANNELS];
+    for (size_t i = 0; i < count; i++)
+        semaphores[i] = create_semaphore(sends ? 0 : job.left, CHANNEL_TAG, SHMEMX_MEM_HOST);
+    if (sends) put_through_each(way, semaphores);
+    for (size_t i = count; receives && i-- > 0;) {
+        SUCCEEDS(shmemx_semaphore_wait(semaphores[i]));
+        EXPECT_EQUAL(shmemx_semaphore_poll(semaphores[i]), 0);
+        expect_filled(dest, i * PUT_BYTES, PUT_BYTES, i);
+    }
+    for (size_t i = 0; i < count; i++) SUCCEEDS(shmemx_semaphore_destroy(semaphores[i]));
     close_way(way);
     close_area(source);
     close_area(dest);

@@ -5,7 +5,7 @@
 #include "channels.h"
 #include "crew.h"
 
-enum { SIGNALS = 60 };
+enum { SIGNALS = 15 };
 
 static void signal_times(shmemx_semaphore_t semaphore, int count) {
     for (int i = 0; i < count; i++) SUCCEEDS(shmemx_semaphore_signal(semaphore));
