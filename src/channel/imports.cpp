@@ -114,7 +114,7 @@ void Imports::map(Memory& memory, const Grant& grant, FileExchange& exchange) {
 }
 
 std::byte* Imports::borrow(Memory& memory, Device& device, const Grant& grant) {
-    const Memory::Use until_mapped(memory);
+    const Memory::Use until_mapped(&memory);
     const std::shared_ptr<std::byte> start = device.borrow(grant.key);
     const std::lock_guard lock(mutex_);
     entries_.at(memory.import).borrowed = start;
