@@ -96,7 +96,9 @@ def test_unused_ids_are_bounded_and_a_used_one_is_spent(party):
 @pytest.mark.parametrize("way", WAYS)
 def test_500_cycles_leave_descriptors_and_memory_flat(isomem, party, way):
     cycles = 30 if isomem.sanitized else 500
-    for pe in party.all(2, way=way, scenario="cycles", cycles=cycles):
+    # glibc counts its caches of freed blocks, and each new thread's arena, as memory in use.
+    exact = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1"}
+    for pe in party.all(2, way=way, scenario="cycles", cycles=cycles, env=exact):
         descriptors, allocated, resident_kib = map(int, success(ended(pe, 240))[0].split())
         assert descriptors == 0
         if not isomem.sanitized:
