@@ -176,14 +176,19 @@ inline U64 nanoseconds_now() {
 
 constexpr U32 turns_per_look_at_host = 1;
 
-/// A kernel usually has more threads than there are CPUs, so it soon gives way.
+/// A kernel usually has more threads than there are CPUs, so it soon gives way. It sleeps only
+/// after about a millisecond, since even the shortest sleep outlasts a proxy's copy of a megabyte.
 inline void pause(U32 turn) {
-    constexpr U32 spins = 256;
-    constexpr U32 yields = 64;
+    constexpr U32 spins = 64;
+    constexpr U32 yields = 2048;
     if (turn >= spins + yields) {
-        std::this_thread::sleep_for(std::chrono::microseconds(turn < 1024 ? 20 : 500));
+        std::this_thread::sleep_for(std::chrono::microseconds(turn < 3072 ? 20 : 500));
     } else if (turn >= spins) {
         std::this_thread::yield();
+    } else {
+#ifdef __x86_64__
+        __builtin_ia32_pause();
+#endif
     }
 }
 
