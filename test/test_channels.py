@@ -68,12 +68,24 @@ def test_deregistration_waits_until_the_network_has_read_the_source(run, source)
     assert_done(run("tcp", "source_deregistered_in_flight", source))
 
 
+def test_a_request_that_meets_a_stop_is_refused_and_not_lost(run):
+    assert_done(run("one_node", "stopped_meanwhile"))
+
+
+def test_a_table_does_not_keep_the_pages_of_a_memory_that_has_ended(run):
+    assert_done(run("one_node", "ended_in_a_table"))
+
+
+def test_a_wait_for_packets_ends_with_their_buffer(run):
+    assert_done(run("one_node", "deregistered_while_waiting"))
+
+
 def test_ids_and_handles_do_not_outlive_their_world(run):
     assert_done(run("one_node", "from_an_earlier_world"))
 
 
 @pytest.mark.parametrize(
-    ("tags", "activity"), [("matched", "a semaphore"), ("unmatched", "which it has not created")]
+    ("tags", "activity"), [("matched", "a semaphore"), ("unmatched", "with tag")]
 )
 def test_a_deadlock_on_semaphores_is_reported(run, tags, activity):
     done = run("one_node", "deadlock", tags)

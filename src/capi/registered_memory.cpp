@@ -53,8 +53,12 @@ int memory_deregister(Routine routine, shmemx_memory_t memory) noexcept {
     return status_of<Scope::local>(routine, world_holding(memory), [&](World& world) {
         const Deadline deadline = world.control_deadline();
         const auto ended = end_handle(world, memory);
-        if (ended->import != 0) return world.channels().imports.release(*ended);
-        world.channels().exports.revoke(*ended);
+        if (ended->import != 0) {
+            world.channels().imports.release(*ended);
+        } else {
+            world.channels().exports.revoke(*ended);
+        }
+        ended->mapping.reset();  // or a proxy's table would keep the pages
     });
 }
 

@@ -79,6 +79,11 @@ std::size_t Carrier::put_in_messages(const Job& job, std::size_t done) {
     return piece.bytes();
 }
 
+void Carrier::follow(const Carrier& other) {
+    latest_ = {std::max(latest_.ticket, other.latest_.ticket),
+               std::max(latest_.message, other.latest_.message)};
+}
+
 bool Carrier::signal(Semaphore& semaphore) {
     return semaphore.try_signal(!hub_.post.is_done(pe_, latest_.message));
 }

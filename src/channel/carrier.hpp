@@ -23,6 +23,9 @@ public:
     /// room yet.
     std::size_t put(const Job& job, std::size_t done);
 
+    /// Makes later signals and marks follow the puts of another carrier to that peer too.
+    void follow(const Carrier& other);
+
     /// False if there is no room yet.
     bool signal(Semaphore& semaphore);
 

@@ -21,6 +21,7 @@ Facts Exports::examine(std::span<std::byte> buffer, const MappableMemory::Lease&
                  " leaves its block, which has ", room, " there; check the size");
         }
         if (block->chunk.device.is_gpu()) facts.holder = &block->chunk.device;
+        facts.mapping = block->chunk.range;
         return facts;
     }
     hub_.runtime.routes.check_buffer(start, buffer.size(), "the buffer");

@@ -7,7 +7,8 @@ namespace isomem::channel {
 void Memory::require_open() const {
     if (is_open()) return;
     fail(Fault::misuse, "the memory of PE ", pe,
-         " has been deregistered; do that only when every PE is done with it");
+         " has been deregistered; do that only when every PE is done with it, and has flushed its "
+         "puts");
 }
 
 void Memory::attach(const std::shared_ptr<Guard>& guard, Part part) {

@@ -36,6 +36,7 @@ struct Facts {
     std::byte* address = nullptr;
     std::optional<Place> place = {};  ///< where the network takes puts, if it does
     std::string why_unmapped = {};
+    /// Keeps `address` mapped. The program's handle has it, and so does each memory channel.
     std::shared_ptr<const void> mapping = {};
     std::shared_ptr<Memory> registration = {};  ///< if this PE has imported its own
 };

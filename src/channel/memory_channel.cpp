@@ -53,6 +53,7 @@ device::MemoryView MemoryChannel::admit(Memory* memory, Part part, const char* n
     require_mapped(*memory, name, side_);
     if (!memory->is_writable)
         fail(Fault::misuse, name, " is read-only, and a memory channel may write to it");
+    mappings_.push_back(memory->mapping);
     return {reinterpret_cast<device::Byte*>(memory->address), memory->size};
 }
 
@@ -110,7 +111,9 @@ void MemoryChannel::put_packets(const Transfer& transfer, Packets packets) const
 bool MemoryChannel::unpack_packets(const Transfer& transfer, Packets packets,
                                    Timeout timeout) const {
     const auto [to, from, size, among] = transfer;
-    const InLibrary caller(runtime_, side_, timeout);
+    const Awaited awaited =
+        timeout ? Awaited{} : Awaited{nullptr, semaphore_->pe(), "an unpacking"};
+    const InLibrary caller(runtime_, side_, timeout, awaited);
     const auto unpacking = movement(view_, caller, Operation::unpack);
     return are_short(packets)
                ? unpacking.unpack<device::Packet8>(to, from, size, packets.flag, among)

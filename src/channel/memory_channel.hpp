@@ -4,6 +4,7 @@
 #include <array>
 #include <isomem/channel/memory_channel.hpp>
 #include <memory>
+#include <vector>
 
 #include "channel/semaphore.hpp"
 
@@ -56,6 +57,7 @@ private:
     Runtime& runtime_;
     Device& side_;
     Memories memories_;
+    std::vector<std::shared_ptr<const void>> mappings_;  // for a thread that is past its checks
     std::shared_ptr<Guard> guard_;
     device::MemoryChannel view_{};
 };

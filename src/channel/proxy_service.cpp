@@ -17,7 +17,7 @@ void ProxyService::require_open() const {
 }
 
 void ProxyService::require_running() const {
-    if (phase_ == Phase::running || phase_ == Phase::stopping) return;
+    if (phase_ == Phase::running) return;
     require_open();
     fail(Fault::misuse, "the proxy service is not running; start it first");
 }
@@ -69,6 +69,8 @@ Lane& ProxyService::lane_for(Device& side, int pe) {
     auto fresh = std::make_unique<Lane>(hub_, side, pe);
     lock.lock();
     Lane& lane = *lanes_.try_emplace(key, std::move(fresh)).first->second;
+    if (const auto other = lanes_.find({!key.first, pe}); other != lanes_.end())
+        lane.pair_with(*other->second);
     lane_count_ = lanes_.size();
     return lane;
 }
@@ -91,6 +93,11 @@ void ProxyService::ask(int semaphore, unsigned steps, device::Spot dest, device:
     Semaphore& way = tables_.semaphore(semaphore);
     way.connect();
     const Lane& lane = lane_for(*hub_.cpu, way.pe());
+    // Either this sees a stop, or the thread sees this and goes on.
+    ++askers_;
+    const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> counted(
+        &askers_, [](std::atomic<int>* askers) { --*askers; });
+    require_running();
     device::detail::pull(lane.triggers(), lane.counts(), InLibrary(hub_.runtime, *hub_.cpu),
                          trigger);
 }
@@ -118,7 +125,8 @@ void ProxyService::run() noexcept {
                 // Read first, so that the turn sees every request from before the stop.
                 const Phase phase = phase_;
                 if (phase == Phase::abandoning || take_turn(lanes)) return true;
-                has_settled = phase == Phase::stopping && may_end(lanes);
+                has_settled = phase == Phase::stopping && askers_ == 0 &&
+                              lanes.size() == lane_count_ && may_end(lanes);
                 return has_settled;
             });
         }

@@ -63,6 +63,7 @@ private:
     std::mutex controlling_;
     std::map<bool, Guard> guards_;  // by is_gpu()
     std::atomic<Phase> phase_{Phase::stopped};
+    std::atomic<int> askers_{0};  // of the host, from before their last look at the phase
     std::atomic<bool> has_ended_{false};
     std::thread thread_;
 };

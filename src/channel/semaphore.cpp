@@ -24,6 +24,7 @@ Semaphore::Semaphore(Hub& hub, Device& side, int pe, int tag)
     : hub_(hub),
       side_(side),
       pe_(pe),
+      tag_(tag),
       counts_(hub.mappable.lease(side, sizeof(Counts))),
       guard_(hub, side) {
     greeting_channel_ = hub.next_greeting_channel(pe, tag);
@@ -47,8 +48,10 @@ Semaphore::~Semaphore() {
 MemoryId Semaphore::greeting() {
     if (!greeting_) {
         Mailbox& mailbox = hub_.runtime.mailbox;
-        const std::vector<std::byte> bytes = mailbox.listen(
-            greeting_channel_, pe_, "the first use of a semaphore, which it has not created");
+        const std::string activity =
+            text("the first use of a semaphore with tag ", tag_, ", which it has not created");
+        const std::vector<std::byte> bytes =
+            mailbox.listen(greeting_channel_, pe_, activity.c_str());
         mailbox.discard(greeting_channel_);
         std::memcpy(&greeting_.emplace(), bytes.data(), std::min(bytes.size(), sizeof(MemoryId)));
     }

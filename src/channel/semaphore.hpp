@@ -53,6 +53,7 @@ private:
     Hub& hub_;
     Device& side_;
     int pe_;
+    int tag_;
     Channel greeting_channel_ = 0;
     MappableMemory::Lease counts_;
     Guard guard_;

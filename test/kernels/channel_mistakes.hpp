@@ -61,6 +61,7 @@ static ISOMEM_KERNEL void make_mistake(Trial trial, Link link, Semaphore idle, c
                                        int number) {
     if (thread_index() != 0) return;
     if (trial.right == 0) CHECK(is_refused(link, number));
+    if (trial.right == 0 && number == 0) link.memory.signal();  // as if the put had gone
     CHECK(!idle.wait() && idle.is_halted());
     CHECK(*link.semaphore.inbound == 0);
     for (U64 at = 0; at < buffer_size; ++at)

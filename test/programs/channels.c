@@ -331,6 +331,66 @@ SCENARIO(after_deregistration) {
     finish();
 }
 
+static void* put_until_connected(void* mesh) {
+    const struct mesh* own = mesh;
+    REFUSED(shmemx_proxy_put(own->proxy, pes, 1, 0, 0, 0, 8, signal_and_flush), "not running");
+    return NULL;
+}
+
+// The put waits for the peer's end of a new semaphore, which comes only after the stop.
+SCENARIO(stopped_meanwhile) {
+    start();
+    struct mesh mesh = open_mesh("private", small);
+    shmemx_semaphore_t late = NULL;
+    pthread_t thread = {0};
+    shmemx_defer_errors();
+    if (me == 0) {
+        int number = 0;
+        OK(shmemx_semaphore_create(1, 7, SHMEMX_MEM_HOST, &late));
+        OK(shmemx_proxy_add_semaphore(mesh.proxy, late, &number));
+        CHECK(pthread_create(&thread, NULL, put_until_connected, &mesh) == 0);
+        usleep(50000);
+        OK(shmemx_proxy_stop(mesh.proxy));
+    }
+    shmem_barrier_all();
+    if (me == 1) OK(shmemx_semaphore_create(0, 7, SHMEMX_MEM_HOST, &late));
+    if (me == 0) pthread_join(thread, NULL);
+    finish();
+}
+
+SCENARIO(ended_in_a_table) {
+    enum { large = 16 << 20 };
+    start();
+    const struct mesh mesh = open_mesh("mappable", large);
+    const long before = process_status("RssShmem:");
+    memset(shmemx_memory_ptr(mesh.memories[next_pe()]), 1, large);
+    memset(mesh.data, 1, large);
+    shmem_barrier_all();
+    for (int pe = 0; pe < pes; ++pe) OK(shmemx_memory_deregister(mesh.memories[pe]));
+    shmemx_mappable_free(mesh.data);
+    CHECK(process_status("RssShmem:") - before < large / 1024 / 2);
+    finish();
+}
+
+static void* unpack_in_vain(void* channel) {
+    REFUSED(shmemx_memory_channel_unpack_packets(channel, 0, 512, 8, 16, 1, 0, 1), "deregistered");
+    return NULL;
+}
+
+SCENARIO(deregistered_while_waiting) {
+    start();
+    const struct mesh mesh = open_mesh("mappable", small);
+    shmemx_memory_channel_t channel = channel_to_next(&mesh);
+    pthread_t thread;
+    shmemx_defer_errors();
+    CHECK(pthread_create(&thread, NULL, unpack_in_vain, channel) == 0);
+    usleep(50000);
+    shmem_barrier_all();
+    close_mesh(mesh);
+    pthread_join(thread, NULL);
+    finish();
+}
+
 SCENARIO(from_an_earlier_world) {
     start();
     const struct mesh earlier = open_mesh("private", small);

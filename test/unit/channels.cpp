@@ -64,6 +64,69 @@ void on_three_threads(Body body) {
         threads[rank] = std::jthread(body, rank, threads.size());
 }
 
+// The host's and a GPU's. Each begins with a signal, and one has a gap before its put.
+UNIT_TEST(a_signal_follows_the_puts_in_the_other_lane_to_its_peer) {
+    run_job(2, [](World& world) {
+        using namespace device::detail;
+        const ChannelEnd end(world);
+        channel::Tables tables;
+        tables.add(end.remote);
+        tables.add(end.local);
+        tables.add(end.semaphore);
+        end.semaphore->connect();
+        channel::Lane first(end.hub, *end.hub.cpu, end.peer);
+        channel::Lane second(end.hub, *end.hub.cpu, end.peer);
+        first.pair_with(second);
+        const auto publish = [](const channel::Lane& lane, device::U64 ticket, unsigned steps) {
+            const device::detail::Ring<Trigger> ring(lane.triggers(), lane.counts());
+            ring.entry(ticket) =
+                trigger_for(0, steps, {0, ChannelEnd::half}, {1, 0}, {ChannelEnd::half});
+            ring.publish(ticket);
+        };
+        end.fill(1);
+        publish(first, 1, signal_step | flush_step);
+        publish(second, 1, signal_step);
+        publish(second, 3, put_step);
+        for (int turn = 0; turn < 3; ++turn) {
+            first.advance(tables);
+            second.advance(tables);
+        }
+        barrier(world);
+        assert_int_equal(first.triggers()->flushed, 0);
+        assert_true(end.semaphore->poll() && !end.semaphore->poll());
+        barrier(world);
+
+        publish(second, 2, flush_step);
+        while (!first.settle() || !second.settle()) {
+            first.advance(tables);
+            second.advance(tables);
+        }
+        assert_int_equal(first.triggers()->flushed, 1);
+        assert_true(end.semaphore->wait({}));
+        end.expect(1);
+        barrier(world);
+    });
+}
+
+UNIT_TEST(a_kernels_wait_ends_with_a_mistake_once_its_semaphore_has_gone) {
+    device::U64 word = 8;
+    std::array<device::U64, 2> counts{};
+    device::detail::Notices notices{};
+    device::U32 is_mistaken = 0;
+    const device::Semaphore semaphore{
+        {device::detail::handle_version, device::detail::back_end_kind, &word, word, &notices,
+         &is_mistaken},
+        counts.data(),
+        &counts[1],
+        nullptr};
+    std::jthread waiter([&] { assert_false(semaphore.wait()); });
+    while (device::detail::load_acquire(&counts[1]) == 0) std::this_thread::yield();
+    device::detail::store_release(&word, 0);
+    device::detail::store_release(counts.data(), 1);  // the next semaphore's signal
+    waiter.join();
+    assert_true(notices.mistake.flaw == device::detail::Flaw::destroyed);
+}
+
 UNIT_TEST(a_signal_hands_over_what_a_memory_channel_has_put) {
     run_job(2, [](World& world) {
         const ChannelEnd end(world);

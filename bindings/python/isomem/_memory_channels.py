@@ -109,7 +109,7 @@ class MemoryChannel(_Channel):
             raise TypeError(f"value is of type {type(value).__name__}; give its dtype too")
         chosen = plain_dtype(value.dtype if dtype is None else dtype)
         element = np.empty(1, chosen)
-        element[0] = scalar(value, chosen) if chosen.kind in "iu" else value
+        element[0] = scalar(value, chosen) if chosen.kind in "iuf" else value
         offset = _offset_of(index, element)
         capi.shmemx_memory_channel_write(self.handle, offset, address_of(element), element.nbytes)
 

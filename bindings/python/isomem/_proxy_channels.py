@@ -26,11 +26,16 @@ _SIGNAL_AND_FLUSH = capi.SHMEMX_THEN_SIGNAL | capi.SHMEMX_THEN_FLUSH
 
 
 def _pitches(pitch: Pitch) -> tuple[int, int]:
+    given: object = pitch
+    if hasattr(given, "__index__") and not hasattr(given, "__len__"):
+        raise TypeError(f"pitch is {pitch}; give a pair, the destination's and the source's")
     dest, source = (0, 0) if pitch is None else pitch
     return unsigned(dest, "the destination's pitch"), unsigned(source, "the source's pitch")
 
 
 def _entry(table: dict[int, _Entry], number: int, kind: str) -> _Entry:
+    if not hasattr(number, "__index__"):
+        raise TypeError(f"the {kind} is a {type(number).__name__}; give the id that adding it gave")
     if (entry := table.get(operator.index(number))) is None:
         raise MisuseError(f"the service has no {kind} {number}; use the id that adding it gave")
     return entry

@@ -34,6 +34,9 @@ struct InKernel : Spinner {
         return false;
     }
 
+    /// After a mistake no signal goes, since it might be the news of a put that was dropped.
+    ISOMEM_IN_KERNEL bool has_erred() const { return load_relaxed(is_mistaken_) != 0; }
+
     static ISOMEM_IN_KERNEL void copy(void* dest, const void* source, Size size, Size rank,
                                       Size threads) {
         detail::copy(dest, source, size, rank, threads);
@@ -50,20 +53,29 @@ private:
     U32* is_mistaken_;
 };
 
-/// Whether `ready` has returned true within that time.
-template <typename Caller, typename Ready>
-ISOMEM_IN_KERNEL bool until_within(const Caller& caller, U64 nanoseconds, Ready ready) {
-    if (ready()) return true;
-    const U64 start = nanoseconds_now();
-    bool is_ready = false;
-    caller.until([&] {
-        // In this order, a thread that has lost the CPU for long still has a last look.
-        const bool is_late = nanoseconds_now() - start >= nanoseconds;
-        is_ready = ready();
-        return is_ready || is_late;
-    });
-    return is_ready;
-}
+/// A caller whose waits also end, with false, some time after the first has begun.
+struct WithinTime : InKernel {
+    ISOMEM_IN_KERNEL WithinTime(const Guard& guard, U64 nanoseconds)
+        : InKernel(guard), span_(nanoseconds) {}
+
+    template <typename Ready>
+    ISOMEM_IN_KERNEL bool until(Ready ready) const {
+        if (ready()) return true;
+        if (start_ == 0) start_ = nanoseconds_now();
+        bool is_ready = false;
+        InKernel::until([&] {
+            // In this order, a thread that has lost the CPU for long still has a last look.
+            const bool is_late = nanoseconds_now() - start_ >= span_;
+            is_ready = ready();
+            return is_ready || is_late;
+        });
+        return is_ready;
+    }
+
+private:
+    U64 span_;
+    mutable U64 start_ = 0;
+};
 
 /// False once it has refused, as for every check.
 template <typename Caller>
@@ -74,6 +86,21 @@ ISOMEM_IN_KERNEL bool check_alive(const Guard& guard, const Caller& caller, Oper
     if (changes > all_parts) return caller.refuse({operation, Flaw::destroyed, nullptr, 0, 0});
     const int lost = static_cast<int>(changes) & parts;
     return caller.refuse({operation, Flaw::deregistered, nullptr, 0, lost & -lost});
+}
+
+/// A wait that follows that check. It repeats the check, since what it watches may go meanwhile.
+template <typename Caller, typename Ready>
+ISOMEM_IN_KERNEL bool until_or_gone(const Guard& guard, const Caller& caller, Operation operation,
+                                    int parts, Ready ready) {
+    if (ready()) return true;
+    bool is_alive = true;
+    U32 turn = 0;
+    const bool has_ended = caller.until([&] {
+        if (++turn % turns_per_look_at_host == 0)
+            is_alive = check_alive(guard, caller, operation, parts);
+        return !is_alive || ready();
+    });
+    return has_ended && is_alive;
 }
 
 }  // namespace isomem::ISOMEM_BACK_END::detail

@@ -75,6 +75,16 @@ struct MemoryChannel : BaseMemoryChannel {
             .template unpack<Packet>(local_offset, packet_offset, size, flag, {rank, threads});
     }
 
+    /// Likewise, and gives whether all have come within that time. If not, some may be copied.
+    template <typename Packet = Packet16>
+    ISOMEM_IN_KERNEL bool unpack_packets_for(U64 nanoseconds, U64 local_offset, U64 packet_offset,
+                                             U64 size, U32 flag, Size rank = 0,
+                                             Size threads = 1) const {
+        return detail::movement(*this, detail::WithinTime(guard, nanoseconds),
+                                detail::Operation::unpack)
+            .template unpack<Packet>(local_offset, packet_offset, size, flag, {rank, threads});
+    }
+
     /// Writes one packet into the remote memory. The index counts packets.
     template <typename Packet = Packet16>
     ISOMEM_IN_KERNEL void put_packet(U64 index, typename Packet::Payload payload, U32 flag) const {
@@ -87,28 +97,27 @@ struct MemoryChannel : BaseMemoryChannel {
     /// Waits for one packet of the packet buffer. Gives its payload, or zero if it never comes.
     template <typename Packet = Packet16>
     ISOMEM_IN_KERNEL typename Packet::Payload unpack_packet(U64 index, U32 flag) const {
-        const detail::InKernel caller(guard);
-        const Packet* const packet = detail::movement(*this, caller, detail::Operation::unpack)
-                                         .template packet<Packet>(detail::packet_part, index, flag);
         typename Packet::Payload payload = 0;
-        const bool has_come =
-            packet != nullptr && caller.until([&] { return packet->try_read(flag, payload); });
-        return has_come ? payload : 0;
+        return unpack_one<Packet>(detail::InKernel(guard), index, flag, payload) ? payload : 0;
     }
 
     /// Likewise, and gives whether it has come within that time.
     template <typename Packet = Packet16>
     ISOMEM_IN_KERNEL bool unpack_packet_for(U64 nanoseconds, U64 index, U32 flag,
                                             typename Packet::Payload& payload) const {
-        const detail::InKernel caller(guard);
-        const Packet* const packet = detail::movement(*this, caller, detail::Operation::unpack)
-                                         .template packet<Packet>(detail::packet_part, index, flag);
-        return packet != nullptr && detail::until_within(caller, nanoseconds, [&] {
-                   return packet->try_read(flag, payload);
-               });
+        return unpack_one<Packet>(detail::WithinTime(guard, nanoseconds), index, flag, payload);
     }
 
 private:
+    template <typename Packet, typename Caller>
+    ISOMEM_IN_KERNEL bool unpack_one(const Caller& caller, U64 index, U32 flag,
+                                     typename Packet::Payload& payload) const {
+        const auto unpacking = detail::movement(*this, caller, detail::Operation::unpack);
+        const Packet* const packet =
+            unpacking.template packet<Packet>(detail::packet_part, index, flag);
+        return packet != nullptr && unpacking.await(*packet, flag, payload, detail::packet_part);
+    }
+
     template <typename T>
     ISOMEM_IN_KERNEL T* element_at(detail::Operation operation, U64 index) const {
         return reinterpret_cast<T*>(

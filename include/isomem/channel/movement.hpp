@@ -61,6 +61,13 @@ struct Movement {
     }
 
     template <typename Packet>
+    ISOMEM_IN_KERNEL bool await(const Packet& packet, U32 flag, typename Packet::Payload& payload,
+                                int parts) const {
+        return until_or_gone(channel.guard, caller, operation, parts,
+                             [&] { return packet.try_read(flag, payload); });
+    }
+
+    template <typename Packet>
     ISOMEM_IN_KERNEL bool pack(U64 dest_offset, U64 source_offset, U64 size, U32 flag,
                                Among among) const {
         using Payload = typename Packet::Payload;
@@ -85,7 +92,7 @@ struct Movement {
         const Share share = share_of(size / sizeof(Payload), among.rank, among.threads);
         for (Size at = share.first; at < share.end; at += share.step) {
             Payload payload = 0;
-            if (!caller.until([&] { return packets[at].try_read(flag, payload); })) return false;
+            if (!await(packets[at], flag, payload, packet_part | local_part)) return false;
             store_payload(data + at * sizeof(Payload), payload);
         }
         return true;

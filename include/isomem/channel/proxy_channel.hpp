@@ -60,7 +60,7 @@ private:
     ISOMEM_IN_KERNEL bool ask(detail::Operation operation, U32 steps, Spot dest, Spot source,
                               const Rectangle& rows) const {
         const detail::InKernel caller(semaphore.guard);
-        return detail::check_alive(semaphore.guard, caller, operation) &&
+        return !caller.has_erred() && detail::check_alive(semaphore.guard, caller, operation) &&
                detail::check_height(caller, rows.height) &&
                detail::pull(queue, queue_counts, caller,
                             detail::trigger_for(semaphore_id, steps, dest, source, rows));

@@ -54,13 +54,22 @@ struct Semaphore {
 private:
     ISOMEM_IN_KERNEL bool can_signal() const {
         const detail::InKernel caller(guard);
-        return detail::check_alive(guard, caller, detail::Operation::signal) &&
+        return !caller.has_erred() &&
+               detail::check_alive(guard, caller, detail::Operation::signal) &&
                (remote_inbound != nullptr ||
                 caller.refuse({detail::Operation::signal, detail::Flaw::unmapped, nullptr, 0, 0}));
     }
 
     ISOMEM_IN_KERNEL bool can_wait(const detail::InKernel& caller) const {
         return detail::check_alive(guard, caller, detail::Operation::wait);
+    }
+
+    /// The counts of one that was destroyed meanwhile may be another's by now.
+    template <typename Caller, typename Ready>
+    ISOMEM_IN_KERNEL bool await(const Caller& caller, Ready ready) const {
+        return detail::until_or_gone(guard, caller, detail::Operation::wait, detail::no_part,
+                                     ready) &&
+               can_wait(caller);
     }
 
     template <bool acquires>
@@ -85,14 +94,13 @@ private:
         const detail::InKernel caller(guard);
         if (!can_wait(caller)) return false;
         const U64 taken = detail::apply(detail::AtomicOp::add, consumed, 1);
-        return caller.until([&] { return arrivals<acquires>() > taken; });
+        return await(caller, [&] { return arrivals<acquires>() > taken; });
     }
 
     template <bool acquires>
     ISOMEM_IN_KERNEL bool take_within(U64 nanoseconds) const {
-        const detail::InKernel caller(guard);
-        return can_wait(caller) &&
-               detail::until_within(caller, nanoseconds, [&] { return try_take<acquires>(); });
+        const detail::WithinTime caller(guard, nanoseconds);
+        return can_wait(caller) && await(caller, [&] { return try_take<acquires>(); });
     }
 };
 
