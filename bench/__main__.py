@@ -14,12 +14,14 @@ from .measurements import (
     METRICS,
     ON_CHANNELS,
     ON_DEVICE,
+    ON_TENSORS,
     PYTHON,
     cpus,
     time_channels,
     time_device,
     time_operations,
     time_python,
+    time_tensors,
 )
 from .report import table
 from .samples import Results, Sample
@@ -81,6 +83,8 @@ def _measure(field: list[Contender], arguments: argparse.Namespace) -> Results:
         runs.append(partial(time_device, metrics=metrics, scale=scale))
     if set(ON_CHANNELS) & set(metrics):
         runs.append(partial(time_channels, metrics=metrics, scale=scale))
+    if set(ON_TENSORS) & set(metrics):
+        runs.append(partial(time_tensors, metrics=metrics, scale=scale))
     turns = [(run, contender) for run in runs for contender in field]
     results = Results()
     for number in range(1, rounds + 1):

@@ -67,6 +67,18 @@ ON_CHANNELS = [
     *over_tcp("channel_direct_1MiB", "channel_proxy_1MiB"),
 ]
 
+TENSOR_SETS = ["tensor_set_rows_1KiB", "tensor_set_rows_16KiB"]
+TENSOR_SUMS = ["tensor_add", "tensor_add_half"]
+TENSOR_CONVERSIONS = [
+    *(f"tensor_float_to_{name}" for name in ("half", "bfloat16", "int8")),
+    *(f"tensor_{name}_to_float" for name in ("half", "bfloat16", "double")),
+]
+ON_TENSORS = [
+    *("tensor_plain_put", *TENSOR_SETS),
+    *("tensor_plain_add", *TENSOR_SUMS),
+    *("tensor_plain_get", *TENSOR_CONVERSIONS),
+]
+
 # Open MPI serves nothing while a target computes, and sends a strided put word by word.
 _OURS_ALONE = {*OPERATIONS, *TCP_BUSY, "tcp_iput_1024x8B"} - set(COMPARED)
 
@@ -82,6 +94,9 @@ BASELINES = {
     "channel_proxy_1MiB": "channel_direct_1MiB",
     "channel_proxy_private_1MiB": "channel_direct_1MiB",
     "tcp_channel_proxy_1MiB": "tcp_channel_direct_1MiB",
+    **dict.fromkeys(TENSOR_SETS, "tensor_plain_put"),
+    **dict.fromkeys(TENSOR_SUMS, "tensor_plain_add"),
+    **dict.fromkeys(TENSOR_CONVERSIONS, "tensor_plain_get"),
 }
 
 
@@ -107,14 +122,17 @@ def _time(
         return parse(execute([*command, str(scale), pattern], settings=settings))
 
 
-def _with_kernel(contender: Contender, name: str, kernel: str) -> str:
-    """Builds that program once, with its part in C++, and gives its name."""
-    program, sources = contender.folder / name, Path(__file__).parent
+def _built_once(contender: Contender, name: str, *more: str | Path) -> str:
+    """Builds that program, with more flags and files, and gives its name."""
+    program = contender.folder / name
     if program not in _built:
-        files = (sources / f"{name}.c", sources / kernel)
-        execute([*contender.compiler, *files, "-o", program, "-lstdc++", "-pthread"])
+        execute([*contender.compiler, Path(__file__).parent / f"{name}.c", *more, "-o", program])
         _built.add(program)
     return name
+
+
+def _with_kernel(contender: Contender, name: str, kernel: str) -> str:
+    return _built_once(contender, name, Path(__file__).parent / kernel, "-lstdc++", "-pthread")
 
 
 def time_operations(
@@ -174,6 +192,16 @@ def time_channels(contender: Contender, metrics: list[str], scale: float) -> dic
     return samples
 
 
+def time_tensors(contender: Contender, metrics: list[str], scale: float) -> dict[str, Sample]:
+    if contender.name != OURS:
+        return {}
+    # Its plain sum must be vectorised for this CPU, as a user would have it.
+    program = _built_once(contender, "tensor_bench", "-O3", "-march=native")
+    return _time(
+        contender, program, [name for name in ON_TENSORS if name in metrics], scale, tcp=False
+    )
+
+
 @contextmanager
 def _on_two_cpus(busy_loops: int) -> Iterator[None]:
     """Confines what is started inside to two CPUs, beside loops that end when this program does."""
@@ -224,4 +252,4 @@ JOBS = (
     Job("wait_in_barrier", "wait_in_barrier", ("cpu", "delay")),
 )
 METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics] + TCP_OPERATIONS
-METRICS += PYTHON + ON_DEVICE + ON_CHANNELS
+METRICS += PYTHON + ON_DEVICE + ON_CHANNELS + ON_TENSORS

@@ -15,6 +15,9 @@ from .measurements import (
     TCP_GETS,
     TCP_LONG_COLLECTIVES,
     TCP_PUTS,
+    TENSOR_CONVERSIONS,
+    TENSOR_SETS,
+    TENSOR_SUMS,
     TRANSFERS,
 )
 from .samples import Results
@@ -61,6 +64,8 @@ _TARGETS = (
     Target(["channel_pingpong_half"], Results.against_floor, 1.15),
     Target(["channel_put_1MiB"], Results.against_floor, 1.1),
     Target(["channel_proxy_1MiB", "tcp_channel_proxy_1MiB"], _against_own, 1.25),
+    Target(TENSOR_SETS, _against_own, 1.2),
+    Target([*TENSOR_SUMS, *TENSOR_CONVERSIONS], _against_own, 1.5),
 )
 _TARGET_OF = {metric: target for target in _TARGETS for metric in target.metrics}
 _MEAN_LIMIT = 0.35

@@ -9,6 +9,7 @@ from bench.measurements import (
     METRICS,
     ON_CHANNELS,
     ON_DEVICE,
+    ON_TENSORS,
     OPERATIONS,
     PYTHON,
     TCP_OPERATIONS,
@@ -72,6 +73,12 @@ def test_the_channel_benchmark_checks_out_and_gives_its_metrics(isomem):
     on_node = isomem.run(2, program, 0.001)
     over_tcp = isomem.run(2, program, "tcp", 0.001, env={"ISOMEM_TRANSPORTS": "tcp"})
     assert sorted(parse("\n".join(success(on_node) + success(over_tcp)))) == sorted(ON_CHANNELS)
+
+
+@pytest.mark.plain_only
+def test_the_tensor_benchmark_checks_out_and_gives_its_metrics(isomem):
+    done = isomem.run(2, isomem.compile("bench/tensor_bench.c"), 0.001)
+    assert sorted(parse("\n".join(success(done)))) == sorted(ON_TENSORS)
 
 
 def test_a_sample_is_dropped_if_the_cpus_moved_during_it():

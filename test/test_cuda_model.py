@@ -38,6 +38,7 @@ def model(isomem, tmp_path_factory):
         *shlex.split(isomem.settings["CXX"]),
         *(*flags, *shlex.split(isomem.settings["CUDA_CFLAGS"]), "-O0"),
         *("-std=c++20", "-fPIC", "-pthread", "-shared", "-Wl,-soname,libcuda.so.1"),
+        f"-I{ROOT / 'include'}",
         *("-o", folder / "libcuda.so.1", folder / "all.cpp"),
     )
     return {"LD_LIBRARY_PATH": str(folder), "ISOMEM_NET_IFACE": "lo", "ISOMEM_DEVICE": "cuda"}
@@ -64,7 +65,7 @@ def oshinfo(isomem, model):
     return device_lines
 
 
-@pytest.mark.parametrize("group", ["devices", "streams"])
+@pytest.mark.parametrize("group", ["devices", "streams", "tensors"])
 @pytest.mark.parametrize("way", ["pairs", *map(plain_only, sorted(set(WAYS) - {"pairs"}))])
 def test_group(isomem, model, group, way):
     pes = 2 if way in ("tcp", "one_gpu") else 3
@@ -76,7 +77,7 @@ def test_group(isomem, model, group, way):
 @pytest.mark.parametrize("way", ["one_gpu", "tcp"])
 def test_python(isomem, model, way):
     pytest.importorskip("numpy")
-    checks = (ROOT / "test/python/checks.py", "devices", "streams", "gpu")
+    checks = (ROOT / "test/python/checks.py", "devices", "streams", "tensors", "gpu")
     done = isomem.python(2, *checks, env=model | WAYS[way], timeout=240)
     assert "ok check_an_exported_array_outlives_its_world" in success(done)
 

@@ -6,11 +6,18 @@ from collections import Counter
 import pytest
 
 from jobs import LAYOUTS, ROOT
+from marks import full_only
+from outcomes import success
 
 NETWORKS = [("tcp", 3), ("triples", 7), ("reordered", 4), ("reordered_pairs", 5)]
 JOBS = [("one_node", pes) for pes in (1, 2, 3, 4, 7)] + NETWORKS
 STENCIL_CHECKSUM = "7FEF69E9BC72FD10"
 AGREES = "Every count agrees with sort | uniq -c.\n"
+TENSOR_EXAMPLES = {
+    "collectives": ("all_gather", "one_shot_all_reduce", "reduce_scatter", "two_shot_all_reduce"),
+    "matmul": ("matrix_product",),
+    "experts": ("experts",),
+}
 
 TEXTS = {
     "empty": [b""],
@@ -120,6 +127,25 @@ def test_rows_go_around_the_ring_on_a_stream(isomem, layout, pes):
     pytest.importorskip("numpy")
     job = isomem.python(pes, ROOT / "examples/stream_ring.py", env=LAYOUTS[layout])
     assert (job.returncode, job.stdout, job.stderr) == (0, f"{pes} rows went around the ring\n", "")
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize(
+    ("layout", "pes", "rounds"),
+    [
+        *(("one_node", pes, 1000 if pes == 2 else 100) for pes in (1, 2, 5)),
+        ("reordered_pairs", 3, 100),
+        *(full_only("one_node", pes, 1000) for pes in (1, 3, 4, 5)),
+        *(full_only(layout, 5, 1000) for layout in ("tcp", "reordered_pairs")),
+    ],
+)
+@pytest.mark.parametrize("example", TENSOR_EXAMPLES)
+def test_what_is_built_from_tensors_matches_numpy(isomem, example, layout, pes, rounds):
+    pytest.importorskip("numpy")
+    program = ROOT / f"examples/tensor_{example}.py"
+    assert success(isomem.python(pes, program, rounds, env=LAYOUTS[layout], timeout=240)) == [
+        f"{name}: {rounds} rounds on {pes} PEs match NumPy" for name in TENSOR_EXAMPLES[example]
+    ]
 
 
 @pytest.mark.parametrize(("layout", "pes"), JOBS)

@@ -13,6 +13,7 @@ MODULE_TESTS = (
     "embedding",
     "streams",
     "channels",
+    "tensors",
     "module_tests",
 )
 JOBS = [("one_node", 2), ("one_node", 5), ("tcp", 3), ("reordered_pairs", 4)]
@@ -63,6 +64,8 @@ def test_the_old_program_calls_every_routine_of_the_include_file(isomem, legacy)
         ("modern", "alltoalls", ("shmem_float_alltoalls", "source has room for 2", "needs 3")),
         ("modern", "broadcast", ("PE 1", "source has room for 2", "needs 4")),
         ("modern", "gather", ("PE 1", "dest has room for 2", "needs 4")),
+        ("modern", "wrap", ("shmemx_tensor_wrap", "data has room for 24", "needs 36")),
+        ("modern", "wrap_type", ("shmemx_tensor_wrap", "real elements of 4 bytes")),
         ("modern", "rank", ("shmemx_allocate", "rank 2", "shape")),
         ("modern", "free_section", ("shmemx_deallocate", "a section")),
         ("legacy", "stack", ("shmem_integer_put", "symmetric")),

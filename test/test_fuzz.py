@@ -31,12 +31,19 @@ def pair(first, second):
     return struct.pack("=qq", first, second)
 
 
+def patch(shape, counts, adds):
+    """The last corner of a tensor of int32 with two axes, and tiles of 2 by 8."""
+    offsets = [length - count for length, count in zip(shape, counts, strict=True)]
+    axes = [*[1] * 6, *shape, *[1] * 6, 2, 8, *[0] * 6, *offsets, *[1] * 6, *counts]
+    return struct.pack("=33QiiQ", *axes, 4 * shape[0] * shape[1], 3, 3, adds)
+
+
 def seeds():
     """Valid streams with each kind of frame, of which many touch the edge of a region."""
-    replies = frame(9, offset=1) + frame(10, offset=2, size=8, rest=bytes(8))
-    replies += frame(10, offset=3, size=32, rest=bytes(32)) + frame(10, offset=4, size=LONG)
+    replies = frame(10, offset=1) + frame(11, offset=2, size=8, rest=bytes(8))
+    replies += frame(11, offset=3, size=32, rest=bytes(32)) + frame(11, offset=4, size=LONG)
     return [
-        frame(0, region=1, offset=56, size=8, rest=b"12345678") + frame(8) + frame(11),
+        frame(0, region=1, offset=56, size=8, rest=b"12345678") + frame(9) + frame(12),
         frame(0, size=LONG),
         frame(0, region=16, size=LONG),
         frame(1, region=1, offset=48, size=16, rest=pair(2, -48) + bytes(32)),
@@ -46,8 +53,10 @@ def seeds():
         frame(3, region=2, size=16, rest=pair(3, 24)) + frame(3, size=3, rest=pair(30000, 1)),
         frame(4, 4, region=1, offset=56, size=8, rest=pair(1, 0)),
         frame(5, 3, offset=4, size=4, rest=pair(1, 0)),
-        frame(6, 3, region=1, offset=56, size=8, rest=bytes(8)) + frame(6, 12, size=LONG),
-        frame(7, size=5, rest=b"hello"),
+        frame(6, region=1, size=24, rest=patch((3, 5), (2, 3), adds=0) + bytes(24)),
+        frame(6, size=18000, rest=patch((60, 101), (45, 100), adds=1)),
+        frame(7, region=2, size=24, rest=patch((3, 5), (2, 3), adds=0)),
+        frame(8, size=5, rest=b"hello"),
         replies,
     ]
 

@@ -74,6 +74,21 @@ CHANNEL_MISTAKES = [
     ("tcp", "a proxy service", "the destination is memory of PE 1"),
 ]
 
+# In the order of go_wrong.
+TENSORS = "test/kernels/tensors.cpp"
+TENSOR_MISTAKES = [
+    ("a store", "rank 1 is out of range", "0 to 0"),
+    ("a signal", "row -1"),
+    ("a view", "has 2 axes and the tensor 3"),
+    ("a view", "axis 1, 4 elements at offset 6 leave the 9"),
+    ("a view", "no tile 12", "covers 12"),
+    ("a store", "of int32 and the tensor of float"),
+    ("a store", "operation 2"),
+    ("a load", "only signals"),
+    ("a wait", "negative"),
+    ("a load", "has been destroyed"),
+]
+
 
 def run(isomem, source, layout, pes, *arguments):
     # Optimising these takes far longer than it saves.
@@ -144,6 +159,21 @@ def test_an_all_reduce_from_channels_matches_the_library_s(isomem, name, layout,
     assert success(run(isomem, f"examples/allreduce_{name}.cpp", layout, pes)) == [
         f"PE {pe}: 0 of {sums} sums differ from the library's" for pe in range(pes)
     ]
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize(
+    ("layout", "pes"), [("one_node", None), ("reordered_pairs", 3), ("reordered", 3)]
+)
+def test_tensors(isomem, layout, pes):
+    assert success(run(isomem, TENSORS, layout, pes, *([] if pes else ["--threads"]))) == ["ok"]
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("number", range(len(TENSOR_MISTAKES)))
+def test_a_mistake_with_a_tensor_ends_the_job(isomem, number):
+    operation, *words = TENSOR_MISTAKES[number]
+    refusal(run(isomem, TENSORS, "one_node", 1, number), f"{operation} in a kernel", *words)
 
 
 @pytest.mark.plain_only
@@ -294,7 +324,23 @@ def test_nvrtc_gives_the_channels_their_accesses_and_their_order(isomem, nvcc):
 
 
 @pytest.mark.plain_only
+def test_nvrtc_adds_a_tile_by_atomics(isomem, nvcc):
+    source = b"""
+        #include <isomem/tensor.hpp>
+        using namespace isomem::device;
+        static_assert(SHMEMX_TENSOR_SET == SHMEM_SIGNAL_SET);
+        static_assert(SHMEMX_TENSOR_ADD == SHMEM_SIGNAL_ADD);
+        extern "C" __global__ void add_tile(Tensor tensor, const Bfloat16* source) {
+            tensor.tile(blockIdx.x).store(source, 0, SHMEMX_TENSOR_ADD, threadIdx.x, blockDim.x);
+        }
+    """
+    ptx = ptx_from_nvrtc(isomem, nvcc, source)
+    assert ".align 8 .b8 add_tile_param_0[440]" in ptx
+    assert re.search(r"\b(atom|red)\.\S*add\S*\.f32", ptx) and re.search(r"\batom\.\S*cas", ptx)
+
+
+@pytest.mark.plain_only
 @pytest.mark.skipif(shutil.which("clang++") is None, reason="clang++ is not installed")
 def test_clang_accepts_the_kernels_as_cxx17(isomem):
     flags = ["-std=c++17", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only"]
-    output_of("clang++", *flags, "-I", isomem.folder("includedir"), PROGRAMS[-1], ROOT / CHANNELS)
+    output_of("clang++", *flags, "-I", isomem.folder("includedir"), *PROGRAMS)

@@ -9,7 +9,7 @@ LAYERS = """
     tools
     capi
     world
-    channel
+    channel tensor
     stream
     collective
     core

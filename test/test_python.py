@@ -12,7 +12,16 @@ import pytest
 from jobs import LAYOUTS, ROOT, output_of
 
 PROGRAMS = ROOT / "test/python"
-FAMILIES = ("memory", "transfers", "words", "collectives", "devices", "streams", "channels")
+FAMILIES = (
+    "memory",
+    "transfers",
+    "words",
+    "collectives",
+    "devices",
+    "streams",
+    "channels",
+    "tensors",
+)
 
 needs_numpy = pytest.mark.skipif(
     importlib.util.find_spec("numpy") is None, reason="NumPy is not installed"

@@ -36,6 +36,7 @@ LONGEST = """
     thousands_of_teams_in_turn_leave_nothing_behind many_locks_are_held_at_once
     long_strided_transfers_transpose_a_matrix around_powers_of_two_in_symmetric_buffers
     around_powers_of_two_in_any_memory threads_share_contexts_and_make_their_own
+    boxes_longer_than_every_buffer_arrive_whole
 """
 LONG = """
     every_form_moves_its_elements every_form_updates_its_word

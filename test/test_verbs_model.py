@@ -45,7 +45,7 @@ def test_unit(isomem, model, name, way):
 
 @pytest.mark.parametrize("way", ["cpu", plain_only("nic"), full_only("glob")])
 @pytest.mark.parametrize(
-    "group", ["contexts", "ordering", "atomics", "threads", "properties", "channels"]
+    "group", ["contexts", "ordering", "atomics", "threads", "properties", "channels", "tensors"]
 )
 def test_group_with_threads_as_pes(isomem, model, group, way):
     command = (isomem.built("api"), "--threads", 3, group, 1, 3)

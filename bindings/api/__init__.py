@@ -18,7 +18,10 @@ from . import (
     setup,
     small_words,
     streams,
+    team_names,
     teams,
+    tensor_operations,
+    tensors,
     waits,
     worlds,
 )
@@ -45,6 +48,9 @@ FAMILIES = (
     semaphores.FAMILY,
     memory_channels.FAMILY,
     proxy_channels.FAMILY,
+    team_names.FAMILY,
+    tensors.FAMILY,
+    tensor_operations.FAMILY,
 )
 
 __all__ = ["FAMILIES", "SETTINGS"]

@@ -39,6 +39,33 @@ size_t isomem_span(size_t blocks, ptrdiff_t stride, size_t block) {
     return overflows ? SIZE_MAX : count;
 }
 
+static size_t element_size(int type) {
+    if (type == SHMEMX_TYPE_DOUBLE || type == SHMEMX_TYPE_INT64) return 8;
+    if (type == SHMEMX_TYPE_FLOAT || type == SHMEMX_TYPE_INT32) return 4;
+    return type == SHMEMX_TYPE_HALF || type == SHMEMX_TYPE_BFLOAT16 ? 2 : 1;
+}
+
+size_t isomem_tensor_reach(Call* call, Argument data, int type, int ndim, Argument shape,
+                           Argument strides) {
+    const size_t axes = isomem_axes(ndim);
+    const size_t* lengths = isomem_address(call, shape, "shape", axes, sizeof *lengths);
+    const ptrdiff_t* steps =
+        isomem_address(call, isomem_if_present(strides), "strides", axes, sizeof *steps);
+    if (call->refused || lengths == NULL || axes > SHMEMX_TENSOR_MAX_DIMS) return 0;
+    const bool is_real = data->type == CFI_type_float || data->type == CFI_type_double;
+    if (data->elem_len != element_size(type) ||
+        is_real != (type == SHMEMX_TYPE_FLOAT || type == SHMEMX_TYPE_DOUBLE)) {
+        refuse(call, SHMEMX_ERROR_MISUSE,
+               "data has %s elements of %zu bytes, which are not of type %d; give its own "
+               "SHMEMX_TYPE_, and hold 16-bit floats in 16-bit integers",
+               is_real ? "real" : "integer or other", data->elem_len, type);
+    }
+    size_t reach = 1;
+    for (size_t axis = axes; axis-- != 0;)
+        reach = isomem_span(lengths[axis], steps != NULL ? steps[axis] : (ptrdiff_t)reach, reach);
+    return isomem_for_each((int)element_size(type), reach);
+}
+
 /// Gives false if it has gaps or is out of order. An assumed size is SIZE_MAX bytes.
 static bool measure(Argument array, size_t* bytes) {
     bool contiguous = true;

@@ -41,6 +41,14 @@ size_t isomem_for_each(int members, size_t block);
 /// The elements from the start of the first block to the end of the last that lies after it.
 size_t isomem_span(size_t blocks, ptrdiff_t stride, size_t block);
 
+/// The library refuses a negative number itself.
+static inline size_t isomem_axes(int ndim) { return ndim > 0 ? (size_t)ndim : 0; }
+
+/// The bytes from a local array's first element to the end of the highest. 0 if it cannot tell.
+/// It refuses an array of another type.
+size_t isomem_tensor_reach(Call* call, Argument data, int type, int ndim, Argument shape,
+                           Argument strides);
+
 /// Of a contiguous array with room for `count` elements of `size` bytes, or of a scalar, which may
 /// be the first of any number of elements.
 void* isomem_address(Call* call, Argument argument, const char* name, size_t count, size_t size);

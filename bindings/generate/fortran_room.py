@@ -3,12 +3,23 @@
 from bindings.api.model import Function
 
 _COUNTS = ("nelems", "nreduce", "nblocks", "npes")
-_HOLD_THE_COUNT = ("dest", "source", "ivars", "cmp_values", "status", "indices", "target_pes")
+_HOLD_THE_COUNT = (
+    "dest",
+    "source",
+    "ivars",
+    "cmp_values",
+    "status",
+    "indices",
+    "target_pes",
+    "values",
+)
+_HOLD_A_NUMBER_PER_AXIS = ("shape", "tile", "strides", "offsets", "valid")
 _STRIDES = {"dest": "dst", "source": "sst"}
 _REACH_SIZE_BYTES = (
     "shmemx_memory_register",
     "shmemx_memory_channel_read",
     "shmemx_memory_channel_write",
+    "shmemx_tensor_create_in",
 )
 
 # Both are by the last word of a routine's name.
@@ -25,6 +36,8 @@ _USED_ONLY_ON_THE_ROOT = {"broadcast": "source", "gather": "dest", "scatter": "s
 
 def bytes_for(function: Function) -> str:
     """Likewise for the untyped array of a routine that has no element type."""
+    if function.name == "shmemx_tensor_wrap":
+        return "isomem_tensor_reach(&call, data_, type, ndim, shape_, strides_)"
     return "size" if function.name in _REACH_SIZE_BYTES else ""
 
 
@@ -34,6 +47,8 @@ def room_for(function: Function, array: str) -> str:
     members = "pshmem_team_n_pes(team)" if "team" in names else "PE_size"
     if array.endswith(("_counts", "_offsets")):
         return f"isomem_for_each({members}, 1)"
+    if array in _HOLD_A_NUMBER_PER_AXIS:
+        return "isomem_axes(ndim)" if "ndim" in names else "isomem_axes(tensor->ndim)"
     count = next((name for name in names if name in _COUNTS), "")
     if array not in _HOLD_THE_COUNT or not count or ("PE_root" in names and "team" not in names):
         return ""

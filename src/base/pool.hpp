@@ -52,6 +52,14 @@ public:
         }
     }
 
+    template <typename Visit>
+    void for_each(Visit visit) {
+        destroy_if([&](Object& each) {
+            visit(each);
+            return false;
+        });
+    }
+
 private:
     static constexpr std::size_t quarantine = 64;
 

@@ -24,15 +24,18 @@ void* on_heap(Routine routine, Which which, bool has_work, Request request) noex
         world.world_team().await_streams();
         world.default_context().drain();
         const Heap::Outcome outcome = request(heap_of(world, which));
-        if (!outcome.refusal.empty()) {
-            explain(routine, outcome.refusal, world.runtime().rank,
-                    outcome.is_first_to_refuse ? LogLevel::error : LogLevel::debug);
-        }
+        explain_refusal(routine, world, outcome);
         return outcome.block;
     });
 }
 
 }  // namespace
+
+void explain_refusal(Routine routine, World& world, const Heap::Outcome& outcome) {
+    if (outcome.refusal.empty()) return;
+    explain(routine, outcome.refusal, world.runtime().rank,
+            outcome.is_first_to_refuse ? LogLevel::error : LogLevel::debug);
+}
 
 bool is_device_heap(int kind) {
     if (kind != SHMEMX_MEM_HOST && kind != SHMEMX_MEM_DEVICE) {

@@ -5,6 +5,9 @@
 
 namespace isomem::capi {
 
+/// If there is one.
+void explain_refusal(Routine routine, World& world, const Heap::Outcome& outcome);
+
 /// Fails unless it is one of the SHMEMX_MEM_ constants.
 bool is_device_heap(int kind);
 

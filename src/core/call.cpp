@@ -14,6 +14,12 @@ const char* name_of(Collective collective) {
         case Collective::allocate_zeroed: return "a zeroed allocation";
         case Collective::reallocate: return "a reallocation";
         case Collective::release: return "a free";
+        case Collective::create_tensor:
+            return "the creation of a tensor (which every PE calls, even outside its team)";
+        case Collective::join_tensor:
+            return "the creation of a tensor on a team (which each of its members must give)";
+        case Collective::place_tensor: return "the creation of a tensor in given memory";
+        case Collective::destroy_tensor: return "the destruction of a tensor in given memory";
         case Collective::split_strided: return "a strided team split";
         case Collective::split_2d: return "a 2-D team split";
         case Collective::join_active_set: return "a collective on an active set";
@@ -62,6 +68,7 @@ std::string describe(const Call& call) {
         case Collective::alltoall:
             return call.detail == 0 ? sized : text(sized, " in steps of ", call.detail);
         case Collective::fcollect: return sized;
+        case Collective::create_tensor: return text(name, " in the ", heap);
         default: return name;
     }
 }

@@ -14,6 +14,10 @@ enum class Collective : std::uint8_t {
     allocate_zeroed,  ///< likewise
     reallocate,       ///< detail: the block's offset; op: likewise
     release,          ///< likewise
+    create_tensor,    ///< op: 1 in the device heap
+    join_tensor,      ///< its team's part in that
+    place_tensor,     ///< in memory that the program has
+    destroy_tensor,   ///< such a one
     split_strided,    ///< count: the size; detail: the start and the stride
     split_2d,         ///< count: the row's length
     join_active_set,  ///< the first step of an active set that is new

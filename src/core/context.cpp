@@ -132,6 +132,28 @@ void Context::get(void* dest, const void* source, const Blocks& blocks, int pe, 
     }
 }
 
+void Context::put_patch(Remote tensor, const Patch& patch, const void* packed) {
+    const int pe = tensor.pe;
+    if (tensor.place.region == device_region)
+        return track_staged(pe, staging_for(pe).put_patch(tensor, patch, packed));
+    track(pe, queues_to(pe).put_patch(tensor, patch, packed), Returns::blocking);
+}
+
+void Context::get_patch(void* packed, Remote tensor, const Patch& patch) {
+    const int pe = tensor.pe;
+    if (tensor.place.region == device_region)
+        return staging_for(pe).get_patch(packed, tensor, patch);
+    if (const auto receipt = queues_to(pe).try_get_patch(packed, tensor, patch))
+        return track(pe, *receipt, Returns::blocking);
+    std::byte* const own = runtime_.routes.mapped({runtime_.rank, tensor.place});
+    patch.out_of(own, patch.packed_at(packed))
+        .copy_by([&](std::byte* dest, const std::byte* source, const Blocks& blocks) {
+            const Place plane = tensor.place + static_cast<std::size_t>(source - own);
+            track(pe, queues_to(pe).get(dest, {pe, plane}, blocks), Returns::deferred);
+        });
+    complete_to(pe);
+}
+
 void Context::atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
                      Returns returns) {
     const Remote remote = resolve_word(word, request, pes_.checked_pe_of(pe));
@@ -264,9 +286,19 @@ void Context::fence(int pe, const void* word) {
     order_stores();
 }
 
+void Context::fence_all(int pe, const void* word) {
+    fence(pe, word);
+    if (!is_busy()) return;
+    std::vector<Pending> others = pending_now();
+    std::erase_if(others, [target = pes_.pe_of(pe)](const Pending& each) {
+        return each.route == target || each.route == staged(target);
+    });
+    complete(others);
+}
+
 void Context::quiet() {
     complete_couriers_work();
-    complete(pending_now());
+    complete_own();
 }
 
 void Context::quiet(std::span<const int> pes) {

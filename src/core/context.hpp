@@ -67,7 +67,13 @@ public:
     void atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
                 Returns returns);
 
-    // The checks of those three, which give the place on a PE of the world.
+    // For a tensor that is not mapped, on a PE of the world. `packed` is host memory, and these
+    // return when they are done with it.
+
+    void put_patch(Remote tensor, const Patch& patch, const void* packed);
+    void get_patch(void* packed, Remote tensor, const Patch& patch);
+
+    // The checks of put, get and atomic, which give the place on a PE of the world.
 
     [[nodiscard]] Remote resolve_dest(const void* dest, const void* source, const Blocks& blocks,
                                       int pe) const;
@@ -107,8 +113,14 @@ public:
     /// Orders the earlier operations on one PE before an update of that word.
     void fence(int pe, const void* word);
 
+    /// Likewise, and completes those on all other PEs, of which that update may be the news.
+    void fence_all(int pe, const void* word);
+
     void quiet();
     void quiet(std::span<const int> pes);
+
+    /// For the courier: a quiet that leaves its own operations out.
+    void complete_own() { complete(pending_now()); }
 
     /// A quiet for a caller that goes on to a release store, which makes the CPU's fence needless.
     void drain() {

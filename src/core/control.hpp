@@ -26,6 +26,11 @@ struct alignas(4 * kib) Presence {
     [[nodiscard]] bool is_broken() const noexcept {
         return condition.load(std::memory_order_acquire) == Condition::broken;
     }
+    /// A plain word that is zero while the world is sound, for waits that know nothing of us.
+    [[nodiscard]] const std::uint32_t* halted() const noexcept {
+        static_assert(static_cast<int>(Condition::sound) == 0);
+        return reinterpret_cast<const std::uint32_t*>(&condition);
+    }
     [[nodiscard]] std::optional<int> stop_status() const noexcept;
 
     Doorbell bell;      ///< for the waits that belong to no team

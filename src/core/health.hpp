@@ -21,6 +21,7 @@ public:
     [[nodiscard]] Doorbell& bell() const { return own_.bell; }
 
     [[nodiscard]] bool is_broken() const { return own_.is_broken(); }
+    [[nodiscard]] const std::uint32_t* halted() const { return own_.halted(); }
 
     /// Begins every blocking call: exits if the job is stopping, and fails in a broken world.
     void check() const {

@@ -94,10 +94,12 @@ public:
     /// touch it.
     [[nodiscard]] virtual bool is_opaque(const void* address) = 0;
 
-    // These three are complete when they return. The buffers of a copy may be anywhere, and a
-    // word of 4 or 8 bytes is moved in one piece.
+    // These four are complete when they return. The buffers of a copy or a move may be anywhere,
+    // and a copy moves a word of 4 or 8 bytes in one piece.
 
     virtual void copy(void* dest, const void* source, const Blocks& blocks) = 0;
+    /// A sum in a GPU's memory takes no locks, since it is atomic for each element.
+    virtual void move(const Move& move) = 0;
     virtual void clear(void* dest, std::size_t bytes) = 0;
     /// Atomic with those of kernels, on this device or a peer's. Gives the earlier value.
     virtual std::uint64_t atomic(void* word, const AtomicRequest& request) = 0;

@@ -7,7 +7,7 @@
 #include "device/task.hpp"
 #include "kernels/atomic.hpp"
 #include "kernels/compare.hpp"
-#include "kernels/copy.hpp"
+#include "kernels/move.hpp"
 
 namespace isomem {
 
@@ -42,6 +42,7 @@ public:
     virtual bool try_copy(void* /*dest*/, const void* /*source*/, const Blocks& /*blocks*/) {
         return false;
     }
+    virtual bool try_move(const Move& /*move*/) { return false; }
     /// Whoever sees the update also sees what the stream did before.
     virtual bool try_update(void* /*word*/, const AtomicRequest& /*update*/) { return false; }
     virtual bool try_await(const void* /*word*/, const SignalCondition& /*condition*/) {

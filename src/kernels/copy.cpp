@@ -1,9 +1,12 @@
 #include "kernels/copy.hpp"
 
+#include <algorithm>
+
 #ifdef __x86_64__
 #include <emmintrin.h>
 #endif
 
+#include "base/arithmetic.hpp"
 #include "base/cpu.hpp"
 
 namespace isomem {
@@ -21,6 +24,25 @@ void copy_each(std::byte* dest, const std::byte* source, const Blocks blocks) no
         } else {
             copy_bytes(to, from, blocks.size);
         }
+    }
+}
+
+/// The CPU's own prefetcher starts anew with each row, and has only begun when a short one ends.
+bool needs_prefetching(const Blocks& blocks) {
+    return blocks.size >= cache_line && blocks.size < 4 * kib && blocks.size * blocks.count >= mib;
+}
+
+void copy_looking_ahead(std::byte* dest, const std::byte* source, const Blocks blocks) noexcept {
+    const auto ahead = static_cast<std::ptrdiff_t>(divide_up(2 * kib, blocks.size));
+    const auto count = static_cast<std::ptrdiff_t>(blocks.count);
+    for (std::ptrdiff_t block = 0; block < count; ++block) {
+        const std::ptrdiff_t later = std::min(block + ahead, count - 1);
+        for (std::size_t at = 0; at < blocks.size; at += cache_line) {
+            __builtin_prefetch(dest + later * blocks.dest_stride + at, 1);
+            __builtin_prefetch(source + later * blocks.source_stride + at);
+        }
+        std::memmove(dest + block * blocks.dest_stride, source + block * blocks.source_stride,
+                     blocks.size);
     }
 }
 
@@ -68,7 +90,9 @@ void copy_blocks(void* dest, const void* source, const Blocks& blocks) noexcept 
         case 4: return copy_each<4>(to, from, blocks);
         case 8: return copy_each<8>(to, from, blocks);
         case 16: return copy_each<16>(to, from, blocks);
-        default: return copy_each<0>(to, from, blocks);
+        default:
+            if (needs_prefetching(blocks)) return copy_looking_ahead(to, from, blocks);
+            return copy_each<0>(to, from, blocks);
     }
 }
 

@@ -2,49 +2,26 @@
 
 #include <array>
 #include <cstdint>
+#include <isomem/tensor/elements.hpp>
 
 #include "base/error.hpp"
-#include "kernels/half.hpp"
 #include "kernels/reduce_loops.hpp"
 
 namespace isomem {
 namespace {
 
-struct Baseline {
-    template <typename Loop, typename... Arguments>
-    static void run(Arguments... arguments) {
-        Loop::run(arguments...);
-    }
-};
-
-#ifdef __x86_64__
-struct Avx2 {
-    template <typename Loop, typename... Arguments>
-    [[gnu::target("avx2")]] static void run(Arguments... arguments) {
-        Loop::run(arguments...);
-    }
-};
-
-struct Avx512 {
-    template <typename Loop, typename... Arguments>
-    [[gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] static void run(Arguments... arguments) {
-        Loop::run(arguments...);
-    }
-};
-#else
-using Avx2 = Baseline;
-using Avx512 = Baseline;
-#endif
+using device::Bfloat16;
+using device::Float16;
+using loops::Avx2;
+using loops::Avx512;
+using loops::Baseline;
 
 __extension__ using Int128 = __int128;
-
-template <typename T>
-inline constexpr bool is_half = std::is_same_v<T, Float16> || std::is_same_v<T, Bfloat16>;
 
 /// An integer average is summed in a wider type, so that it cannot overflow.
 template <typename T, ReduceOp op>
 constexpr auto accumulator_for() {
-    if constexpr (is_half<T>) {
+    if constexpr (device::detail::is_half<T>) {
         return float{};
     } else if constexpr (!std::is_integral_v<T> || op == ReduceOp::max || op == ReduceOp::min) {
         return T{};
@@ -112,22 +89,6 @@ constexpr auto by_element() {
 constexpr std::array reducers{by_element<Baseline>(), by_element<Avx2>(), by_element<Avx512>()};
 
 }  // namespace
-
-InstructionSet best_instruction_set() noexcept {
-#ifdef __x86_64__
-    __builtin_cpu_init();  // we may run before the constructor that does this
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
-        return InstructionSet::avx512;
-    }
-    if (__builtin_cpu_supports("avx2")) return InstructionSet::avx2;
-#endif
-    return InstructionSet::baseline;
-}
-
-const char* name_of(InstructionSet set) noexcept {
-    return std::array{"baseline", "AVX2", "AVX-512"}[static_cast<std::size_t>(set)];
-}
 
 const Reducer::Table& Reducer::table_for(InstructionSet set) noexcept {
     return reducers[static_cast<std::size_t>(set)];

@@ -6,14 +6,9 @@
 #include <span>
 
 #include "kernels/element.hpp"
+#include "kernels/instruction_sets.hpp"
 
 namespace isomem {
-
-/// Every set gives the same bits. `baseline` is SSE2 on x86 and NEON on Arm.
-enum class InstructionSet { baseline, avx2, avx512 };
-
-InstructionSet best_instruction_set() noexcept;
-const char* name_of(InstructionSet set) noexcept;
 
 /// Elements are widened to accumulators, combined, and narrowed to elements again. Buffers need
 /// no alignment, and an output may be exactly one of the inputs when their types are equal.

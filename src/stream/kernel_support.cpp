@@ -43,7 +43,7 @@ const device::Handle& KernelSupport::handle() {
     const std::lock_guard lock(starting_);
     watch_.start();
     if (!proxy_ && handle_.queue != nullptr) {
-        proxy_.emplace(context_.runtime(), *reinterpret_cast<QueueOnHost*>(queue_pages_.data()),
+        proxy_.emplace(context_, *reinterpret_cast<QueueOnHost*>(queue_pages_.data()),
                        &handle_.state->queue);
         context_.include(&*proxy_);
     }

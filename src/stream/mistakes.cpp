@@ -3,6 +3,8 @@
 #include <array>
 #include <isomem/channel/guard.hpp>
 
+#include "kernels/convert.hpp"
+
 namespace isomem::stream {
 namespace {
 
@@ -33,12 +35,19 @@ std::string describe_range(const Mistake& mistake, const Runtime& runtime) {
                 is_local ? "; check the count" : "; check the address and the count");
 }
 
+std::string describe_types(const Mistake& mistake) {
+    const auto source = static_cast<Element>(mistake.value);
+    const auto dest = static_cast<Element>(mistake.limit);
+    if (!is_tensor_element(source) || !is_tensor_element(dest)) return overwritten;
+    return why_not_into(source, dest);
+}
+
 }  // namespace
 
 const char* name_of(device::detail::Operation operation) {
-    constexpr std::array names{"a put",  "a get",  "an atomic", "a signal",         "a wait",
-                               "ptr",    "a read", "a write",   "a put of packets", "an unpacking",
-                               "a flush"};
+    constexpr std::array names{"a put",   "a get",  "an atomic", "a signal",         "a wait",
+                               "ptr",     "a read", "a write",   "a put of packets", "an unpacking",
+                               "a flush", "a view", "a load",    "a store"};
     const auto index = static_cast<std::size_t>(operation);
     return index < names.size() ? names[index] : "an operation";
 }
@@ -85,6 +94,29 @@ std::string describe(const Mistake& mistake, const Runtime& runtime) {
         case Flaw::rows:
             return text("the height is ", mistake.size, " rows; one put takes at most ",
                         mistake.limit);
+        case Flaw::tensor_destroyed:
+            return "the tensor behind the handle has been destroyed; keep it until its kernels "
+                   "have ended";
+        case Flaw::rank:
+        case Flaw::row:
+            return text(mistake.flaw == Flaw::rank ? "rank " : "row ", mistake.value,
+                        " is out of range; the tensor's team has the ranks 0 to ",
+                        mistake.limit - 1);
+        case Flaw::axes:
+            return text("the index has ", mistake.value, " axes and the tensor ", mistake.limit,
+                        "; give a number for each");
+        case Flaw::view:
+            return text("on axis ", mistake.value, ", ", mistake.size, " elements at offset ",
+                        mistake.offset, " leave the ", mistake.limit,
+                        " that there are; at a ragged edge, give a valid shape that fits");
+        case Flaw::tile:
+            return text("there is no tile ", mistake.offset, "; the view covers ", mistake.limit);
+        case Flaw::no_data: return "the tensor has only signals, and no data";
+        case Flaw::type: return describe_types(mistake);
+        case Flaw::update:
+            return text("operation ", mistake.value,
+                        " is neither SHMEMX_TENSOR_SET nor SHMEMX_TENSOR_ADD");
+        case Flaw::count: return "the count to consume is negative";
     }
     return overwritten;
 }

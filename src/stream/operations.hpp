@@ -27,6 +27,9 @@ public:
              const std::optional<PutSignal>& signal = std::nullopt);
     void get(void* dest, const void* source, const Blocks& blocks, int pe);
 
+    /// For work that the device may do by itself.
+    [[nodiscard]] Stream& stream() const { return stream_; }
+
     /// It reaches the PE after the stream's earlier puts.
     void signal(const PutSignal& signal, int pe);
     void await(const void* word, const SignalCondition& condition);

@@ -1,6 +1,7 @@
 #include "stream/proxy.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/helper_thread.hpp"
 #include "core/device/host_copy.hpp"
@@ -10,6 +11,7 @@ namespace {
 
 using device::detail::Action;
 using device::detail::Request;
+using device::detail::StoreHead;
 
 constexpr bool is_alike(device::detail::AtomicOp theirs, AtomicOp ours) {
     return static_cast<int>(theirs) == static_cast<int>(ours);
@@ -23,16 +25,29 @@ constexpr unsigned longest_batch = 4096;
 /// Telling of each free slot would pass a cache line to and fro while the queue is full.
 constexpr unsigned slots_freed_together = 64;
 
+/// A run within one tile is a whole tensor of one tile, as far as its target can tell.
+Patch patch_of(const Request& request, const device::U64* payload) {
+    StoreHead head{};
+    std::memcpy(&head, payload, sizeof head);
+    const auto source = static_cast<Element>(head.source_type);
+    Extents run = all_ones;
+    run[last_axis] =
+        (std::min(request.size, device::U64{device::detail::parcel_size}) - sizeof head) /
+        size_of(source);
+    return {run, run, {{}, run}, head.lock, static_cast<Element>(head.type), source, head.adds};
+}
+
 }  // namespace
 
-Proxy::Proxy(Runtime& runtime, device::detail::QueueOnHost& on_host,
+Proxy::Proxy(Context& default_context, device::detail::QueueOnHost& on_host,
              device::detail::QueueOnDevice* on_device)
-    : runtime_(runtime),
-      staging_(*runtime.devices()->staging()),
+    : context_(default_context),
+      runtime_(context_.runtime()),
+      staging_(*runtime_.devices()->staging()),
       on_host_(on_host),
       on_device_(on_device),
       queue_(&on_host, nullptr, nullptr),
-      peers_(static_cast<std::size_t>(runtime.size)),
+      peers_(static_cast<std::size_t>(runtime_.size)),
       thread_(start_deputy("proxy", [this] { run(); })) {}
 
 Proxy::~Proxy() {
@@ -104,12 +119,17 @@ void Proxy::execute(const Request& request, device::U64* payload) {
     if (request.action > Action::put) send_all();
     switch (request.action) {
         case Action::put_parcel: return track(pe, staging_.put(remote, payload, {request.size}));
+        case Action::store_parcel:
+            return track(pe, staging_.put_patch(remote, patch_of(request, payload),
+                                                payload + sizeof(StoreHead) / sizeof *payload));
         case Action::update: return track(pe, staging_.update(remote, atomic()));
         case Action::put: return track(pe, staging_.put(remote, local(), {request.size}));
         case Action::get: return staging_.get(local(), remote, {request.size});
         case Action::get_parcel: return staging_.get(payload, remote, {request.size});
         case Action::fetch: payload[0] = staging_.fetch(remote, atomic()); return;
-        case Action::quiet: return complete_all();
+        case Action::quiet:
+            context_.complete_own();  // for the puts that came before the kernel on its stream
+            return complete_all();
     }
 }
 

@@ -15,7 +15,7 @@ namespace isomem::stream {
 /// copies, and neither allocates on the device nor synchronises it.
 class Proxy final : public Courier {
 public:
-    Proxy(Runtime& runtime, device::detail::QueueOnHost& on_host,
+    Proxy(Context& default_context, device::detail::QueueOnHost& on_host,
           device::detail::QueueOnDevice* on_device);
     Proxy(const Proxy&) = delete;
     Proxy& operator=(const Proxy&) = delete;
@@ -36,6 +36,7 @@ private:
     void complete_all();
     void await_work();
 
+    Context& context_;
     Runtime& runtime_;
     Staging& staging_;
     device::detail::QueueOnHost& on_host_;

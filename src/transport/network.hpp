@@ -6,8 +6,8 @@
 
 #include "base/doorbell.hpp"
 #include "base/settings.hpp"
-#include "base/spin_lock.hpp"
 #include "bootstrap/bootstrap.hpp"
+#include "kernels/move.hpp"
 #include "net/crypto.hpp"
 
 namespace isomem {
@@ -24,8 +24,8 @@ struct NetworkOptions {
     /// the PE and its host. It returns at once. Operations to that peer then never complete.
     std::function<void(const std::string& sentence)> on_loss;
 
-    /// Held while adding to this PE's memory, if its node's transport adds to that too.
-    SpinLock* accumulating = nullptr;
+    /// Not zero once the world is broken, which ends a wait for a tile's lock.
+    const std::uint32_t* halted = &never_halted;
 };
 
 }  // namespace isomem

@@ -10,7 +10,7 @@
 
 #include "kernels/atomic.hpp"
 #include "kernels/copy.hpp"
-#include "kernels/element.hpp"
+#include "kernels/patch.hpp"
 #include "memory/region.hpp"
 
 namespace isomem {
@@ -56,6 +56,9 @@ struct Effort {
     std::uint64_t copied_bytes = 0;  ///< through bounce buffers
 };
 
+/// The target keeps a packed copy until it is sent.
+inline constexpr std::size_t longest_patch_get = 4 * mib;
+
 /// Where operations are issued. Tickets and fences mean something only to the queues that they
 /// belong to. Any thread may call any member.
 class Queues {
@@ -72,9 +75,14 @@ public:
     /// `fetched` may be null.
     virtual Receipt atomic(Remote word, const AtomicRequest& request, void* fetched) = 0;
 
-    /// Adds elements to the target's. Concurrent calls do not lose each other's sums.
-    virtual Receipt accumulate(Remote dest, const void* source, std::size_t count,
-                               Element type) = 0;
+    /// A put that the target's CPU spreads over a tensor, or adds to it under the tiles' locks.
+    virtual Receipt put_patch(Remote tensor, const Patch& patch, const void* packed) = 0;
+
+    /// Up to longest_patch_get bytes. Nothing if a get for each plane does as well.
+    virtual std::optional<Receipt> try_get_patch(void* /*packed*/, Remote /*tensor*/,
+                                                 const Patch& /*patch*/) {
+        return std::nullopt;
+    }
 
     /// The peer gets earlier puts and atomics before later ones, and before later messages.
     virtual void fence(int pe) = 0;

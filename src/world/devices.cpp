@@ -34,7 +34,6 @@ Device& Devices::device() {
         const std::lock_guard lock(opening_);
         if (runtime_.devices() == nullptr) {
             Presence& own = runtime_.routes.control_of(runtime_.rank).presence;
-            static_assert(static_cast<int>(Condition::sound) == 0);
             const auto break_world = [&health = runtime_.health,
                                       pe = runtime_.rank](const std::string& cause) {
                 if (!health.is_broken()) health.break_world(text("on PE ", pe, ", ", cause));
@@ -42,8 +41,7 @@ Device& Devices::device() {
             };
             auto device =
                 open_device({around_.settings.device, around_.bootstrap.rank_on_machine(), own.bell,
-                             reinterpret_cast<const std::uint32_t*>(&own.condition), break_world,
-                             around_.bootstrap.has_thread_pes()});
+                             own.halted(), break_world, around_.bootstrap.has_thread_pes()});
             log(LogLevel::debug,
                 text("PE ", runtime_.rank, "'s device is ", device->traits().name));
             runtime_.attach(std::move(device));

@@ -34,6 +34,7 @@ World::World(Bootstrap& bootstrap, WorldOptions options)
             world_team_),
       splits_(runtime_, plan_.team_areas - Plan::reserved_areas),
       active_sets_(default_context_),
+      tensors_(world_team_, default_context_, heap_, devices_),
       devices_({bootstrap_, options_.settings, plan_, world_team_, default_context_, heap_,
                 [this](const std::string& mistake) { report(Fault::misuse, mistake, true); }}) {
     is_running_ = true;
@@ -63,7 +64,7 @@ Runtime::Parts World::parts() {
     exposure.regions.push_back(heap_arena_.region(heap_region));
     exposure.regions.push_back(control_arena_.region(control_region));
     auto node = make_shm_transport(bootstrap_, plan_.nodes.local_pes());
-    auto network = make_network(exposure.regions, control.presence, accumulation_lock_of(*node));
+    auto network = make_network(exposure.regions, control.presence);
     return {.nodes = plan_.nodes,
             .links = {std::move(node), std::move(network)},
             .exposure = std::move(exposure),
@@ -79,13 +80,12 @@ Runtime::Parts World::parts() {
             .owner = this};
 }
 
-std::unique_ptr<Transport> World::make_network(std::span<const Region> regions, Presence& own,
-                                               SpinLock& accumulating) {
+std::unique_ptr<Transport> World::make_network(std::span<const Region> regions, Presence& own) {
     if (!plan_.nodes.are_several()) return nullptr;
     options_.settings.peer_timeout = plan_.peer_timeout;
     return choose_network(
         {bootstrap_, options_.settings, plan_.key, own.bell,
-         [this](const std::string& loss) { runtime_.sentinel.note_failure(loss); }, &accumulating},
+         [this](const std::string& loss) { runtime_.sentinel.note_failure(loss); }, own.halted()},
         plan_, regions);
 }
 
@@ -153,7 +153,8 @@ void World::destroy_team(TeamPlace& team) {
         if (context.team() == &team) context.quiet();
         return context.team() == &team;
     });
-
+    team_names_.forget(&team);
+    tensors_.forget(*team);
     splits_.destroy(team);
 }
 

@@ -17,6 +17,8 @@
 #include "world/heap.hpp"
 #include "world/plan.hpp"
 #include "world/splits.hpp"
+#include "world/team_names.hpp"
+#include "world/tensors.hpp"
 
 namespace isomem {
 namespace channel {
@@ -75,6 +77,8 @@ public:
     [[nodiscard]] Devices& devices() { return devices_; }
     [[nodiscard]] Splits& splits() { return splits_; }
     [[nodiscard]] ActiveSets& active_sets() { return active_sets_; }
+    [[nodiscard]] TeamNames& team_names() { return team_names_; }
+    [[nodiscard]] Tensors& tensors() { return tensors_; }
 
     /// Opens it if need be, on this PE alone.
     channel::Hub& channels();
@@ -89,8 +93,7 @@ public:
 
 private:
     Runtime::Parts parts();
-    std::unique_ptr<Transport> make_network(std::span<const Region> regions, Presence& own,
-                                            SpinLock& accumulating);
+    std::unique_ptr<Transport> make_network(std::span<const Region> regions, Presence& own);
     std::vector<Seat> first_seats();
 
     Bootstrap& bootstrap_;
@@ -109,8 +112,11 @@ private:
     Splits splits_;
     ActiveSets active_sets_;
     Pool<Context> contexts_;
+    TeamNames team_names_;
     std::mutex opening_channels_;
-    std::unique_ptr<channel::Hub> channels_;  // outlives the kernels, for which `devices_` waits
+    // These two outlive the kernels and the tasks, for which `devices_` waits.
+    std::unique_ptr<channel::Hub> channels_;
+    Tensors tensors_;
     Devices devices_;
 };
 

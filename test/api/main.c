@@ -10,12 +10,12 @@
 
 // clang-format off
 #ifdef FOR_CHECK_GPU
-#define GROUPS(X) X(devices) X(streams)
+#define GROUPS(X) X(devices) X(streams) X(tensors)
 #else
 #define GROUPS(X) \
     X(setup) X(memory) X(teams) X(contexts) X(rma) X(ordering) X(atomics) X(waits) X(locks) \
     X(collectives) X(active_sets) X(floats) X(messages) X(threads) X(lengths) X(properties) \
-    X(embedding) X(devices) X(streams) X(channels)
+    X(embedding) X(devices) X(streams) X(channels) X(tensors)
 #endif
 // clang-format on
 

@@ -15,6 +15,13 @@ unsigned char* allocate_on(enum side side, size_t bytes) {
 
 void free_on(enum side side, void* block) { (side == PRIVATE_HOST ? free : shmem_free)(block); }
 
+void on_each_side(void (*test)(enum side)) {
+    for (enum side side = 0; side < (enum side)SYMMETRIC_SIDES; side++) {
+        describe("%s", side_names[side]);
+        test(side);
+    }
+}
+
 void write_bytes(void* dest, const void* source, size_t bytes) {
     if (shmem_addr_accessible(dest, job.me)) {
         shmem_putmem(dest, source, bytes, job.me);

@@ -11,6 +11,9 @@ extern const char* const side_names[SIDES];
 unsigned char* allocate_on(enum side side, size_t bytes);
 void free_on(enum side side, void* block);
 
+// Runs the test for each heap.
+void on_each_side(void (*test)(enum side));
+
 // These take this PE's memory on any side.
 void write_bytes(void* dest, const void* source, size_t bytes);
 void read_bytes(void* dest, const void* source, size_t bytes);

@@ -15,13 +15,6 @@ static uint64_t* words_on(enum side side, size_t count) {
     return (uint64_t*)allocate_on(side, count * sizeof(uint64_t));
 }
 
-static void on_each_side(void (*test)(enum side)) {
-    for (enum side side = 0; side < (enum side)SYMMETRIC_SIDES; side++) {
-        describe("%s", side_names[side]);
-        test(side);
-    }
-}
-
 static void hold_one_stream(enum side side) {
     uint64_t* words = words_on(side, 3);
     shmemx_stream_t held = create_stream();

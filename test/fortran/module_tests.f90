@@ -7,13 +7,18 @@ program module_tests
   use embedding
   use shmem, only: shmem_finalize, shmem_init
   use streams
+  use tensors
   implicit none
   character(len=32) :: mistake
 
   call shmem_init()
   call find_neighbours()
   call get_command_argument(1, mistake)
-  if (mistake /= '') then
+  if (mistake == 'wrap') then
+    call wrap_too_much()
+  else if (mistake == 'wrap_type') then
+    call wrap_as_integers()
+  else if (mistake /= '') then
     call fatal_mistake(mistake)
   else
     call queries()
@@ -31,6 +36,7 @@ program module_tests
     call on_streams()
     call memory_channels()
     call proxy_channels()
+    call tensor_tiles()
     call worlds()
     call refusals()
     call channel_refusals()

@@ -39,6 +39,24 @@ DISAGREE(finalize_or_barrier, shmem_finalize(), shmem_barrier_all())
 DISAGREE(exit_or_barrier, exit(0), shmem_barrier_all())
 DISAGREE(barrier_or_exit, shmem_barrier_all(), exit(0))
 
+static void create_tensor(size_t tile) {
+    shmemx_tensor_t tensor;
+    shmemx_tensor_create(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, SHMEMX_TYPE_FLOAT, 1, &(size_t){1000},
+                         &tile, &tensor);
+}
+DISAGREE(tensor_tiles, create_tensor(101), create_tensor(100))
+DISAGREE(tensor_or_barrier, create_tensor(100), shmem_barrier_all())
+
+SCENARIO(tensors_in_one_block) {
+    char* block = shmem_malloc(8192);
+    shmemx_tensor_t tensor;
+    for (size_t length = 5; length <= 6; ++length) {
+        shmemx_tensor_create_in(SHMEM_TEAM_WORLD, block, 4096, SHMEMX_TYPE_INT8, 1, &length, NULL,
+                                &tensor);
+        if (!odd()) block += 4096;
+    }
+}
+
 SCENARIO(realloc_sizes) { shmem_realloc(shmem_malloc(8), odd() ? 1001 : 1000); }
 
 SCENARIO(blocks_freed) {

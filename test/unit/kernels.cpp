@@ -1,6 +1,7 @@
 // The copy, reduce and convert kernels, on every instruction set that this CPU has.
 #include <algorithm>
 #include <cmath>
+#include <isomem/tensor/halves.hpp>
 #include <limits>
 #include <numeric>
 #include <random>
@@ -8,12 +9,14 @@
 
 #include "base/arithmetic.hpp"
 #include "kernels/copy.hpp"
-#include "kernels/half.hpp"
 #include "kernels/reduce.hpp"
 #include "unit.hpp"
 
 namespace isomem::unit {
 namespace {
+
+using device::Bfloat16;
+using device::Float16;
 
 /// A 16-bit float's value, worked out from its definition.
 double value_of(unsigned bits, int fraction_bits) {

@@ -14,7 +14,7 @@ namespace isomem::unit {
 namespace {
 
 struct Call {
-    enum Kind { put, get, atomic, accumulate, message, fence, finish } kind;
+    enum Kind { put, get, atomic, patch, message, fence, finish } kind;
     int pe = 0;
     std::size_t offset = 0;  ///< or a message's first byte
     std::size_t bytes = 0;
@@ -62,9 +62,9 @@ public:
         return begin({Call::atomic, word.pe, word.place.offset},
                      [=, this] { apply_atomic(request, base_ + word.place.offset, fetched); });
     }
-    Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
-        const std::size_t bytes = count * size_of(type);
-        return begin({Call::accumulate, dest.pe, dest.place.offset, bytes},
+    Receipt put_patch(Remote dest, const Patch& patch, const void* source) override {
+        const std::size_t bytes = patch.packed_size();
+        return begin({Call::patch, dest.pe, dest.place.offset, bytes},
                      [=, this] { copy_bytes(base_ + dest.place.offset, source, bytes); });
     }
     bool try_send(int pe, Handler /*id*/, std::span<const std::byte> head,
@@ -249,12 +249,13 @@ UNIT_TEST(reordering_lets_a_put_overtake_a_get_despite_a_fence) {
 UNIT_TEST(reordering_reads_a_source_late_but_not_after_local_completion) {
     always([](Rig& rig, int round) {
         std::uint64_t source = 0;
-        const Receipt receipt = round % 4 < 2
-                                    ? rig.outer->put(Rig::at(0), &source, {8}, std::nullopt)
-                                    : rig.outer->accumulate(Rig::at(0), &source, 2, Element::int32);
+        const Receipt receipt =
+            round % 4 < 2
+                ? rig.outer->put(Rig::at(0), &source, {8}, std::nullopt)
+                : rig.outer->put_patch(Rig::at(0), sum_of_row(2, Element::int32), &source);
         assert_false(receipt.is_locally_complete);
         source = ~std::uint64_t{0} - round;
-        if (round % 2 == 0) rig.arrival(round % 4 < 2 ? Call::put : Call::accumulate, 0);
+        if (round % 2 == 0) rig.arrival(round % 4 < 2 ? Call::put : Call::patch, 0);
         rig.await(receipt, Completion::local);
         source = 0;
         rig.await(receipt);

@@ -197,8 +197,9 @@ UNIT_TEST(tcp_loses_no_update_when_all_call_each_other_at_once) {
                 pe.transport->atomic({peer, {heap_region, 0}}, {AtomicOp::add, 4, 1},
                                      &earlier[peer]);
                 receipts.emplace_back(
-                    peer, pe.transport->accumulate({peer, {heap_region, word}}, ones.data(),
-                                                   ones.size(), Element::float32));
+                    peer, pe.transport->put_patch({peer, {heap_region, word}},
+                                                  sum_of_row(ones.size(), Element::float32),
+                                                  ones.data()));
             }
             for (const auto& [peer, receipt] : receipts) pe.await(peer, receipt);
             assert_true(std::ranges::max(earlier) < 2 * (pes - 1));

@@ -44,12 +44,20 @@ struct Target {
 
 UNIT_TEST(tcp_refuses_each_frame_that_no_pe_would_send) {
     const auto add = static_cast<std::uint8_t>(AtomicOp::add);
-    const auto int32 = static_cast<std::uint8_t>(Element::int32);
+    const auto patched = [](Header header, auto change) {
+        Patch patch = sum_of_row(4, Element::int32);
+        change(patch);
+        return stream_of(header, patch);
+    };
+    const auto malformed = [&](auto change) {
+        return std::pair(patched({Kind::patch_put, 0, 0, 0, 0, 16}, change), "a malformed part");
+    };
+    const auto as_it_is = [](Patch& /*patch*/) {};
     const auto strided = [](std::uint64_t offset, Spacing spacing) {
         return stream_of(Header{Kind::strided_put, 0, 0, 0, offset, 8}, spacing);
     };
     const std::vector<std::pair<std::string, const char*>> cases{
-        {stream_of(Header{static_cast<Kind>(12)}), "unknown kind 12"},
+        {stream_of(Header{static_cast<Kind>(13)}), "unknown kind 13"},
         {stream_of(Header{Kind::put, 0, 0, 0, exposed - 7, 8}), "leaves region 0"},
         {stream_of(Header{Kind::get, 0, 0, 0, huge, 2}), "leaves region 0"},
         {stream_of(Header{Kind::get, 0, 0, 0, 8, huge}), "a transfer of"},
@@ -67,8 +75,18 @@ UNIT_TEST(tcp_refuses_each_frame_that_no_pe_would_send) {
         {stream_of(Header{Kind::atomic, add, 0, 0, 4, 8}, Operands{}), "unaligned"},
         {stream_of(Header{Kind::fetch, add, 0, 0, 0, 2}, Operands{}), "on 2 bytes"},
         {stream_of(Header{Kind::fetch, 8, 0, 0, 0, 8}, Operands{}), "atomic operation 8"},
-        {stream_of(Header{Kind::accumulate, 16, 0, 0, 0, 16}), "of type 16"},
-        {stream_of(Header{Kind::accumulate, int32, 0, 0, 0, 6}), "a sum of 6 bytes"},
+        {patched({Kind::patch_put, 0, 0, 0, 0, 12}, as_it_is), "a part of a tensor of 12 bytes"},
+        {patched({Kind::patch_put, 0, 0, 16, 0, 16}, as_it_is), "in region 16"},
+        {patched({Kind::patch_put, 0, 0, 1, 0, 16}, as_it_is), "read-only"},
+        {patched({Kind::patch_get, 0, 0, 0, exposed - 16, 16}, as_it_is), "leaves region 0"},
+        malformed([](Patch& patch) { patch.type = patch.packed_type = Element::uint32; }),
+        malformed([](Patch& patch) { patch.packed_type = Element::float32; }),
+        malformed([](Patch& patch) { patch.locks = 15; }),
+        malformed([](Patch& patch) { patch.locks = huge; }),
+        malformed([](Patch& patch) { patch.tile[0] = 0; }),
+        malformed([](Patch& patch) { patch.shape[0] = patch.shape[1] = std::size_t{1} << 32; }),
+        malformed([](Patch& patch) { patch.box.offsets[last_axis] = 1; }),
+        malformed([](Patch& patch) { patch.box.offsets[last_axis] = huge; }),
         {stream_of(Header{Kind::message, 0, 0, 0, 0, Transport::max_message + 1}), "a message of"},
         {stream_of(Header{Kind::message, 0}), "handler 0"},
         {stream_of(Header{Kind::message, 200}), "handler 200"},

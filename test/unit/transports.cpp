@@ -69,15 +69,15 @@ UNIT_TEST(a_transport_loses_no_atomic_update_or_sum) {
         Transport& transport = routes.transport_to(0);
         Transport& atomics = routes.takes_all_atomics() ? *routes.network() : transport;
         auto* const counter = symmetric<std::uint32_t>(world, 2);
-        auto* const sums = symmetric<float>(world, 100);
+        auto* const sums = symmetric<float>(world, 101);  // with the locks
         const std::vector<float> ones(100, 1);
         for (std::uint32_t round = 0, earlier = 0; round < rounds; ++round) {
             complete(atomics, 0,
                      atomics.atomic(remote(world, counter, 0), {AtomicOp::add, 4, 1}, &earlier));
             assert_in_range(earlier, round, pes * rounds - 1);
             complete(transport, 0,
-                     transport.accumulate(remote(world, sums, 0), ones.data(), ones.size(),
-                                          Element::float32));
+                     transport.put_patch(remote(world, sums, 0),
+                                         sum_of_row(ones.size(), Element::float32), ones.data()));
         }
         barrier(world);
         if (world.runtime().rank != 0) return;

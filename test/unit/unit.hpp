@@ -13,11 +13,20 @@ extern "C" {
 #undef fail  // the library has a function of that name
 
 #include "base/error.hpp"
+#include "kernels/patch.hpp"
 
 namespace isomem::unit {
 
 using Words = std::vector<std::uint64_t>;
 constexpr std::size_t word = sizeof(std::uint64_t);
+
+/// All of a tensor with one axis, whose locks follow its elements.
+inline Patch sum_of_row(std::size_t count, Element type, std::size_t tile = 64) {
+    Patch patch{all_ones, all_ones, {{}, all_ones}, count * size_of(type), type, type, 1};
+    patch.shape[last_axis] = patch.box.counts[last_axis] = count;
+    patch.tile[last_axis] = tile;
+    return patch;
+}
 
 bool add_test(const char* name, CMUnitTestFunction run) noexcept;
 

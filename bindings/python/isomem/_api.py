@@ -148,6 +148,7 @@ from isomem._teams import (
     pe_quiet,
     quiet,
 )
+from isomem._tensors import SymmetricTensor, TensorDeviceHandle
 from isomem._transfers import g, get, get_nbi, iget, iput, p, put, put_nbi
 from isomem._types import bfloat16
 from isomem._waits import (
@@ -273,7 +274,9 @@ __all__ = [
     "SimpleProxyChannel",
     "SimpleProxyChannelDeviceHandle",
     "Stream",
+    "SymmetricTensor",
     "Team",
+    "TensorDeviceHandle",
     "World",
     "addr_accessible",
     "alloc",

@@ -10,6 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from isomem import _dlpack, _foreign, capi
+from isomem._bfloat16 import converted, refuse_numbers
 from isomem._blocks import Memory, memory_of, own_block
 from isomem._enqueued import await_work_on, marks_on
 from isomem._operands import address_of, local, require_same_dtype
@@ -158,6 +159,7 @@ class DeviceArray(Wrapper):
         if isinstance(source, Opaque):
             require_same_dtype(target, source)
         else:
+            refuse_numbers(target.dtype, source)
             source = np.asarray(source, target.dtype)
         source = np.broadcast_to(source, target.shape, subok=True)
         await_work_on(memory)
@@ -186,7 +188,7 @@ class DeviceArray(Wrapper):
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("NumPy gets only a copy of a DeviceArray; for a view, use from_dlpack")
-        values = np.asarray(self.numpy(), dtype)
+        values = self.numpy() if dtype is None else converted(self.numpy(), dtype)
         values.flags.writeable = bool(copy)  # or a write to what looks like a view would be lost
         return values
 

@@ -172,6 +172,14 @@ def _configured(config: Mapping[str, int]) -> tuple[ctypes._CArgObject, int]:
     return ctypes.byref(settings), capi.SHMEM_TEAM_NUM_CONTEXTS
 
 
+def _encoded(name: str) -> bytes:
+    if not isinstance(name, str):
+        raise TypeError(f"the name is of type {type(name).__name__}; give a str")
+    if "\0" in name:
+        raise ValueError(f"the name {name!r} holds a zero byte, at which C would cut it short")
+    return name.encode(errors="surrogateescape")
+
+
 class Team(_Handle):
     """An ordered set of PEs. It is false on a PE that is not a member."""
 
@@ -189,6 +197,25 @@ class Team(_Handle):
     def n_pes(self) -> int:
         """The number of members."""
         return members_of(self).size
+
+    @property
+    def name(self) -> str:
+        """What `find` knows it by on this PE, or "". To assign one is not collective."""
+        name = ctypes.create_string_buffer(capi.SHMEM_MAX_NAME_LEN)
+        capi.shmemx_team_get_name(members_of(self).handle, name)
+        return name.value.decode(errors="surrogateescape")
+
+    @name.setter
+    def name(self, name: str) -> None:
+        capi.shmemx_team_set_name(members_of(self).handle, _encoded(name))
+
+    @staticmethod
+    def find(name: str) -> Team:
+        """The team to which this PE has given that name, or else it raises `LookupError`."""
+        team = ctypes.c_size_t()
+        if code := capi.shmemx_team_find(_encoded(name), ctypes.byref(team), None):
+            raise LookupError(str(last_error(code)))
+        return Team.from_handle(team.value)
 
     def get_config(self) -> dict[str, int]:
         """What the team was made with."""

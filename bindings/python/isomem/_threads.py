@@ -31,6 +31,7 @@ _USING = {
         "signals",
         "streams",
         "teams",
+        "tensors",
         "transfers",
         "waits",
     )

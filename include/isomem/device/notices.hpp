@@ -31,7 +31,10 @@ enum class Operation : U32 {
     write,
     pack,
     unpack,
-    flush
+    flush,
+    view,
+    load,
+    store,
 };
 
 enum class Flaw : U32 {
@@ -52,6 +55,17 @@ enum class Flaw : U32 {
     flag,
     threads,
     rows,
+    // Of tensors.
+    tensor_destroyed,
+    rank,
+    row,
+    axes,
+    view,
+    tile,
+    no_data,
+    type,
+    update,
+    count,
 };
 
 struct Mistake {
@@ -59,7 +73,7 @@ struct Mistake {
     Flaw flaw;
     const void* address;
     U64 size;
-    int value;  ///< the PE, the comparison, the signal's operation or a channel's Part
+    int value;  ///< such as the PE, the comparison, the operation, the axis or a channel's Part
     U64 offset = 0;
     U64 limit = 0;
 };

@@ -8,8 +8,9 @@ namespace isomem::ISOMEM_BACK_END::detail {
 constexpr Size parcel_size = 1024;
 
 enum class Action : Byte {
-    put_parcel,  ///< the payload is the data
-    update,      ///< it holds the operand and the expected value
+    put_parcel,    ///< the payload is the data
+    store_parcel,  ///< it is a StoreHead and the data, for one tile of a tensor
+    update,        ///< it holds the operand and the expected value
     // The producer may be waiting for those from here on.
     put,         ///< it holds the local address
     get,         ///< likewise
@@ -24,6 +25,14 @@ struct Request {
     int pe;
     Action action;
     AtomicOp op;
+};
+
+struct StoreHead {
+    U64 lock;  ///< how far past the first element
+    Byte type;
+    Byte source_type;
+    Byte adds;
+    Byte unused[5];
 };
 
 /// It has room for a short payload.
@@ -83,7 +92,7 @@ public:
 
     ISOMEM_IN_KERNEL U64* payload(Ticket ticket, const Request& request) {
         const bool has_data =
-            request.action == Action::put_parcel || request.action == Action::get_parcel;
+            request.action <= Action::store_parcel || request.action == Action::get_parcel;
         return has_data && request.size > sizeof(QueueEntry::payload)
                    ? host_->parcels[ticket % queue_slots]
                    : ring().entry(ticket).payload;

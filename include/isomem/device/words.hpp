@@ -15,13 +15,13 @@ namespace isomem::ISOMEM_BACK_END::detail {
 
 enum class AtomicOp : Byte { load, set, swap, compare_swap, add, bit_and, bit_or, bit_xor };
 
+/// Keeps the compiler from moving the program's accesses past ours, which have other types.
+ISOMEM_IN_KERNEL void forget_types() { asm volatile("" ::: "memory"); }
+
 #ifdef __CUDACC__
 
 /// Earlier accesses take effect before later ones, for every observer.
 ISOMEM_IN_KERNEL void system_fence() { asm volatile("fence.sc.sys;" ::: "memory"); }
-
-/// Keeps the compiler from moving the program's accesses past ours, which have other types.
-ISOMEM_IN_KERNEL void forget_types() { asm volatile("" ::: "memory"); }
 
 // PTX treats a volatile access as a relaxed one of system scope.
 template <typename Word>

@@ -25,6 +25,14 @@ staging::Request atomic_request(staging::Action action, Remote word, const Atomi
             .expected = request.expected};
 }
 
+staging::Request patch_request(staging::Action action, Remote tensor, const Patch& patch) {
+    return {.action = action,
+            .has_patch = 1,
+            .offset = tensor.place.offset,
+            .size = patch.packed_size(),
+            .operand = 0};
+}
+
 }  // namespace
 
 void staging::post(Runtime& runtime, int pe, const Header& header,
@@ -69,14 +77,16 @@ void Staging::in_pieces(const Blocks& blocks, Begin begin, Finish finish) {
         slots_, blocks, [&](auto ready) { wait_until(ready); }, begin, finish);
 }
 
-std::byte* Staging::gather(Peer& peer, const staging::Request& request, std::size_t data_size) {
+std::byte* Staging::gather(Peer& peer, const staging::Request& request, std::size_t data_size,
+                           const Patch* patch) {
     constexpr std::size_t most = Transport::max_message - sizeof(staging::Header);
-    const std::size_t size = sizeof request + data_size;
+    const std::size_t size = sizeof request + (patch != nullptr ? sizeof *patch : 0) + data_size;
     if (peer.gathered.size() + size > most) send_gathered(peer);
     peer.gathered.resize(peer.gathered.size() + size);
     std::byte* const start = peer.gathered.data() + peer.gathered.size() - size;
     std::memcpy(start, &request, sizeof request);
-    return start + sizeof request;
+    if (patch != nullptr) std::memcpy(start + sizeof request, patch, sizeof *patch);
+    return start + size - data_size;
 }
 
 void Staging::send_gathered(Peer& peer, std::size_t slot) {
@@ -93,10 +103,11 @@ void Staging::send(int pe) {
     send_gathered(peer);
 }
 
-Ticket Staging::ask(Peer& peer, const staging::Request& request, Slots::Lease& slot) {
+Ticket Staging::ask(Peer& peer, const staging::Request& request, Slots::Lease& slot,
+                    const Patch* patch) {
     const std::lock_guard lock(peer.sending);
     send_gathered(peer);
-    gather(peer, request, 0);
+    gather(peer, request, 0, patch);
     slot.hold_until(peer.acknowledged, peer.sent + 1);
     send_gathered(peer, slot.index());
     runtime_.routes.flush();
@@ -151,6 +162,44 @@ void Staging::get(void* dest, Remote source, const Blocks& blocks) {
             device_.copy(static_cast<std::byte*>(dest) + piece.dest_offset, slot.data(),
                          piece.unpacking());
         });
+}
+
+Ticket Staging::put_patch(Remote tensor, const Patch& patch, const void* packed) {
+    Peer& peer = peer_of(tensor.pe);
+    if (const std::size_t size = patch.packed_size(); size <= staging::longest_inline_put) {
+        const auto request = patch_request(staging::Action::inline_put, tensor, patch);
+        const std::lock_guard lock(peer.sending);
+        std::memcpy(gather(peer, request, size, &patch), packed, size);
+        return peer.sent + 1;
+    }
+    Ticket last = 0;
+    patch.for_each_part(slot_size, [&](const Patch& part, std::size_t done) {
+        in_pieces(
+            {part.packed_size()},
+            [&](Slots::Lease& slot, const Piece& all) {
+                std::memcpy(slot.data(), static_cast<const std::byte*>(packed) + done, all.bytes());
+                return ask(peer, patch_request(staging::Action::put, tensor, part), slot, &part);
+            },
+            [&](Slots::Lease& /*held for the peer*/, const Piece& /*all*/, Ticket ticket) {
+                last = ticket;
+            });
+    });
+    return last;
+}
+
+void Staging::get_patch(void* packed, Remote tensor, const Patch& patch) {
+    Peer& peer = peer_of(tensor.pe);
+    patch.for_each_part(slot_size, [&](const Patch& part, std::size_t done) {
+        in_pieces(
+            {part.packed_size()},
+            [&](Slots::Lease& slot, const Piece& /*all*/) {
+                return ask(peer, patch_request(staging::Action::get, tensor, part), slot, &part);
+            },
+            [&](Slots::Lease& slot, const Piece& all, Ticket ticket) {
+                await_acknowledgement(peer, ticket);
+                std::memcpy(static_cast<std::byte*>(packed) + done, slot.data(), all.bytes());
+            });
+    });
 }
 
 Ticket Staging::update(Remote word, const AtomicRequest& request) {

@@ -24,7 +24,11 @@ public:
     Ticket put(Remote dest, const void* source, const Blocks& blocks);
     Ticket update(Remote word, const AtomicRequest& request);
 
-    // These two wait for the peer.
+    /// For this and get_patch(), `packed` is host memory.
+    Ticket put_patch(Remote tensor, const Patch& patch, const void* packed);
+
+    // These three wait for the peer.
+    void get_patch(void* packed, Remote tensor, const Patch& patch);
     void get(void* dest, Remote source, const Blocks& blocks);
     std::uint64_t fetch(Remote word, const AtomicRequest& request);
 
@@ -54,10 +58,12 @@ private:
     Peer& peer_of(int pe);
 
     /// Gives the room for the data. The caller holds the peer's lock, as for the next.
-    std::byte* gather(Peer& peer, const staging::Request& request, std::size_t data_size);
+    std::byte* gather(Peer& peer, const staging::Request& request, std::size_t data_size,
+                      const Patch* patch = nullptr);
     void send_gathered(Peer& peer, std::size_t slot = 0);
 
-    Ticket ask(Peer& peer, const staging::Request& request, Slots::Lease& slot);
+    Ticket ask(Peer& peer, const staging::Request& request, Slots::Lease& slot,
+               const Patch* patch = nullptr);
     void await_acknowledgement(const Peer& peer, Ticket ticket);
 
     template <typename Ready>

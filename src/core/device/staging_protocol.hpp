@@ -35,15 +35,15 @@ struct Header {
 /// Those from `put` on use the header's slot, and have a message to themselves.
 enum class Action : std::uint8_t { inline_put, update, put, get, fetch };
 
-/// The data of an inline put follows, packed.
+/// A Patch may follow, and then the data of an inline put, packed.
 struct Request {
     Action action;
     AtomicOp op = AtomicOp::load;
-    std::uint16_t unused = 0;
-    std::uint32_t count = 1;  ///< of blocks
-    std::uint64_t offset;     ///< in the device heap
-    std::uint64_t size;       ///< of a block or a word
-    std::uint64_t operand;    ///< the stride, unless it is an atomic operation
+    std::uint16_t has_patch = 0;  ///< then `offset` is its tensor's, and `size` that of its data
+    std::uint32_t count = 1;      ///< of blocks
+    std::uint64_t offset;         ///< in the device heap
+    std::uint64_t size;           ///< of a block or a word
+    std::uint64_t operand;        ///< the stride, unless it is an atomic operation
     std::uint64_t expected = 0;
 };
 

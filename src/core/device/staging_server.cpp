@@ -12,11 +12,13 @@ void require_sound(bool is_sound) {
     if (!is_sound) fail(Fault::broken, "a PE has sent a malformed request to this PE's device");
 }
 
-Request first_of(std::span<const std::byte> requests) {
-    Request request{};
-    require_sound(requests.size() >= sizeof request);
-    std::memcpy(&request, requests.data(), sizeof request);
-    return request;
+template <typename Value>
+Value take_first(std::span<const std::byte>& bytes) {
+    Value value{};
+    require_sound(bytes.size() >= sizeof value);
+    std::memcpy(&value, bytes.data(), sizeof value);
+    bytes = bytes.subspan(sizeof value);
+    return value;
 }
 
 bool is_atomic(const Request& request) {
@@ -76,11 +78,19 @@ void Server::run() noexcept {
     }
 }
 
-std::byte* Server::resolve(const Request& request) const {
+Server::Job Server::next_job(std::span<const std::byte>& requests) const {
+    const auto request = take_first<Request>(requests);
     require_sound(request.size != 0 && request.size <= slot_size && request.count != 0 &&
                   request.size * request.count <= slot_size);
+    std::optional<Patch> patch;
     std::int64_t to_last = 0;
-    if (is_atomic(request)) {
+    if (request.has_patch != 0) {
+        patch = take_first<Patch>(requests);
+        require_sound(window_.covers(request.offset, patch->checked_reach()) &&
+                      !is_atomic(request) && request.count == 1 &&
+                      request.size == patch->packed_size() &&
+                      request.offset % size_of(patch->type) == 0);
+    } else if (is_atomic(request)) {
         require_sound(request.op <= AtomicOp::bit_xor && (request.size == 4 || request.size == 8) &&
                       request.offset % request.size == 0);
     } else {
@@ -89,11 +99,12 @@ std::byte* Server::resolve(const Request& request) const {
     }
     require_sound(window_.covers(request.offset, request.size) &&
                   window_.covers(request.offset + to_last, request.size));
-    return window_.base + request.offset;
+    require_sound(request.action < Action::put || requests.empty());
+    return {request, patch, window_.base + request.offset};
 }
 
 Remote Server::slot_of(const Message& message) const {
-    require_sound(message.header.slot < asking_slots && message.requests.size() == sizeof(Request));
+    require_sound(message.header.slot < asking_slots);
     return {message.sender, area_ + message.header.slot * slot_size};
 }
 
@@ -114,9 +125,9 @@ Server::Buffer& Server::next_buffer() {
 }
 
 void Server::begin_fetch(Message& message) {
-    const Request request = first_of(message.requests);
+    std::span<const std::byte> requests = message.requests;
+    const Request request = next_job(requests).request;
     if (request.action != Action::put || message.fetched != nullptr) return;
-    static_cast<void>(resolve(request));
     Buffer& buffer = next_buffer();
     Transport& transport = runtime_.routes.transport_to(message.sender);
     buffer.pe = message.sender;
@@ -127,37 +138,48 @@ void Server::begin_fetch(Message& message) {
 
 void Server::execute(const Message& message) {
     for (std::span rest(message.requests); !rest.empty();) {
-        const Request request = first_of(rest);
-        rest = rest.subspan(sizeof request);
-        std::byte* const address = resolve(request);
-        const Piece piece = piece_of(request);
+        const bool is_first = rest.size() == message.requests.size();
+        const Job job = next_job(rest);
+        const Request& request = job.request;
+        require_sound(request.action < Action::put || is_first);
         if (request.action == Action::inline_put) {
-            require_sound(piece.bytes() <= rest.size());
-            device_.copy(address, rest.data(), piece.unpacking());
-            rest = rest.subspan(piece.bytes());
+            const std::size_t bytes = piece_of(request).bytes();
+            require_sound(bytes <= rest.size());
+            store(job, rest.data());
+            rest = rest.subspan(bytes);
         } else if (request.action == Action::update) {
-            device_.atomic(address, atomic_of(request));
+            device_.atomic(job.address, atomic_of(request));
         } else if (request.action == Action::put) {
             require_sound(message.fetched != nullptr);
             settle(*message.fetched);
-            device_.copy(address, message.fetched->data, piece.unpacking());
+            store(job, message.fetched->data);
         } else {
             require_sound(request.action == Action::get || request.action == Action::fetch);
-            answer(message, request);
+            answer(message, job);
         }
         order_stores();
     }
 }
 
-void Server::answer(const Message& message, const Request& request) {
+void Server::store(const Job& job, const std::byte* packed) {
+    if (!job.patch) return device_.copy(job.address, packed, piece_of(job.request).unpacking());
+    device_.move(
+        job.patch->into(job.address, job.patch->packed_at(packed), runtime_.health.halted()));
+}
+
+void Server::answer(const Message& message, const Job& job) {
+    const auto& [request, patch, address] = job;
     Buffer& buffer = next_buffer();
     std::size_t bytes = sizeof(std::uint64_t);
     if (request.action == Action::fetch) {
-        const std::uint64_t earlier = device_.atomic(resolve(request), atomic_of(request));
+        const std::uint64_t earlier = device_.atomic(address, atomic_of(request));
         std::memcpy(buffer.data, &earlier, bytes);
+    } else if (patch) {
+        device_.move(patch->out_of(address, patch->packed_at(buffer.data)));
+        bytes = request.size;
     } else {
         const Piece piece = piece_of(request);
-        device_.copy(buffer.data, resolve(request), piece.packing());
+        device_.copy(buffer.data, address, piece.packing());
         bytes = piece.bytes();
     }
     Transport& transport = runtime_.routes.transport_to(message.sender);

@@ -41,13 +41,21 @@ private:
         Buffer* fetched = nullptr;  ///< where the data of a put is arriving
     };
 
+    /// A request that has been checked: all that it touches lies in the heap.
+    struct Job {
+        Request request;
+        std::optional<Patch> patch;
+        std::byte* address;
+    };
+
     void run() noexcept;
     void begin_fetch(Message& message);
     void execute(const Message& message);
-    void answer(const Message& message, const Request& request);
+    void store(const Job& job, const std::byte* packed);
+    void answer(const Message& message, const Job& job);
 
-    /// Fails unless all that the request touches lies in the heap.
-    [[nodiscard]] std::byte* resolve(const Request& request) const;
+    /// Takes it off the front.
+    [[nodiscard]] Job next_job(std::span<const std::byte>& requests) const;
     [[nodiscard]] Remote slot_of(const Message& message) const;
     Buffer& next_buffer();
     void settle(Buffer& buffer);

@@ -101,6 +101,10 @@ public:
         watched([&] { lanes_.copy(dest, source, blocks); });
     }
 
+    void move(const Move& move) override {
+        watched([&] { lanes_.move(move); });
+    }
+
     void clear(void* dest, std::size_t bytes) override {
         watched([&] { lanes_.clear(dest, bytes); });
     }

@@ -34,6 +34,14 @@ void launch(CUfunction kernel, CUstream stream, Arguments arguments, unsigned bl
                 nullptr);
 }
 
+template <typename Arguments>
+void launch_for(std::size_t items, CUfunction kernel, CUstream stream, Arguments arguments) {
+    constexpr unsigned threads = 256;
+    constexpr std::size_t most_blocks = 1024;
+    launch(kernel, stream, arguments,
+           static_cast<unsigned>(std::min(divide_up(items, threads), most_blocks)), threads);
+}
+
 constexpr bool are_alike(AtomicOp op, AtomicArguments::Op twin) {
     return static_cast<unsigned>(op) == twin;
 }
@@ -54,6 +62,7 @@ Gpu::Gpu(int index, CUcontext context)
     ISOMEM_CUDA(cuModuleGetFunction, &atomic_, module, "isomem_atomic");
     ISOMEM_CUDA(cuModuleGetFunction, &await_, module, "isomem_await");
     ISOMEM_CUDA(cuModuleGetFunction, &copy_, module, "isomem_copy");
+    ISOMEM_CUDA(cuModuleGetFunction, &move_, module, "isomem_move");
 }
 
 // A forked child shares the driver's files, and so could undo its parent's mappings.
@@ -89,16 +98,30 @@ void Gpu::enqueue_await(CUstream stream, const void* word, const SignalCondition
 
 void Gpu::enqueue_copy(CUstream stream, void* dest, const void* source,
                        const Blocks& blocks) const {
-    constexpr unsigned threads = 256;
-    constexpr std::size_t most_blocks = 1024;
     const std::uint64_t bits = address_of(dest) | address_of(source) | blocks.size |
                                blocks.dest_stride | blocks.source_stride | 16;
     const auto unit = static_cast<std::uint32_t>(bits & -bits);
     const std::size_t units = blocks.size / unit * blocks.count;
-    launch(copy_, stream,
-           CopyArguments{address_of(dest), address_of(source), blocks.dest_stride,
-                         blocks.source_stride, blocks.size / unit, units, unit},
-           static_cast<unsigned>(std::min(divide_up(units, threads), most_blocks)), threads);
+    launch_for(units, copy_, stream,
+               CopyArguments{address_of(dest), address_of(source), blocks.dest_stride,
+                             blocks.source_stride, blocks.size / unit, units, unit});
+}
+
+void Gpu::enqueue_move(CUstream stream, const Move& move) const {
+    MoveArguments given{address_of(move.dest.data),
+                        address_of(move.source.data),
+                        volume(move.counts),
+                        static_cast<std::uint32_t>(move.dest.type),
+                        static_cast<std::uint32_t>(move.source.type),
+                        move.adds ? 1U : 0U,
+                        0,
+                        {}};
+    for (std::size_t axis = most_axes; axis-- != 0;) {
+        if (move.counts[axis] == 1) continue;
+        given.axes[given.depth++] = {move.counts[axis], move.dest.steps[axis],
+                                     move.source.steps[axis]};
+    }
+    launch_for(given.elements, move_, stream, given);
 }
 
 Current::Current(CUcontext context) {

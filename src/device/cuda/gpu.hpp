@@ -47,6 +47,9 @@ public:
     /// Kernels reach both buffers, and the destination's blocks do not overlap.
     void enqueue_copy(CUstream stream, void* dest, const void* source, const Blocks& blocks) const;
 
+    /// Kernels reach both arrays, at those addresses.
+    void enqueue_move(CUstream stream, const Move& move) const;
+
     [[nodiscard]] std::size_t longest_pitch() const { return longest_pitch_; }
 
 private:
@@ -60,6 +63,7 @@ private:
     CUfunction atomic_ = nullptr;
     CUfunction await_ = nullptr;
     CUfunction copy_ = nullptr;
+    CUfunction move_ = nullptr;
 };
 
 /// Makes the context current for a scope. It also exempts the thread from the ban on waits and

@@ -42,4 +42,22 @@ struct CopyArguments {
     std::uint32_t unit;  ///< 1, 2, 4, 8 or 16 bytes, to which everything is aligned
 };
 
+/// As a Move, with only the axes that are longer than 1, innermost first.
+struct MoveArguments {
+    struct Axis {
+        std::uint64_t count;
+        std::int64_t dest_step;
+        std::int64_t source_step;
+    };
+
+    Address dest;
+    Address source;  ///< 0 for zeros
+    std::uint64_t elements;
+    std::uint32_t dest_type;
+    std::uint32_t source_type;
+    std::uint32_t adds;
+    std::uint32_t depth;
+    Axis axes[8];  // NOLINT(modernize-avoid-c-arrays): std::array is not for a GPU
+};
+
 }  // namespace isomem::cuda

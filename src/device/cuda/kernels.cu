@@ -1,10 +1,13 @@
 // The library's own kernels. The tests' stand-in for the driver compiles them for the CPU.
+#include <isomem/tensor/elements.hpp>
+
 #include "kernel_arguments.hpp"
 
 using isomem::cuda::Address;
 using isomem::cuda::AtomicArguments;
 using isomem::cuda::AwaitArguments;
 using isomem::cuda::CopyArguments;
+using isomem::cuda::MoveArguments;
 
 namespace {
 
@@ -57,6 +60,23 @@ __device__ void copy_units(const CopyArguments& given) {
     }
 }
 
+__device__ void move_element(const MoveArguments& given, Address dest, Address source) {
+    namespace detail = isomem::device::detail;
+    detail::with_type(detail::Type(given.dest_type), [&](auto value) {
+        using To = decltype(value);
+        if (given.source != 0) {
+            detail::with_type(detail::Type(given.source_type), [&](auto zero) {
+                value = detail::convert<To>(*reinterpret_cast<const decltype(zero)*>(source));
+            });
+        }
+        if (given.adds != 0) {
+            detail::add_atomically(reinterpret_cast<To*>(dest), value);
+        } else {
+            *reinterpret_cast<To*>(dest) = value;
+        }
+    });
+}
+
 }  // namespace
 
 /// One thread.
@@ -83,5 +103,23 @@ extern "C" __global__ void isomem_copy(CopyArguments given) {
         case 4: return copy_units<unsigned>(given);
         case 2: return copy_units<unsigned short>(given);
         default: return copy_units<unsigned char>(given);
+    }
+}
+
+extern "C" __global__ void isomem_move(MoveArguments given) {
+    const Wide threads = Wide{gridDim.x} * blockDim.x;
+    for (Wide at = Wide{blockIdx.x} * blockDim.x + threadIdx.x; at < given.elements;
+         at += threads) {
+        Address dest = given.dest;
+        Address source = given.source;
+        Wide outer = at;
+        for (unsigned level = 0; level < given.depth; ++level) {
+            const MoveArguments::Axis& axis = given.axes[level];
+            const Wide index = outer % axis.count;
+            outer /= axis.count;
+            dest += index * axis.dest_step;
+            source += index * axis.source_step;
+        }
+        move_element(given, dest, source);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 
 namespace isomem::cuda {
 
@@ -99,6 +100,28 @@ void Lane::copy(const Transfer& transfer) {
     by_way_of_host(transfer);
 }
 
+void Lane::move(const Move& move, Residence dest, Residence source) {
+    const auto on_gpu = [&](const Move& part) {
+        gpu_.enqueue_move(stream_, part);
+        finish();
+    };
+    if (dest == source) return on_gpu(move);
+    const Element type = move.source.type;
+    for_each_box(move.counts, slot_size / size_of(type), [&](const Box& box, std::size_t /*done*/) {
+        const Move part = move.part(box);
+        const Strided for_cpu = Strided::packed(memory_.host, type, box.counts);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        const Strided for_gpu{reinterpret_cast<std::byte*>(memory_.device), type, for_cpu.steps};
+        if (dest == Residence::near) {
+            Move{box.counts, for_cpu, part.source}.run();
+            on_gpu({box.counts, part.dest, for_gpu, part.adds});
+        } else {
+            on_gpu({box.counts, for_gpu, part.source});
+            Move{box.counts, part.dest, for_cpu, part.adds}.run();
+        }
+    });
+}
+
 void Lane::clear(void* dest, std::size_t bytes) {
     ISOMEM_CUDA(cuMemsetD8Async, address_of(dest), 0, bytes, stream_);
     finish();
@@ -140,6 +163,38 @@ void Lanes::copy(void* dest, const void* source, const Blocks& blocks) {
                        Blocks{uncovered, count - 1, dest_stride, source_stride}});
         }
         lane.copy({gpu_, all.dest + last * dest_stride, all.source + last * source_stride, {size}});
+    });
+}
+
+void Lanes::move_within_reach(const Move& move) {
+    const Residence dest = residence_of(gpu_, move.dest);
+    const Residence source = residence_of(gpu_, move.source);
+    if (!is_on_a_gpu(dest) && (!is_on_a_gpu(source) || move.source.data == nullptr))
+        return move.run();
+    on_a_lane([&](Lane& lane) { lane.move(move, dest, source); });
+}
+
+// Only copies reach a far array. It is never a tensor, so the other side is within reach.
+void Lanes::move(const Move& move) {
+    if (const std::optional<Blocks> blocks = move.as_blocks())
+        return copy(move.dest.data, move.source.data, *blocks);
+    const Current current(gpu_);
+    const bool is_source_far = residence_of(gpu_, move.source) == Residence::far;
+    if (!is_source_far && residence_of(gpu_, move.dest) != Residence::far)
+        return move_within_reach(move);
+
+    const auto by_copies = [&](const Move& part) {
+        part.copy_by([&](auto... arguments) { copy(arguments...); });
+    };
+    const auto room = std::make_unique_for_overwrite<std::byte[]>(slot_size);
+    const Element type = is_source_far ? move.source.type : move.dest.type;
+    for_each_box(move.counts, slot_size / size_of(type), [&](const Box& box, std::size_t /*done*/) {
+        const Move part = move.part(box);
+        const Strided packed = Strided::packed(room.get(), type, box.counts);
+        const Move in{box.counts, packed, part.source};
+        const Move out{box.counts, part.dest, packed, part.adds};
+        is_source_far ? by_copies(in) : move_within_reach(in);
+        is_source_far ? move_within_reach(out) : by_copies(out);
     });
 }
 

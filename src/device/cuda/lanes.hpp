@@ -18,6 +18,8 @@ public:
 
     /// A GPU is on one side at least, and the destination's blocks do not overlap.
     void copy(const Transfer& transfer);
+    /// One side at least is near, and any other is on the host.
+    void move(const Move& move, Residence dest, Residence source);
     void clear(void* dest, std::size_t bytes);
     std::uint64_t atomic(void* word, const AtomicRequest& request);
 
@@ -60,6 +62,7 @@ public:
     explicit Lanes(const Gpu& gpu) : gpu_(gpu), lanes_{Lane(gpu), Lane(gpu)} {}
 
     void copy(void* dest, const void* source, const Blocks& blocks);
+    void move(const Move& move);
     void clear(void* dest, std::size_t bytes);
     std::uint64_t atomic(void* word, const AtomicRequest& request);
 
@@ -67,6 +70,8 @@ public:
     void require_sound_gpu() const;
 
 private:
+    void move_within_reach(const Move& move);
+
     template <typename Use>
     auto on_a_lane(Use use);
 

@@ -37,6 +37,16 @@ bool GpuStream::try_copy(void* dest, const void* source, const Blocks& blocks) {
     return true;
 }
 
+bool GpuStream::try_move(const Move& move) {
+    const Current current(parts_.gpu);
+    if (residence_of(parts_.gpu, move.dest) != Residence::near ||
+        residence_of(parts_.gpu, move.source) != Residence::near)
+        return false;
+    parts_.gpu.enqueue_move(handle_, move);
+    on_enqueued();
+    return true;
+}
+
 bool GpuStream::try_update(void* word, const AtomicRequest& update) {
     const Current current(parts_.gpu);
     parts_.gpu.enqueue_atomic(handle_, word, update);

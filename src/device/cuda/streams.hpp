@@ -30,6 +30,7 @@ public:
     void prepare_call() override;
     void call(Task /*task*/) override { prepare_call(); }
     bool try_copy(void* dest, const void* source, const Blocks& blocks) override;
+    bool try_move(const Move& move) override;
     bool try_update(void* word, const AtomicRequest& update) override;
     bool try_await(const void* word, const SignalCondition& condition) override;
     void record(EventHandle event) override;

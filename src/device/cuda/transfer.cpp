@@ -45,7 +45,7 @@ bool was_granted(const Gpu& gpu, const void* address) {
            flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
 }
 
-Residence residence_of(const Gpu& gpu, const void* address) {
+Residence residence_at(const Gpu& gpu, const void* address) {
     const Facts facts = facts_of(gpu, address);
     if (facts.is_managed != 0) return Residence::far;
     if (facts.type == CU_MEMORYTYPE_HOST) return Residence::pinned;
@@ -56,7 +56,7 @@ Residence residence_of(const Gpu& gpu, const void* address) {
 /// The driver refuses a copy that begins in one pinned buffer and ends outside it.
 Residence residence_of_blocks(const Gpu& gpu, const std::byte* first, const Blocks& blocks,
                               std::ptrdiff_t stride) {
-    const Residence residence = residence_of(gpu, first);
+    const Residence residence = residence_at(gpu, first);
     if (residence != Residence::pinned) return residence;
     const std::ptrdiff_t to_last = static_cast<std::ptrdiff_t>(blocks.count - 1) * stride;
     const Facts low = facts_of(gpu, first + std::min<std::ptrdiff_t>(to_last, 0));
@@ -83,6 +83,10 @@ bool are_pitches(const Gpu& gpu, const Blocks& blocks) {
 bool is_gpu_memory(const Gpu& gpu, const void* address) {
     const Facts facts = facts_of(gpu, address);
     return facts.is_managed != 0 || facts.type == CU_MEMORYTYPE_DEVICE;
+}
+
+Residence residence_of(const Gpu& gpu, const Strided& array) {
+    return array.data != nullptr ? residence_at(gpu, array.data) : Residence::near;
 }
 
 Transfer::Transfer(const Gpu& gpu, void* to, const void* from, const Blocks& shape)

@@ -22,6 +22,9 @@ enum class Residence {
 
 [[nodiscard]] inline bool is_on_a_gpu(Residence residence) { return residence >= Residence::near; }
 
+/// That of an array's first element. Zeros are near.
+[[nodiscard]] Residence residence_of(const Gpu& gpu, const Strided& array);
+
 /// A copy that is not empty. If it is contiguous, it is one block.
 class Transfer {
 public:

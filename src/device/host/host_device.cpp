@@ -149,6 +149,8 @@ public:
         copy_blocks(dest, source, blocks);
     }
 
+    void move(const Move& move) override { move.run(); }
+
     void clear(void* dest, std::size_t bytes) override { std::memset(dest, 0, bytes); }
 
     std::uint64_t atomic(void* word, const AtomicRequest& request) override {

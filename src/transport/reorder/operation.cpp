@@ -40,8 +40,7 @@ std::optional<Receipt> Operation::pass_to(Transport& transport) const {
         case Kind::get: return transport.get(result, remote, blocks);
         case Kind::signal: transport.fence(remote.pe); [[fallthrough]];
         case Kind::atomic: return transport.atomic(remote, request, result);
-        case Kind::accumulate:
-            return transport.accumulate(remote, data, bytes() / size_of(element), element);
+        case Kind::patch: return transport.put_patch(remote, *patch, data);
         case Kind::message:
             if (transport.try_send(remote.pe, handler, copy, {})) return Receipt{};
     }

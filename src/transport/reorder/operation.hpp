@@ -11,7 +11,7 @@ namespace isomem::reorder {
 
 struct Operation {
     /// A `signal` is the atomic that follows a put which was cut into pieces.
-    enum class Kind { put, get, atomic, signal, accumulate, message };
+    enum class Kind { put, get, atomic, signal, patch, message };
 
     Kind kind;
     Remote remote;
@@ -20,7 +20,7 @@ struct Operation {
     Blocks blocks{0};
     std::optional<Signal> signal{};
     AtomicRequest request{};
-    Element element{};
+    std::shared_ptr<const Patch> patch{};
     Handler handler{};
     std::vector<std::byte> copy{};  ///< of the source, or of the message
 

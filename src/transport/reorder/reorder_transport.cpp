@@ -55,12 +55,12 @@ public:
         return hold({.kind = Kind::atomic, .remote = word, .result = fetched, .request = request});
     }
 
-    Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
-        return hold({.kind = Kind::accumulate,
-                     .remote = dest,
-                     .source = source,
-                     .blocks = {count * size_of(type)},
-                     .element = type});
+    Receipt put_patch(Remote tensor, const Patch& patch, const void* packed) override {
+        return hold({.kind = Kind::patch,
+                     .remote = tensor,
+                     .source = packed,
+                     .blocks = {patch.packed_size()},
+                     .patch = std::make_shared<Patch>(patch)});
     }
 
     bool try_send(int pe, Handler id, std::span<const std::byte> head,

@@ -5,10 +5,9 @@
 #include <mutex>
 #include <vector>
 
+#include "base/cpu.hpp"
 #include "base/error.hpp"
 #include "base/identity.hpp"
-#include "base/spin_lock.hpp"
-#include "kernels/reduce.hpp"
 #include "memory/arena.hpp"
 #include "transport/shm/file_exchange.hpp"
 #include "transport/shm/ring.hpp"
@@ -22,7 +21,6 @@ struct Inbox {
     /// A bit for each PE that has sent. Only their rings are polled, so the rest take no memory.
     alignas(
         no_false_sharing) std::array<std::atomic<std::uint64_t>, most_pes_on_a_node / 64> senders;
-    alignas(no_false_sharing) SpinLock accumulating;
 
     Ring& ring_from(std::size_t index) { return reinterpret_cast<Ring*>(this + 1)[index]; }
 };
@@ -126,13 +124,8 @@ public:
         return {};
     }
 
-    Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
-        const Reducer& sum = Reducer::find(type, ReduceOp::sum);
-        const std::lock_guard lock(peers_[index_of(dest.pe)].inbox().accumulating);
-        const std::array<const std::byte*, 2> terms{address(dest),
-                                                    static_cast<const std::byte*>(source)};
-        sum.reduce(std::array{address(dest)}, terms, count);
-
+    Receipt put_patch(Remote tensor, const Patch& patch, const void* packed) override {
+        patch.into(address(tensor), patch.packed_at(packed), &never_halted).run();
         return {};
     }
 
@@ -173,8 +166,6 @@ public:
     [[nodiscard]] bool is_done(int /*pe*/, Ticket /*ticket*/, Completion /*completion*/) override {
         return true;
     }
-
-    [[nodiscard]] Inbox& own_inbox() const { return *reinterpret_cast<Inbox*>(inbox_.base()); }
 
 private:
     struct Peer {
@@ -235,10 +226,6 @@ private:
 
 std::unique_ptr<Transport> make_shm_transport(Bootstrap& bootstrap, std::span<const int> pes) {
     return std::make_unique<ShmTransport>(bootstrap, pes);
-}
-
-SpinLock& accumulation_lock_of(Transport& shm) {
-    return static_cast<ShmTransport&>(shm).own_inbox().accumulating;
 }
 
 std::size_t shm_transport_overhead(std::size_t pes) { return sizeof(Inbox) + pes * sizeof(Ring); }

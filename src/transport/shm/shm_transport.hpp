@@ -3,7 +3,6 @@
 
 #include <memory>
 
-#include "base/spin_lock.hpp"
 #include "bootstrap/bootstrap.hpp"
 #include "transport/transport.hpp"
 
@@ -13,9 +12,6 @@ inline constexpr std::size_t most_pes_on_a_node = 1024;
 
 /// `pes` are those of the node, in ascending order. Its expose() is collective over the world.
 std::unique_ptr<Transport> make_shm_transport(Bootstrap& bootstrap, std::span<const int> pes);
-
-/// What such a transport holds while it adds to this PE's memory.
-SpinLock& accumulation_lock_of(Transport& shm);
 
 /// The address space that the transport itself takes in a process, for each PE on the node.
 std::size_t shm_transport_overhead(std::size_t pes);

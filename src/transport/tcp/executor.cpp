@@ -18,6 +18,9 @@ constexpr std::size_t largest_word = 16;
 /// While more than this waits to be sent, replies are not copied, which bounds their memory.
 constexpr std::size_t most_copied_replies = 64 * kib;
 
+/// Each thread of a peer has one get of a patch under way, and this allows for 256.
+constexpr std::size_t most_packed_replies = 256 * longest_patch_get;
+
 constexpr Spacing one_block{1, 0};
 
 template <typename Value>
@@ -34,6 +37,8 @@ std::size_t size_after(const Header& header) {
         case Kind::strided_get: return sizeof(Spacing);
         case Kind::atomic:
         case Kind::fetch: return sizeof(Operands);
+        case Kind::patch_put:
+        case Kind::patch_get: return sizeof(Patch);
         case Kind::message:
             if (header.size <= Transport::max_message) return header.size;
             fail(Fault::broken, "a message of ", header.size, " bytes");
@@ -50,7 +55,7 @@ Executor::Room Executor::room() {
         Payload& payload = *payload_;
         payload.is_discarded = payload.is_discarded || exposure_.is_withdrawn(payload.region);
         if (payload.dest.size() > short_payload && payload.dest.is_contiguous() &&
-            payload.sum == nullptr && !payload.is_discarded) {
+            payload.tensor == nullptr && !payload.is_discarded) {
             room.direct = {payload.dest.base() + payload.done, payload.dest.size() - payload.done};
             // Just enough to see what follows, which may be another long payload.
             room.staged = room.staged.first(256);
@@ -107,7 +112,8 @@ void Executor::execute(const Header& header, const std::byte* rest) {
         case Kind::strided_get: return reply(resolve(header, read<Spacing>(rest), false));
         case Kind::atomic:
         case Kind::fetch: return execute_atomic(header, read<Operands>(rest));
-        case Kind::accumulate: return begin_accumulate(header);
+        case Kind::patch_put: return begin_patch(header, read<Patch>(rest));
+        case Kind::patch_get: return reply_with_patch(header, read<Patch>(rest));
         case Kind::message:
             return exposure_.handler(header.detail)(sender_.pe, {rest, header.size});
         case Kind::sync: owes_ack_ = true; return;
@@ -137,9 +143,11 @@ void Executor::begin_put(const Header& header, Spacing spacing) {
     begin_payload({Kind::put, header.region, resolve(header, spacing, true)});
 }
 
-void Executor::begin_accumulate(const Header& header) {
-    const Reducer& sum = Exposure::sum_for(header);
-    begin_payload({Kind::accumulate, header.region, resolve(header, one_block, true), &sum});
+void Executor::begin_patch(const Header& header, const Patch& patch) {
+    std::byte* const tensor = exposure_.resolve(header, patch, sender_.same_program);
+    if (!patch_) patch_ = std::make_unique<Patch>();
+    *patch_ = patch;
+    begin_payload({Kind::patch_put, header.region, {nullptr, header.size}, tensor});
 }
 
 void Executor::execute_atomic(const Header& header, Operands operands) {
@@ -158,7 +166,7 @@ bool Executor::take_payload(Payload& payload) {
     std::size_t bytes = std::min(missing, end_ - begin_);
     if (bytes < missing) {
         if (payload.dest.size() <= short_payload) return false;
-        if (payload.sum != nullptr) bytes = round_down(bytes, payload.sum->element_size);
+        if (payload.tensor != nullptr) bytes = round_down(bytes, size_of(patch_->packed_type));
         if (payload.dest.block() <= largest_word) bytes = round_down(bytes, payload.dest.block());
     }
     if (!payload.is_discarded) apply(payload, bytes);
@@ -171,8 +179,14 @@ bool Executor::take_payload(Payload& payload) {
 
 void Executor::apply(const Payload& payload, std::size_t bytes) const {
     const std::byte* const source = staging_.get() + begin_;
-    if (payload.sum == nullptr) return payload.dest.unpack(payload.done, source, bytes);
-    exposure_.accumulate(*payload.sum, payload.dest.base() + payload.done, {source, bytes});
+    if (payload.tensor == nullptr) return payload.dest.unpack(payload.done, source, bytes);
+    const std::size_t size = size_of(patch_->packed_type);
+    for (std::size_t done = 0; done < bytes;) {
+        const Patch part = patch_->part(
+            box_at(patch_->box.counts, (payload.done + done) / size, (bytes - done) / size));
+        exposure_.apply(payload.tensor, part, source + done);
+        done += part.packed_size();
+    }
 }
 
 void Executor::end_payload(Kind kind) {
@@ -181,22 +195,37 @@ void Executor::end_payload(Kind kind) {
     ++executed_;
 }
 
-// A borrowed source is read after later operations have been applied. That is allowed: nothing
-// orders a get before them but its completion, and by then all of it has been read.
-void Executor::reply(const Strip& source) {
+template <typename Append>
+void Executor::reply_by(std::size_t size, Append append) {
     while (!reply_ends_.empty() && reply_ends_.front() <= queue_.sent()) reply_ends_.pop_front();
     if (reply_ends_.size() >= most_owed_replies) {
         fail(Fault::broken, "more than ", most_owed_replies, " requests without reading a reply");
     }
-    queue_.append(Header{Kind::reply, 0, 0, 0, ++executed_, source.size()});
-    if (source.size() <= largest_word ||
-        (source.size() <= short_payload && queue_.copied_bytes() < most_copied_replies)) {
-        queue_.copy(source);
-    } else {
-        queue_.borrow(source, 0);
-    }
+    queue_.append(Header{Kind::reply, 0, 0, 0, ++executed_, size});
+    append();
     reply_ends_.push_back(queue_.queued());
     owes_ack_ = false;
+}
+
+// A borrowed source is read after later operations have been applied. That is allowed: nothing
+// orders a get before them but its completion, and by then all of it has been read.
+void Executor::reply(const Strip& source) {
+    reply_by(source.size(), [&] {
+        if (source.size() <= largest_word ||
+            (source.size() <= short_payload && queue_.copied_bytes() < most_copied_replies)) {
+            queue_.copy(source);
+        } else {
+            queue_.borrow(source, 0);
+        }
+    });
+}
+
+void Executor::reply_with_patch(const Header& header, const Patch& patch) {
+    std::byte* const tensor = exposure_.resolve(header, patch, sender_.same_program);
+    if (queue_.copied_bytes() > most_packed_replies)
+        fail(Fault::broken, "requests for parts of tensors without reading the replies");
+    reply_by(header.size,
+             [&] { patch.out_of(tensor, patch.packed_at(queue_.extend(header.size))).run(); });
 }
 
 void Executor::acknowledge() {

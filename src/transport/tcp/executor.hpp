@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 
-#include "kernels/reduce.hpp"
 #include "transport/tcp/requester.hpp"
 #include "transport/wire/exposure.hpp"
 
@@ -49,7 +48,7 @@ private:
         Kind kind;
         RegionId region;
         Strip dest;
-        const Reducer* sum = nullptr;
+        std::byte* tensor = nullptr;  ///< if it goes there by `patch_`; `dest` has only its size
         std::size_t done = 0;
         bool is_discarded = false;
     };
@@ -58,13 +57,16 @@ private:
     bool take_frame();
     void execute(const Header& header, const std::byte* rest);
     void begin_put(const Header& header, Spacing spacing);
-    void begin_accumulate(const Header& header);
+    void begin_patch(const Header& header, const Patch& patch);
+    void reply_with_patch(const Header& header, const Patch& patch);
     void execute_atomic(const Header& header, Operands operands);
     void begin_payload(Payload payload);
     bool take_payload(Payload& payload);
     void apply(const Payload& payload, std::size_t bytes) const;
     void end_payload(Kind kind);
     void reply(const Strip& source);
+    template <typename Append>
+    void reply_by(std::size_t size, Append append);
     [[nodiscard]] Strip resolve(const Header& header, Spacing spacing, bool writes) const;
 
     Sender sender_;
@@ -77,6 +79,7 @@ private:
     std::size_t end_ = 0;
     std::size_t offered_directly_ = 0;
     std::optional<Payload> payload_;
+    std::unique_ptr<Patch> patch_;
 
     std::uint64_t executed_ = 0;
     bool owes_ack_ = false;

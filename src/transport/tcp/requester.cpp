@@ -49,12 +49,18 @@ Receipt Requester::atomic(Place word, const AtomicRequest& request, void* fetche
     return fetched != nullptr ? expect_reply({fetched, request.width}) : receipt(nothing);
 }
 
-Receipt Requester::accumulate(Place dest, const void* source, std::size_t count, Element type) {
-    const std::size_t size = bytes_in(count, size_of(type));
-    queue_.append(Header{Kind::accumulate, static_cast<std::uint8_t>(type), 0, dest.region,
-                         dest.offset, size});
+Receipt Requester::put_patch(Place tensor, const Patch& patch, const void* packed) {
+    queue_.append(Header{Kind::patch_put, 0, 0, tensor.region, tensor.offset, patch.packed_size()});
+    queue_.append(patch);
     ++issued_;
-    return receipt(append_payload({source, size}));
+    return receipt(append_payload({packed, patch.packed_size()}));
+}
+
+Receipt Requester::get_patch(void* packed, Place tensor, const Patch& patch) {
+    queue_.append(Header{Kind::patch_get, 0, 0, tensor.region, tensor.offset, patch.packed_size()});
+    queue_.append(patch);
+    ++issued_;
+    return expect_reply({packed, patch.packed_size()});
 }
 
 bool Requester::try_send(Handler id, std::span<const std::byte> head,

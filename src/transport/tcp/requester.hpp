@@ -19,7 +19,8 @@ public:
                 const std::optional<Signal>& signal);
     Receipt get(void* dest, Place source, const Blocks& blocks);
     Receipt atomic(Place word, const AtomicRequest& request, void* fetched);
-    Receipt accumulate(Place dest, const void* source, std::size_t count, Element type);
+    Receipt put_patch(Place tensor, const Patch& patch, const void* packed);
+    Receipt get_patch(void* packed, Place tensor, const Patch& patch);
     bool try_send(Handler id, std::span<const std::byte> head, std::span<const std::byte> body);
 
     /// Makes sure that the peer will say when that operation is done.

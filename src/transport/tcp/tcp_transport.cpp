@@ -23,7 +23,7 @@ public:
           interfaces_(net::usable_interfaces()),
           offered_(net::addresses_of(interfaces_, settings_.net_interfaces)) {
         if (options.bootstrap.host_count() == 1) offered_.clear();
-        exposure_.share_accumulation(options.accumulating);
+        exposure_.watch(options.halted);
     }
 
     void set_handler(Handler id, MessageHandler handler) override {
@@ -98,9 +98,14 @@ public:
                      [&](Requester& to) { return to.atomic(word.place, request, fetched); });
     }
 
-    Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
-        return issue(dest.pe,
-                     [&](Requester& to) { return to.accumulate(dest.place, source, count, type); });
+    Receipt put_patch(Remote tensor, const Patch& patch, const void* packed) override {
+        return issue(tensor.pe,
+                     [&](Requester& to) { return to.put_patch(tensor.place, patch, packed); });
+    }
+
+    std::optional<Receipt> try_get_patch(void* packed, Remote tensor, const Patch& patch) override {
+        return issue(tensor.pe,
+                     [&](Requester& to) { return to.get_patch(packed, tensor.place, patch); });
     }
 
     bool try_send(int pe, Handler id, std::span<const std::byte> head,

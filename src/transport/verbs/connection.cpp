@@ -15,8 +15,6 @@ constexpr std::size_t most_bounced_reads = 16;
 /// From this size, the device should start on a piece while the next is copied.
 constexpr std::size_t long_copy = 4 * kib;
 
-/// It divides by the size of every element.
-constexpr std::size_t frame_payload = send_size - 64;
 static_assert(Transport::max_message <= frame_payload && sizeof(Header) <= 64);
 
 }  // namespace
@@ -63,13 +61,13 @@ Receipt Connection::issue(Operation operation) {
     const bool has_started = backlog_.empty() && advance(operation);
     if (!has_started && queue_.is_open()) {
         Waiting& waiting = backlog_.emplace_back(Waiting{operation});
+        waiting.head.assign(operation.head.begin(), operation.head.end());
         if (operation.kind == Operation::Kind::frames && operation.frame == Kind::message) {
             const Strip& body = operation.local;
-            waiting.message.assign(operation.head.begin(), operation.head.end());
-            waiting.message.insert(waiting.message.end(), body.base(), body.base() + body.size());
-            waiting.operation.head = waiting.message;
+            waiting.head.insert(waiting.head.end(), body.base(), body.base() + body.size());
             waiting.operation.local = {};
         }
+        waiting.operation.head = waiting.head;
     }
     return {operation.number * ways + awaits, awaits == nothing || (awaits == start && has_started),
             is_congested()};

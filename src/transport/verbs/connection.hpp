@@ -14,7 +14,7 @@ struct Operation {
         write,
         read,
         atomic,
-        frames,  ///< bytes for the peer's CPU: a put to a lent buffer, a sum or a message
+        frames,  ///< bytes for the peer's CPU: a put to a lent buffer, a patch or a message
         fence,
         settle,  ///< brings about the remote completion of all before it
         retire,  ///< likewise, the local completion
@@ -29,7 +29,7 @@ struct Operation {
     AtomicRequest request = {};
     wire::Kind frame = {};
     std::uint8_t detail = 0;
-    std::span<const std::byte> head = {};  ///< of a message, before `local`
+    std::span<const std::byte> head = {};  ///< before `local`, if the two fit one frame
 
     // For the connection.
     std::uint64_t number = 0;
@@ -127,7 +127,7 @@ private:
     };
     struct Waiting {
         Operation operation;
-        std::vector<std::byte> message = {};
+        std::vector<std::byte> head = {};  ///< with the body, if that is a message
     };
     /// The start of what is left of a transfer, as far as one request can take it.
     struct Piece {

@@ -164,10 +164,17 @@ Receipt Lane::atomic(Remote word, const AtomicRequest& request, void* fetched) {
     return issue(word.pe, std::array{update(word.place, request, fetched)});
 }
 
-Receipt Lane::accumulate(Remote dest, const void* source, std::size_t count, Element type) {
-    const Strip addends(source, bytes_in(count, size_of(type)));
-    return issue(dest.pe, std::array{frames(Kind::accumulate, static_cast<std::uint8_t>(type),
-                                            dest.place, addends)});
+// Operations start in order, so the last one's receipt stands for all.
+Receipt Lane::put_patch(Remote tensor, const Patch& patch, const void* packed) {
+    Receipt last;
+    patch.for_each_part(frame_payload - sizeof patch, [&](const Patch& part, std::size_t done) {
+        Operation frame =
+            frames(Kind::patch_put, 0, tensor.place,
+                   {static_cast<const std::byte*>(packed) + done, part.packed_size()});
+        frame.head = std::as_bytes(std::span(&part, 1));
+        last = issue(tensor.pe, {&frame, 1});
+    });
+    return last;
 }
 
 bool Lane::try_send(int pe, Handler id, std::span<const std::byte> head,

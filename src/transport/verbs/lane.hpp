@@ -40,7 +40,7 @@ public:
                 const std::optional<Signal>& signal) override;
     Receipt get(void* dest, Remote source, const Blocks& blocks) override;
     Receipt atomic(Remote word, const AtomicRequest& request, void* fetched) override;
-    Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override;
+    Receipt put_patch(Remote tensor, const Patch& patch, const void* packed) override;
     void fence(int pe) override;
     void hurry(int pe, Ticket ticket, Completion completion) override;
     [[nodiscard]] bool is_done(int pe, Ticket ticket, Completion completion) override;

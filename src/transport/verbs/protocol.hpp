@@ -74,6 +74,7 @@ struct DirectoryPage {
 
 /// A send is one frame with its payload, of this size at most.
 inline constexpr std::size_t send_size = 16 * kib;
+inline constexpr std::size_t frame_payload = send_size - 64;
 
 /// A caller has no more fetches and syncs unanswered. A reply is a header whose `region` is the
 /// sender's rank, and whose `offset` is the value fetched.

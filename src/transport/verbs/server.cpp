@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "base/cpu.hpp"
-#include "kernels/reduce.hpp"
 
 namespace isomem::verbs {
 
@@ -83,9 +82,14 @@ void Server::execute(Caller& caller, std::span<const std::byte> frame) {
             if (!exposure_.is_withdrawn(header.region))
                 copy_bytes(dest(), rest.data(), rest.size());
             return;
-        case Kind::accumulate: {
-            const Reducer& sum = Exposure::sum_for(header);
-            return exposure_.accumulate(sum, dest(), rest);
+        case Kind::patch_put: {
+            Patch patch{};
+            if (rest.size() < sizeof patch)
+                fail(Fault::broken, "a patch of ", rest.size(), " bytes");
+            std::memcpy(&patch, rest.data(), sizeof patch);
+            header.size -= sizeof patch;  // a frame's size counts all that follows
+            return exposure_.apply(exposure_.resolve(header, patch, caller.same_program), patch,
+                                   rest.data() + sizeof patch);
         }
         case Kind::atomic:
         case Kind::fetch: {

@@ -62,7 +62,7 @@ public:
         if (options.atomics == AtomicsBy::nic && device_.atomics() == IBV_ATOMIC_NONE) {
             fail(Fault::setting, device_.name(), " has no atomics; unset ISOMEM_VERBS_ATOMICS");
         }
-        exposure_.share_accumulation(network.accumulating);
+        exposure_.watch(network.halted);
         for (const Region& region : options.regions) {
             if (is_constant(region)) station_.constants.at(region.id) = region.base;
             if (needs_pinning(region)) directory_.cover(region);
@@ -146,8 +146,8 @@ public:
     Receipt atomic(Remote word, const AtomicRequest& request, void* fetched) override {
         return lane().atomic(word, request, fetched);
     }
-    Receipt accumulate(Remote dest, const void* source, std::size_t count, Element type) override {
-        return lane().accumulate(dest, source, count, type);
+    Receipt put_patch(Remote tensor, const Patch& patch, const void* packed) override {
+        return lane().put_patch(tensor, patch, packed);
     }
     void fence(int pe) override { lane().fence(pe); }
     void hurry(int pe, Ticket ticket, Completion completion) override {

@@ -58,20 +58,15 @@ Strip Exposure::resolve(const Claim& claim) const {
     return {region->base + offset, claim.block, count, stride};
 }
 
-const Reducer& Exposure::sum_for(const Header& header) {
-    const auto type = static_cast<Element>(header.detail);
-    if (type < Element::int8 || type > Element::complex128 || header.size % size_of(type) != 0) {
-        fail(Fault::broken, "a sum of ", header.size, " bytes of type ", header.detail);
+std::byte* Exposure::resolve(const Header& header, const Patch& patch, bool same_program) const {
+    const std::size_t reach = patch.checked_reach();
+    const bool writes = header.kind == Kind::patch_put;
+    if (header.size != patch.packed_size() || header.region >= region_limit ||
+        (!writes && (header.size > longest_patch_get || patch.packed_type != patch.type))) {
+        fail(Fault::broken, "a part of a tensor of ", header.size, " bytes in region ",
+             header.region);
     }
-    return Reducer::find(type, ReduceOp::sum);
-}
-
-void Exposure::accumulate(const Reducer& sum, std::byte* dest,
-                          std::span<const std::byte> addends) const {
-    std::unique_lock<SpinLock> lock;
-    if (accumulating_ != nullptr) lock = std::unique_lock(*accumulating_);
-    sum.reduce(std::array{dest}, std::array<const std::byte*, 2>{dest, addends.data()},
-               addends.size() / sum.element_size);
+    return resolve({{header.region, header.offset}, reach, {1, 0}, writes, same_program}).base();
 }
 
 std::uint64_t Exposure::execute_atomic(const Header& header, Operands operands,

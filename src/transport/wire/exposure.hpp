@@ -2,13 +2,10 @@
 #pragma once
 
 #include <array>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <unordered_map>
 
-#include "base/spin_lock.hpp"
-#include "kernels/reduce.hpp"
 #include "transport/transport.hpp"
 #include "transport/wire/frame.hpp"
 #include "transport/wire/strip.hpp"
@@ -52,12 +49,15 @@ public:
         return fits && region.writable ? region.base + place.offset : nullptr;
     }
 
-    /// Makes sums exclude those that reach this PE by another way.
-    void share_accumulation(SpinLock* lock) { accumulating_ = lock; }
+    /// As NetworkOptions::halted.
+    void watch(const std::uint32_t* halted) { halted_ = halted; }
 
-    /// Fails unless the header names a type, and a whole number of its elements.
-    static const Reducer& sum_for(const Header& header);
-    void accumulate(const Reducer& sum, std::byte* dest, std::span<const std::byte> addends) const;
+    /// Gives the tensor's start. Fails unless the patch suits the header, and lies in its region.
+    [[nodiscard]] std::byte* resolve(const Header& header, const Patch& patch,
+                                     bool same_program) const;
+    void apply(std::byte* tensor, const Patch& patch, const std::byte* packed) const {
+        patch.into(tensor, patch.packed_at(packed), halted_).run();
+    }
 
     /// Gives the earlier value. Fails unless the operation exists, and may be done on that word.
     [[nodiscard]] std::uint64_t execute_atomic(const Header& header, Operands operands,
@@ -71,9 +71,9 @@ public:
     [[nodiscard]] const MessageHandler& handler(std::size_t id) const;
 
 private:
-    SpinLock* accumulating_ = nullptr;
     [[nodiscard]] const Region* find(RegionId id) const;
 
+    const std::uint32_t* halted_ = &never_halted;
     std::array<Region, region_limit> regions_{};
     std::unordered_map<RegionId, Region> loans_;
     RegionId next_loan_ = region_limit;

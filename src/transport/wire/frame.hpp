@@ -10,7 +10,7 @@ namespace isomem::wire {
 
 inline constexpr std::uint32_t protocol_version = 1;
 
-/// The kinds up to `accumulate` are operations. Each side numbers its own from 1, and the other
+/// The kinds up to `patch_get` are operations. Each side numbers its own from 1, and the other
 /// executes and answers them in that order.
 enum class Kind : std::uint8_t {
     put,          ///< `size` bytes follow
@@ -19,7 +19,8 @@ enum class Kind : std::uint8_t {
     strided_get,  ///< a Spacing follows
     atomic,       ///< Operands follow; `detail` is the operation and `size` the width
     fetch,        ///< the same, and asks for a reply
-    accumulate,   ///< `size` bytes follow; `detail` is their type
+    patch_put,    ///< a Patch of the tensor at `offset` follows, and its `size` packed bytes
+    patch_get,    ///< a Patch follows; asks for a reply of `size` bytes
     message,      ///< `size` bytes follow; `detail` is the handler
     sync,         ///< asks for an ack
     ack,          ///< the operations up to number `offset` are done

@@ -1,6 +1,7 @@
 // Modules, and the library's own kernels, which run from their source one thread after another.
 #include <algorithm>
 #include <cstring>
+#include <span>
 #include <string_view>
 
 #include "model.hpp"
@@ -79,6 +80,14 @@ void run_on(int gpu, AwaitArguments given) {
     isomem_await(given);
 }
 
+/// A GPU promises no order.
+template <typename Kernel>
+void run_backwards(Kernel kernel) {
+    for (blockIdx.x = gridDim.x; blockIdx.x-- != 0;) {
+        for (threadIdx.x = blockDim.x; threadIdx.x-- != 0;) kernel();
+    }
+}
+
 void run_on(int gpu, CopyArguments given) {
     const auto last = static_cast<std::int64_t>(given.units / given.units_per_block - 1);
     const auto translate_blocks = [&](Address& first, std::int64_t stride) {
@@ -89,10 +98,29 @@ void run_on(int gpu, CopyArguments given) {
     };
     translate_blocks(given.dest, given.dest_stride);
     translate_blocks(given.source, given.source_stride);
-    // Backwards, since a GPU promises no order.
-    for (blockIdx.x = gridDim.x; blockIdx.x-- != 0;) {
-        for (threadIdx.x = blockDim.x; threadIdx.x-- != 0;) isomem_copy(given);
-    }
+    run_backwards([&] { isomem_copy(given); });
+}
+
+void run_on(int gpu, MoveArguments given) {
+    const auto translate_array = [&](Address& first, std::uint32_t type, auto step_of) {
+        std::int64_t size = 1;
+        const bool is_known = isomem::device::detail::with_type(
+            isomem::device::detail::Type(type), [&](auto zero) { size = sizeof zero; });
+        model::require(is_known, "a kernel is given an unknown type");
+        std::int64_t before = 0;
+        std::int64_t after = 0;
+        for (const MoveArguments::Axis& axis : std::span(given.axes, given.depth)) {
+            const std::int64_t step = axis.*step_of;
+            model::require(step % size == 0, "a kernel's stride is misaligned");
+            (step < 0 ? before : after) +=
+                static_cast<std::int64_t>(axis.count - 1) * std::abs(step);
+        }
+        translate(gpu, first, size, before, after);
+    };
+    translate_array(given.dest, given.dest_type, &MoveArguments::Axis::dest_step);
+    if (given.source != 0)
+        translate_array(given.source, given.source_type, &MoveArguments::Axis::source_step);
+    run_backwards([&] { isomem_move(given); });
 }
 
 template <typename Arguments>
@@ -150,6 +178,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
                 "a launch has a shape that is wrong, or not modelled");
         if (function->name == "isomem_copy")
             return launch<CopyArguments>(stream, blocks, threads, parameters[0]);
+        if (function->name == "isomem_move")
+            return launch<MoveArguments>(stream, blocks, threads, parameters[0]);
         require(blocks * threads == 1, "this kernel is for one thread");
         if (function->name == "isomem_await")
             return launch<AwaitArguments>(stream, 1, 1, parameters[0]);
