@@ -96,8 +96,10 @@ struct View {
         U64 step = 1;
         for (int at = ndim; at-- != 0;) {
             const Axis& axis = axes[at];
-            position += (axis.first_tile() + nth % axis.tiles_covered()) * step;
-            nth /= axis.tiles_covered();
+            const U64 covered = axis.tiles_covered();
+            // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): it has an n-th tile, so no empty axis
+            position += (axis.first_tile() + nth % covered) * step;
+            nth /= covered;
             step *= axis.tiles();
         }
         return signals + static_cast<U64>(row) * step + position;
