@@ -229,6 +229,7 @@ def test_cmake_builds_a_program(isomem, source, tmp_path):
     assert_runs(isomem, tmp_path / "build" / "both")
 
 
+@pytest.mark.full_only
 def test_configure_says_why_there_is_no_module(isomem, tmp_path):
     if (ROOT / "config.status").exists():
         pytest.skip("the source tree is configured, so no other folder can be")

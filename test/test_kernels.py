@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from jobs import LAYOUTS, ROOT, output_of
-from marks import plain_only
+from marks import full_only, plain_only
 from outcomes import refusal, success
 
 STENCIL = ROOT / "examples/overlap_stencil.cpp"
@@ -219,7 +219,9 @@ def nvcc(isomem):
 
 
 @pytest.mark.plain_only
-@pytest.mark.parametrize("source", PROGRAMS + ALL_REDUCES, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "source", [*PROGRAMS, *map(full_only, ALL_REDUCES)], ids=lambda path: path.stem
+)
 def test_nvcc_compiles_the_kernels(nvcc, source, tmp_path):
     output_of(*nvcc, "-c", source, "-o", tmp_path / "program.o")
 

@@ -66,8 +66,9 @@ def transport_cases():
     names = names_in("transports.cpp")
     if THOROUGH:
         return list(product(names, WAYS))
+    # The lossy way has the settings of the one that goes alone.
     slow = ("a_context_completes_what_it_deferred", "a_lock_excludes_pes_and_their_threads")
-    cases = product(names, ("alone", "mixed", "lossy"))
+    cases = product(names, ("mixed", "lossy"))
     return [(name, way) for name, way in cases if way == "mixed" or name not in slow]
 
 
