@@ -85,11 +85,12 @@ def test_ids_and_handles_do_not_outlive_their_world(run):
 
 
 @pytest.mark.parametrize(
-    ("tags", "activity"), [("matched", "a semaphore"), ("unmatched", "with tag")]
+    ("tags", "activity"),
+    [("matched", ["a semaphore"]), ("unmatched", ["with tag", "which it has not created"])],
 )
 def test_a_deadlock_on_semaphores_is_reported(run, tags, activity):
     done = run("one_node", "deadlock", tags)
-    refusal(done, "deadlock", "PE 0 waits for PE 1", "PE 1 waits for PE 0", activity)
+    refusal(done, "deadlock", "PE 0 waits for PE 1", "PE 1 waits for PE 0", *activity)
 
 
 @each_path

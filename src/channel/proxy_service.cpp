@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/counted.hpp"
 #include "base/helper_thread.hpp"
 #include "channel/hub.hpp"
 
@@ -94,9 +95,7 @@ void ProxyService::ask(int semaphore, unsigned steps, device::Spot dest, device:
     way.connect();
     const Lane& lane = lane_for(*hub_.cpu, way.pe());
     // Either this sees a stop, or the thread sees this and goes on.
-    ++askers_;
-    const std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> counted(
-        &askers_, [](std::atomic<int>* askers) { --*askers; });
+    const Counted asking(askers_);
     require_running();
     device::detail::pull(lane.triggers(), lane.counts(), InLibrary(hub_.runtime, *hub_.cpu),
                          trigger);

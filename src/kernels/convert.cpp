@@ -106,8 +106,7 @@ RunLoop find_loop(Element dest, Element source, InstructionSet set) {
     RunLoop found = nullptr;
     with_type(Type(dest), [&]<typename To>(To /*zero*/) {
         with_type(Type(source), [&]<typename From>(From /*zero*/) {
-            if constexpr (!adds || std::is_same_v<To, From> ||
-                          (type_of<To> == Type::float32 && device::detail::is_half<From>))
+            if constexpr (!adds || device::detail::goes_into(type_of<From>, type_of<To>))
                 found = loop_for<To, From, adds>(set);
         });
     });

@@ -9,9 +9,6 @@
 namespace isomem::tensor {
 namespace {
 
-/// Far past any memory, and so low that sums and small multiples of it cannot overflow.
-constexpr std::size_t largest = std::size_t{1} << 56;
-
 std::size_t checked_bytes(const Form& form, const Extents& counts, std::size_t each) {
     for (const std::size_t count : counts) {
         if (__builtin_mul_overflow(each, count, &each) || each > largest)

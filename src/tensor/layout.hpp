@@ -8,6 +8,9 @@
 
 namespace isomem::tensor {
 
+/// Far past any memory, and so low that sums and small multiples of it cannot overflow.
+inline constexpr std::size_t largest = std::size_t{1} << 56;
+
 /// Gives the number of axes, or fails.
 std::size_t checked_axes(int ndim);
 

@@ -80,15 +80,14 @@ device::detail::View View::for_kernels(const device::Handle& world) const {
 Local::Local(const Strided& first, const Window& window, const Tensor* within)
     : Window(window), elements(first), tensor(within) {
     if (std::ranges::count(valid, 0) != 0) return;
-    constexpr std::size_t most = std::size_t{1} << 56;
     const std::size_t size = size_of(first.type);
     std::size_t count = size;
     for (std::size_t axis = 0; axis < most_axes; ++axis) {
         const auto step = static_cast<std::size_t>(first.steps[axis]);
         std::size_t reach = 0;
-        if (__builtin_mul_overflow(count, valid[axis], &count) || count > most ||
+        if (__builtin_mul_overflow(count, valid[axis], &count) || count > largest ||
             __builtin_mul_overflow(valid[axis] - 1, std::min(step, -step), &reach) ||
-            reach > most) {
+            reach > largest) {
             fail(Fault::misuse, "a local array with ", describe(),
                  " and those strides is larger than any memory; is a length negative?");
         }

@@ -1,6 +1,8 @@
 // How a process starts a world: meeting the others, the time limits, and what it prints.
 #include <cstdio>
+#include <optional>
 
+#include "base/counted.hpp"
 #include "base/log.hpp"
 #include "base/version.hpp"
 #include "bootstrap/detect.hpp"
@@ -88,11 +90,9 @@ WorldId Process::start(const StartRequest& request, Registry::Origin origin) {
     Bootstrap& bootstrap = made.bootstrap ? *made.bootstrap : *launcher_;
     if (bootstrap.rank() == 0 && !has_greeted_.exchange(true)) greet(settings);
     // It counts as unfinished until the registry has it.
-    std::unique_ptr<std::atomic<int>, void (*)(std::atomic<int>*)> counted(
-        nullptr, [](std::atomic<int>* count) { --*count; });
+    std::optional<Counted> unfinished;
     const auto on_heap_created = [&] {
-        ++unfinished_worlds_;
-        counted.reset(&unfinished_worlds_);
+        unfinished.emplace(unfinished_worlds_);
         log(LogLevel::info, text(bootstrap.name(), " has created its heap"));
     };
     try {

@@ -1,8 +1,17 @@
 #include "world/team_names.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 
 namespace isomem {
+namespace {
+
+auto is_of(void* team) {
+    return [team](const auto& entry) { return entry.second == team; };
+}
+
+}  // namespace
 
 void TeamNames::give(void* team, std::string_view name) {
     if (name.empty() || name.size() > longest)
@@ -12,19 +21,19 @@ void TeamNames::give(void* team, std::string_view name) {
         fail(Fault::misuse, "another team of this PE is named ", Quoted{name},
              "; choose another name, or rename or destroy that team");
     }
-    teams_.erase(names_[team]);
-    teams_.emplace(names_[team] = name, team);
+    std::erase_if(teams_, is_of(team));
+    teams_.emplace(name, team);
 }
 
 void TeamNames::forget(void* team) {
     const std::lock_guard lock(mutex_);
-    if (const auto named = names_.extract(team)) teams_.erase(named.mapped());
+    std::erase_if(teams_, is_of(team));
 }
 
 std::string TeamNames::name_of(void* team) const {
     const std::lock_guard lock(mutex_);
-    const auto found = names_.find(team);
-    return found != names_.end() ? found->second : "";
+    const auto found = std::ranges::find_if(teams_, is_of(team));
+    return found != teams_.end() ? found->first : "";
 }
 
 void* TeamNames::find(std::string_view name) const {

@@ -25,7 +25,6 @@ public:
 
 private:
     mutable std::mutex mutex_;
-    std::map<void*, std::string> names_;
     std::map<std::string, void*, std::less<>> teams_;
 };
 

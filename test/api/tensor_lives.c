@@ -3,8 +3,6 @@
 
 #include "tensors.h"
 
-enum { INT32 = SHMEMX_TYPE_INT32, SET = SHMEMX_TENSOR_SET };
-
 void a_team_is_found_by_its_name_until_it_is_destroyed(void) {
     shmem_team_t backwards = reversed_world();
     shmem_team_t found = SHMEM_TEAM_WORLD;

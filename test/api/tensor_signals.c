@@ -1,8 +1,6 @@
 // The signals of tensors, and the order of their operations.
 #include "tensors.h"
 
-enum { INT32 = SHMEMX_TYPE_INT32, SET = SHMEMX_TENSOR_SET, ADD = SHMEMX_TENSOR_ADD };
-
 static void keep_by_row_and_tile(enum side side) {
     const shmemx_tensor_t tensor = create_tensor(side, SHMEMX_TYPE_NONE, 2, AXES(5, 7), AXES(2, 3));
     const shmemx_tensor_t across = view_of(&tensor, AXES(2, 2), AXES(1, 5));

@@ -4,8 +4,6 @@
 
 #include "tensors.h"
 
-enum { INT32 = SHMEMX_TYPE_INT32, SET = SHMEMX_TENSOR_SET, ADD = SHMEMX_TENSOR_ADD };
-
 static size_t count_of(const shmemx_tensor_t* view) {
     size_t count = 1;
     for (int axis = 0; axis < view->ndim; axis++) count *= view->shape[axis];

@@ -5,6 +5,8 @@
 
 #define AXES(...) ((const size_t[]){__VA_ARGS__})
 
+enum { INT32 = SHMEMX_TYPE_INT32, SET = SHMEMX_TENSOR_SET, ADD = SHMEMX_TENSOR_ADD };
+
 // The next two are collective, on the team of all PEs.
 shmemx_tensor_t create_tensor(enum side side, int type, int ndim, const size_t* shape,
                               const size_t* tile);

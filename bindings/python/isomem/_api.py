@@ -34,13 +34,6 @@ from isomem._atomics import (
     atomic_swap_nbi,
     atomic_xor,
 )
-from isomem._channel_handles import (
-    BaseMemoryChannelDeviceHandle,
-    MemoryChannelDeviceHandle,
-    ProxyChannelDeviceHandle,
-    SemaphoreDeviceHandle,
-    SimpleProxyChannelDeviceHandle,
-)
 from isomem._collectives import (
     alltoall,
     alltoall_counts,
@@ -66,6 +59,14 @@ from isomem._errors import (
     ExhaustedError,
     MismatchError,
     MisuseError,
+)
+from isomem._kernel_handles import (
+    BaseMemoryChannelDeviceHandle,
+    MemoryChannelDeviceHandle,
+    ProxyChannelDeviceHandle,
+    SemaphoreDeviceHandle,
+    SimpleProxyChannelDeviceHandle,
+    TensorDeviceHandle,
 )
 from isomem._locks import Lock, clear_lock, del_lock, new_lock, set_lock, test_lock
 from isomem._logging import LOG, set_log_level, set_logger
@@ -148,7 +149,7 @@ from isomem._teams import (
     pe_quiet,
     quiet,
 )
-from isomem._tensors import SymmetricTensor, TensorDeviceHandle
+from isomem._tensors import SymmetricTensor
 from isomem._transfers import g, get, get_nbi, iget, iput, p, put, put_nbi
 from isomem._types import bfloat16
 from isomem._waits import (

@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from isomem import capi
-from isomem._channel_handles import BaseMemoryChannelDeviceHandle, MemoryChannelDeviceHandle
+from isomem._kernel_handles import BaseMemoryChannelDeviceHandle, MemoryChannelDeviceHandle
 from isomem._library import require_success
 from isomem._memory import plain_dtype
 from isomem._operands import address_of

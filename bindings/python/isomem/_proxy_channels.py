@@ -7,8 +7,8 @@ import operator
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from isomem import capi
-from isomem._channel_handles import ProxyChannelDeviceHandle, SimpleProxyChannelDeviceHandle
 from isomem._errors import MisuseError
+from isomem._kernel_handles import ProxyChannelDeviceHandle, SimpleProxyChannelDeviceHandle
 from isomem._library import refuse_in_callback
 from isomem._registered import RegisteredMemory
 from isomem._resources import Resource, require_type

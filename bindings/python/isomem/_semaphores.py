@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 
 from isomem import capi
-from isomem._channel_handles import SemaphoreDeviceHandle
+from isomem._kernel_handles import SemaphoreDeviceHandle
 from isomem._library import require_success
 from isomem._resources import Dependent, Resource
 from isomem._types import c_int, memory_kind, seconds

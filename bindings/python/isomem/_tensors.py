@@ -17,6 +17,7 @@ from isomem._blocks import memory_of
 from isomem._devices import DeviceArray
 from isomem._enqueued import Work, await_work_on
 from isomem._errors import MisuseError
+from isomem._kernel_handles import TensorDeviceHandle
 from isomem._library import refuse_in_callback
 from isomem._operands import local
 from isomem._signals import SIGNAL
@@ -66,15 +67,6 @@ def _events(after: After) -> list[Event]:
         if not isinstance(each, Event):
             raise TypeError(f"after holds a {type(each).__name__}; give isomem.Event objects")
     return events
-
-
-class TensorDeviceHandle(capi.shmemx_tensor_handle_t):
-    """An isomem::device::Tensor."""
-
-    @property
-    def raw(self) -> bytes:
-        """Its bytes, as the argument of a kernel."""
-        return bytes(self)
 
 
 class SymmetricTensor:

@@ -64,7 +64,7 @@ ISOMEM_IN_KERNEL bool with_type(Type type, Visit visit) {
 }
 
 /// Whether a put or a store may take such a source, which loses nothing on the way.
-ISOMEM_IN_KERNEL bool goes_into(Type source, Type dest) {
+ISOMEM_IN_KERNEL constexpr bool goes_into(Type source, Type dest) {
     return source == dest ||
            (dest == Type::float32 && (source == Type::float16 || source == Type::bfloat16));
 }

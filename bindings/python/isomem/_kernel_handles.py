@@ -46,3 +46,7 @@ class SimpleProxyChannelDeviceHandle(capi.shmemx_proxy_channel_handle_t, _Raw):
     def channel(self) -> ProxyChannelDeviceHandle:  # type: ignore[override]
         """The part that names no memories."""
         return ProxyChannelDeviceHandle.from_buffer(self)
+
+
+class TensorDeviceHandle(capi.shmemx_tensor_handle_t, _Raw):
+    """An isomem::device::Tensor."""
