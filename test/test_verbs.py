@@ -105,12 +105,12 @@ def shape_link(machine, words):
 
 
 @contextmanager
-def going(machine, way):
+def going(machine, way, loss="0.3%"):
     """Gives the settings. A short peer timeout makes a lost packet cost less."""
     if way != "lossy":
         yield WAYS[way]
         return
-    shape_link(machine, "delay 200us loss 0.3%")
+    shape_link(machine, f"delay 200us loss {loss}")
     try:
         yield WAYS[way] | {"ISOMEM_PEER_TIMEOUT": "3"}
     finally:
@@ -174,6 +174,11 @@ def test_the_devices_are_found_and_dealt_out(isomem, machine, job, program):
 )
 def test_a_scenario(job, program, scenario, env):
     assert success(job(2, program, *scenario.split(), env=env)) == from_each(2, "done")
+
+
+def test_a_fenced_put_survives_the_loss_of_its_packets(machine, job, program):
+    with going(machine, "lossy", "1%") as env:
+        assert success(job(2, program, "fenced_puts", env=env)) == from_each(2, "done")
 
 
 def test_operations_complete_while_both_pes_compute(isomem, job):

@@ -194,6 +194,24 @@ SCENARIO(outgrow) {
     say("done");
 }
 
+// A quiet's read then follows each fenced put, of which a lossy link loses some packets.
+SCENARIO(fenced_puts) {
+    enum { WORDS = 4096, ROUNDS = 100 };
+    start();
+    long* const block = shmem_calloc(WORDS, sizeof *block);
+    for (long round = 1; me == 0 && round <= ROUNDS; round++) {
+        shmem_long_p(&block[WORDS - 1], -round, 1);
+        shmem_fence();
+        block[WORDS - 1] = round;
+        shmem_long_put_nbi(block, block, WORDS, 1);
+        shmem_quiet();
+    }
+    shmem_barrier_all();
+    CHECK(block[WORDS - 1] == ROUNDS);
+    shmem_finalize();
+    say("done");
+}
+
 SCENARIO(killed) {
     start();
     greet();

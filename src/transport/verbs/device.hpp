@@ -27,6 +27,7 @@ private:
 class Device {
 public:
     static constexpr std::uint32_t most_inline = 128;
+    static constexpr std::uint32_t soft_roce_vendor = 0xffffff;
 
     Device(Choice choice, const Settings& settings);
 
@@ -34,6 +35,10 @@ public:
     [[nodiscard]] ibv_atomic_cap atomics() const { return limits_.atomic_cap; }
     [[nodiscard]] std::uint32_t max_message() const { return port_.max_msg_sz; }
     [[nodiscard]] std::uint32_t max_inline() const { return max_inline_; }
+
+    /// Soft-RoCE keeps all requests in order, so it needs no IBV_SEND_FENCE. It must not get one:
+    /// a fenced request that it has to send again waits for ever for the reads behind it.
+    [[nodiscard]] bool takes_fences() const { return limits_.vendor_id != soft_roce_vendor; }
 
     Owned<ibv_mr> pin(std::span<std::byte> memory, unsigned access);
 

@@ -70,7 +70,7 @@ public:
     void commit(bool is_signalled = false);
 
     /// The next request will begin only when earlier reads and atomics have completed.
-    void fence_next() { fences_next_ = true; }
+    void fence_next() { fences_next_ = workshop_.device.takes_fences(); }
 
     /// Makes sure of a completion for all that has been added. False if that needs one more
     /// request.
