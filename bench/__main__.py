@@ -14,6 +14,7 @@ from .measurements import (
     METRICS,
     ON_CHANNELS,
     ON_DEVICE,
+    ON_SESSIONS,
     ON_TENSORS,
     PYTHON,
     cpus,
@@ -21,6 +22,7 @@ from .measurements import (
     time_device,
     time_operations,
     time_python,
+    time_sessions,
     time_tensors,
 )
 from .report import table
@@ -85,6 +87,8 @@ def _measure(field: list[Contender], arguments: argparse.Namespace) -> Results:
         runs.append(partial(time_channels, metrics=metrics, scale=scale))
     if set(ON_TENSORS) & set(metrics):
         runs.append(partial(time_tensors, metrics=metrics, scale=scale))
+    if set(ON_SESSIONS) & set(metrics):
+        runs.append(partial(time_sessions, prefix=arguments.isomem.resolve(), scale=scale))
     turns = [(run, contender) for run in runs for contender in field]
     results = Results()
     for number in range(1, rounds + 1):

@@ -79,6 +79,12 @@ ON_TENSORS = [
     *("tensor_plain_get", *TENSOR_CONVERSIONS),
 ]
 
+SESSIONS_IN_C = ["session_pipeline", "session_call", "session_idle_cpu"]
+SESSION_COPIES = ["session_python_64MiB", "session_argument_64MiB"]
+SESSIONS_IN_PYTHON = ["session_pool_call", "session_python_call", "session_pool_64MiB"]
+SESSIONS_IN_PYTHON += SESSION_COPIES
+ON_SESSIONS = SESSIONS_IN_C + SESSIONS_IN_PYTHON
+
 # Open MPI serves nothing while a target computes, and sends a strided put word by word.
 _OURS_ALONE = {*OPERATIONS, *TCP_BUSY, "tcp_iput_1024x8B"} - set(COMPARED)
 
@@ -97,6 +103,8 @@ BASELINES = {
     **dict.fromkeys(TENSOR_SETS, "tensor_plain_put"),
     **dict.fromkeys(TENSOR_SUMS, "tensor_plain_add"),
     **dict.fromkeys(TENSOR_CONVERSIONS, "tensor_plain_get"),
+    "session_python_call": "session_pool_call",
+    **dict.fromkeys(SESSION_COPIES, "session_pool_64MiB"),
 }
 
 
@@ -152,18 +160,33 @@ def _interpreter_with_numpy() -> str | None:
     return None
 
 
-def time_python(contender: Contender, prefix: Path, scale: float) -> dict[str, Sample]:
-    if contender.name != OURS:
-        return {}
+def _python(prefix: Path) -> tuple[str, dict[str, str]] | None:
+    """An interpreter, and the settings with which it imports the package."""
     package, interpreter = next(prefix.rglob("isomem/capi.py"), None), _interpreter_with_numpy()
     if package is None or interpreter is None:
         note(f"Leaving out Python: it needs NumPy, and the package in {prefix}.")
+        return None
+    return interpreter, {"PYTHONPATH": str(package.parents[1])}
+
+
+def time_python(contender: Contender, prefix: Path, scale: float) -> dict[str, Sample]:
+    if contender.name != OURS or (python := _python(prefix)) is None:
         return {}
     sources, loop = Path(__file__).parent, contender.folder / "put_loop.so"
     execute([*contender.compiler, "-shared", "-fPIC", sources / "put_loop.c", "-o", loop])
-    program = (interpreter, sources / "python_bench.py", loop, str(scale))
-    settings = {"PYTHONPATH": str(package.parents[1])}
-    return parse(execute([prefix / "bin" / "oshrun", "-n", "2", *program], settings=settings))
+    program = (python[0], sources / "python_bench.py", loop, str(scale))
+    return parse(execute([prefix / "bin" / "oshrun", "-n", "2", *program], settings=python[1]))
+
+
+def time_sessions(contender: Contender, prefix: Path, scale: float) -> dict[str, Sample]:
+    if contender.name != OURS:
+        return {}
+    program = contender.folder / _built_once(contender, "session_bench")
+    samples = parse(execute([program, str(scale)]))
+    if python := _python(prefix):
+        script = Path(__file__).parent / "session_bench.py"
+        samples |= parse(execute([python[0], script, str(scale)], settings=python[1]))
+    return samples
 
 
 def time_device(contender: Contender, metrics: list[str], scale: float) -> dict[str, Sample]:
@@ -252,4 +275,4 @@ JOBS = (
     Job("wait_in_barrier", "wait_in_barrier", ("cpu", "delay")),
 )
 METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics] + TCP_OPERATIONS
-METRICS += PYTHON + ON_DEVICE + ON_CHANNELS + ON_TENSORS
+METRICS += PYTHON + ON_DEVICE + ON_CHANNELS + ON_TENSORS + ON_SESSIONS

@@ -66,6 +66,10 @@ _TARGETS = (
     Target(["channel_proxy_1MiB", "tcp_channel_proxy_1MiB"], _against_own, 1.25),
     Target(TENSOR_SETS, _against_own, 1.2),
     Target([*TENSOR_SUMS, *TENSOR_CONVERSIONS], _against_own, 1.5),
+    Target(["session_pipeline"], Results.value, 2000),
+    Target(["session_idle_cpu"], Results.value, 0.002),
+    Target(["session_python_call"], _against_own, 0.333),
+    Target(["session_python_64MiB"], _against_own, 0.2),
 )
 _TARGET_OF = {metric: target for target in _TARGETS for metric in target.metrics}
 _MEAN_LIMIT = 0.35

@@ -8,6 +8,7 @@ from jobs import ROOT
 LAYERS = """
     tools
     capi
+    session
     world
     channel tensor
     stream

@@ -15,6 +15,8 @@ from . import (
     reports,
     rma,
     semaphores,
+    session_collectives,
+    sessions,
     setup,
     small_words,
     streams,
@@ -23,6 +25,7 @@ from . import (
     tensor_operations,
     tensors,
     waits,
+    worker_functions,
     worlds,
 )
 from .settings import SETTINGS
@@ -51,6 +54,9 @@ FAMILIES = (
     team_names.FAMILY,
     tensors.FAMILY,
     tensor_operations.FAMILY,
+    sessions.FAMILY,
+    session_collectives.FAMILY,
+    worker_functions.FAMILY,
 )
 
 __all__ = ["FAMILIES", "SETTINGS"]

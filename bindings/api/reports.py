@@ -36,6 +36,7 @@ FAMILY = Family(
         Constant("SHMEMX_ERROR_TIMEOUT", 7, "A deadline passed."),
         Constant("SHMEMX_ERROR_DENIED", 8, "A key, certificate, password or id was not accepted."),
         Constant("SHMEMX_ERROR_INTERRUPTED", 9, "The thread's interrupt check ended a wait."),
+        Constant("SHMEMX_ERROR_WORKER", 10, "A worker of a session failed or died."),
         Constant("SHMEMX_LOG_DEBUG", 0, "What each PE sets up."),
         Constant("SHMEMX_LOG_INFO", 1, "The start and the end of each world."),
         Constant("SHMEMX_LOG_WARN", 2, "What is probably not meant. This is the default."),

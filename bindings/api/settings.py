@@ -128,5 +128,12 @@ SETTINGS = (
     Setting("ISOMEM_PE", "a number", "set by oshrun", "The PE's number, for wrapper scripts."),
     Setting("ISOMEM_NPES", "a number", "set by oshrun", "The number of PEs, likewise."),
     Setting("ISOMEM_LAUNCHER", "a name", "set by oshrun", "The socket on which oshrun listens."),
+    Setting(
+        "ISOMEM_WORKER",
+        "a text",
+        "set by a session",
+        "The ticket with which a worker process joins its session. It is never printed.",
+        secret=True,
+    ),
     Setting("ISOMEM_JOB_CPUS", "a list such as 0-3,8", "set by oshrun", "CPUs for helper threads."),
 )

@@ -140,7 +140,7 @@ def _argument(function: Function, param: Param) -> Argument:
     if element == "void":
         count = room_for(function, name) if function.type.size else bytes_for(function)
         return Argument(name, c_type, Passing.ARRAY, "type(*)", optional, count)
-    is_structure = element in TYPEDEFS and TYPEDEFS[element].members
+    is_structure = element in TYPEDEFS and TYPEDEFS[element].members and name != "args"
     if is_structure or ("TYPE" in param.c and _is_on_one_word(function)):
         return Argument(name, c_type, Passing.WORD, fortran_type(element), optional)
     spelt = STRING if element == "char" else fortran_type(element)

@@ -20,6 +20,8 @@ _REACH_SIZE_BYTES = (
     "shmemx_memory_channel_read",
     "shmemx_memory_channel_write",
     "shmemx_tensor_create_in",
+    "shmemx_session_copy_to",
+    "shmemx_session_copy_from",
 )
 
 # Both are by the last word of a routine's name.
@@ -47,6 +49,8 @@ def room_for(function: Function, array: str) -> str:
     members = "pshmem_team_n_pes(team)" if "team" in names else "PE_size"
     if array.endswith(("_counts", "_offsets")):
         return f"isomem_for_each({members}, 1)"
+    if array == "args":
+        return "isomem_axes(count)"
     if array in _HOLD_A_NUMBER_PER_AXIS:
         return "isomem_axes(ndim)" if "ndim" in names else "isomem_axes(tensor->ndim)"
     count = next((name for name in names if name in _COUNTS), "")

@@ -30,6 +30,18 @@ Clock::time_point Deadline::end() {
 
 void Deadline::set_check(Check check) { own_check = check; }
 
+Deadline::OwnCheck::OwnCheck(std::function<bool(bool)> is_over)
+    : is_over_(std::move(is_over)),
+      outer_(std::exchange(own_check, {is_over_ ? run : nullptr, this})) {}
+
+Deadline::OwnCheck::~OwnCheck() { own_check = outer_; }
+
+int Deadline::OwnCheck::run(void* self) {
+    const OwnCheck& own = *static_cast<OwnCheck*>(self);
+    const Check& outer = own.outer_;
+    return own.is_over_(outer.function != nullptr && outer.function(outer.context) != 0) ? 1 : 0;
+}
+
 bool Deadline::has_passed() {
     if (Clock::now() >= end()) return true;
     if (own_check.function == nullptr || std::exchange(is_checking, true)) return false;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string_view>
 
 namespace isomem {
@@ -23,6 +24,22 @@ public:
         void* context = nullptr;
     };
     static void set_check(Check check);
+
+    /// For as long as it lives, the thread has this check, which is told what the earlier one says.
+    /// Without one it has none.
+    class OwnCheck {
+    public:
+        explicit OwnCheck(std::function<bool(bool outer_says_stop)> is_over = {});
+        OwnCheck(const OwnCheck&) = delete;
+        OwnCheck& operator=(const OwnCheck&) = delete;
+        ~OwnCheck();
+
+    private:
+        static int run(void* self);
+
+        std::function<bool(bool)> is_over_;
+        Check outer_;
+    };
 
     /// Whether the calling thread must stop waiting. It runs the check, so hold no lock.
     static bool has_passed();

@@ -20,6 +20,7 @@ enum class Fault {
     timeout,      ///< a deadline passed
     denied,       ///< a key, certificate, password or id was not accepted
     interrupted,  ///< the program ended a wait
+    worker,       ///< a session's worker failed or died
 };
 
 /// Its sentence gives the offending value and, where there is one, the cure.

@@ -65,6 +65,7 @@ struct Settings {
     std::optional<std::size_t> heap_cap;
     std::optional<std::size_t> device_heap_cap = {};  ///< without it, heap_cap holds there too
     std::optional<DeviceKind> device = {};
+    std::optional<int> device_index = {};  ///< that to which a session's worker is bound
     bool share_static_data = true;
     WaitMode wait = WaitMode::automatic;
     std::optional<Transports> transports = {};

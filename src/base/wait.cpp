@@ -20,6 +20,7 @@ constexpr Clock::duration polling_time = 100us;  // a few round trips, with no y
 constexpr Clock::duration yielding_time = 2ms;
 constexpr Clock::duration shortest_sleep = 10us;
 constexpr Clock::duration longest_sleep = 700us;  // with the timer's slack, under a millisecond
+constexpr Clock::duration idle_sleep = 1s;
 constexpr int sleepers_per_cpu = 4;  // more must sleep longer, or waking up would fill the CPU
 constexpr Clock::duration stall_interval = 100ms;
 constexpr Clock::time_point next_turn{};  // stands for the time at which that begins
@@ -122,7 +123,9 @@ void Waiter::Backoff::sleep(Clock::time_point now) {
                                  : std::clamp(waited / 8, shortest_sleep, waiter_.longest_sleep_);
     Doorbell* const bell = awaited_.bell != nullptr ? awaited_.bell : waiter_.network_arrivals_;
     if (armed_word_) {
-        bell->sleep(*armed_word_, most);
+        // Only a ring that races with the arming can be missed, and a whole sleep outlasts that.
+        const bool is_sure = std::exchange(slept_on_, armed_word_) == armed_word_;
+        bell->sleep(*armed_word_, awaited_.may_last && is_sure ? idle_sleep : most);
         armed_word_.reset();
         return;
     }

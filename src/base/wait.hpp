@@ -18,6 +18,7 @@ struct Awaited {
     Doorbell* bell = nullptr;   ///< rung when the wait may be over; none if a plain store ends it
     int pe = -1;                ///< the only PE that can end it, if there is one
     const char* activity = "";  ///< such as "a barrier"
+    bool may_last = false;      ///< nothing ends it without ringing the bell, so it sleeps long
 };
 
 /// Whether a waiting thread will look again at once, or sleep first.
@@ -102,6 +103,7 @@ private:
         Clock::time_point quiet_since_;
         std::uint64_t traffic_ = 0;
         std::optional<std::uint32_t> armed_word_;
+        std::optional<std::uint32_t> slept_on_;
         unsigned stalls_ = 0;
         bool has_polled_ = false;
     };

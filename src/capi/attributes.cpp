@@ -10,23 +10,6 @@
 namespace isomem::capi {
 namespace {
 
-constexpr std::size_t implausible_size = 4 * kib;
-
-/// A later release's structure may be longer, and is welcome while it asks for nothing new: zero
-/// is every field's default.
-template <typename Structure>
-void require_known_size(const Structure& given, const char* name, const char* initializer) {
-    if (given.struct_size < sizeof given || given.struct_size >= implausible_size) {
-        fail(Fault::misuse, name, ".struct_size is ", given.struct_size, "; begin it as ",
-             initializer);
-    }
-    const auto* const bytes = reinterpret_cast<const char*>(&given);
-    if (std::any_of(bytes + sizeof given, bytes + given.struct_size,
-                    [](char byte) { return byte != 0; })) {
-        fail(Fault::misuse, name, " has fields from a later Isomem; link the program with that");
-    }
-}
-
 /// Zero comes back for no limit.
 Clock::duration timeout_from(double seconds, const char* name, Clock::duration fallback) {
     constexpr double for_ever = 1e9;

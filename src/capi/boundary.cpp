@@ -27,9 +27,7 @@ pthread_key_t message_key() {
 std::string sentence_about(Routine routine, std::string_view reason, std::optional<int> pe) {
     const std::string number = pe ? text(*pe) : text(announced_rank().value_or("0"));
     std::string sentence = text("PE ", number, ": ", routine, ": ", reason);
-    void* const earlier = pthread_getspecific(message_key());
-    pthread_setspecific(message_key(), strdup(sentence.c_str()));
-    std::free(earlier);
+    set_error_message(sentence);
     return sentence;
 }
 
@@ -78,6 +76,12 @@ int explain_failure(Routine routine, std::optional<int> pe) noexcept {
 const char* error_message() noexcept {
     const void* const message = pthread_getspecific(message_key());
     return message != nullptr ? static_cast<const char*>(message) : "";
+}
+
+void set_error_message(const std::string& sentence) {
+    void* const earlier = pthread_getspecific(message_key());
+    pthread_setspecific(message_key(), strdup(sentence.c_str()));
+    std::free(earlier);
 }
 
 void refuse_without_world() { Process::get().refuse_call(); }

@@ -37,6 +37,16 @@ void explain(Routine routine, std::string_view reason, std::optional<int> pe,
 int explain_failure(Routine routine, std::optional<int> pe = std::nullopt) noexcept;
 
 const char* error_message() noexcept;
+void set_error_message(const std::string& sentence);
+
+/// Nothing for INFINITY. Fails if it is negative.
+inline std::optional<Clock::duration> span_of_timeout(double seconds) {
+    constexpr double for_ever = 1e9;
+    if (!(seconds >= 0))
+        fail(Fault::misuse, "the timeout is negative or NaN; give seconds, or INFINITY");
+    if (seconds >= for_ever) return std::nullopt;
+    return std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(seconds));
+}
 
 /// For a routine that needs no world, and returns a code.
 template <typename Body>

@@ -134,15 +134,9 @@ int give_bytes(Routine routine, Handle handle, Bytes* bytes, Describe describe) 
 template <typename Handle, typename Wait>
 [[gnu::always_inline]] inline int wait_on_object(Routine routine, Handle handle, double seconds,
                                                  Wait wait) noexcept {
-    constexpr double for_ever = 1e9;
     bool is_late = false;
     const int status = on_object(routine, handle, [&](ObjectOf<Handle>& object) {
-        if (!(seconds >= 0))
-            fail(Fault::misuse, "the timeout is negative or NaN; give seconds, or INFINITY");
-        channel::Timeout timeout;
-        if (seconds < for_ever)
-            timeout = std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(seconds));
-        is_late = !wait(object, timeout);
+        is_late = !wait(object, span_of_timeout(seconds));
         if (is_late) {
             explain(routine, "the timeout has passed", world_holding(handle)->runtime().rank,
                     LogLevel::debug);

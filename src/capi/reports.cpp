@@ -27,7 +27,8 @@ static_assert(code_of(Fault::misuse) == SHMEMX_ERROR_MISUSE &&
               code_of(Fault::broken) == SHMEMX_ERROR_BROKEN &&
               code_of(Fault::timeout) == SHMEMX_ERROR_TIMEOUT &&
               code_of(Fault::denied) == SHMEMX_ERROR_DENIED &&
-              code_of(Fault::interrupted) == SHMEMX_ERROR_INTERRUPTED);
+              code_of(Fault::interrupted) == SHMEMX_ERROR_INTERRUPTED &&
+              code_of(Fault::worker) == SHMEMX_ERROR_WORKER);
 static_assert(LogLevel(SHMEMX_LOG_DEBUG) == LogLevel::debug &&
               LogLevel(SHMEMX_LOG_WARN) == LogLevel::warn &&
               LogLevel(SHMEMX_LOG_FATAL) == LogLevel::fatal);
@@ -38,6 +39,8 @@ ErrorHandler handler_from(shmemx_error_handler_t handler, void* context) {
         handler(handle_of(world), code_of(fault), sentence.c_str(), context);
     };
 }
+
+ErrorHandler deferring_handler() { return handler_from(keep_error, nullptr); }
 
 void set_error_handler(shmemx_error_handler_t handler, void* context) noexcept {
     World* const world = current_world();

@@ -8,6 +8,9 @@ namespace isomem::capi {
 /// Empty for NULL.
 ErrorHandler handler_from(shmemx_error_handler_t handler, void* context);
 
+/// That of defer_errors().
+ErrorHandler deferring_handler();
+
 void set_error_handler(shmemx_error_handler_t handler, void* context) noexcept;
 void defer_errors() noexcept;
 const void* error_counter() noexcept;

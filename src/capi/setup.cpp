@@ -2,10 +2,12 @@
 
 #include <dlfcn.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 
 #include "capi/attributes.hpp"
+#include "capi/sessions.hpp"
 #include "world/process.hpp"
 
 namespace isomem::capi {
@@ -22,6 +24,8 @@ bool is_being_loaded_by_dlopen() {
 void finalize_at_exit(int status, void* /*unused*/) {
     Process::get().forget_callbacks_of_interpreter();
     if ((status & 0xff) != 0) return;
+    constexpr double seconds_for_workers = 5;
+    close_sessions("exit", nullptr, seconds_for_workers);
     Process::get().finalize_at_exit(
         [](World& world) { report_failure("exit", Scope::collective, &world); });
 }
@@ -82,6 +86,7 @@ void start_once(Routine routine, int /*ignored*/) noexcept {
 }
 
 void finalize(Routine routine) noexcept {
+    if (const World* const world = current_world()) close_sessions(routine, world, INFINITY);
     try {
         Process::get().finalize(
             [&](World& world) { report_failure(routine, Scope::collective, &world); });

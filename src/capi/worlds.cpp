@@ -1,11 +1,13 @@
 #include "capi/worlds.hpp"
 
 #include <bit>
+#include <cmath>
 
 #include "base/arguments.hpp"
 #include "base/held.hpp"
 #include "capi/attributes.hpp"
 #include "capi/memory.hpp"
+#include "capi/sessions.hpp"
 #include "core/device/host_copy.hpp"
 
 namespace isomem::capi {
@@ -94,7 +96,9 @@ int world_finalize(Routine routine, shmemx_world_t world) noexcept {
     int code = SHMEMX_SUCCESS;
     const int refusal = by_value(routine, [&] {
         Process& process = Process::get();
-        process.end(process.worlds().find(id_of(world)), [&](World& failed) {
+        World& ending = process.worlds().find(id_of(world));
+        close_sessions(routine, &ending, INFINITY);
+        process.end(ending, [&](World& failed) {
             code = report_failure(routine, Scope::collective, &failed);
         });
     });

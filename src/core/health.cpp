@@ -31,6 +31,7 @@ std::uint64_t Health::poll(Pace pace) {
 // real if each of its PEs has looked at its condition again, in vain, since we first saw it.
 // Only cycles within a node are looked for, since across a network a message may be under way.
 void Health::stalled(const Awaited& awaited) {
+    if (observer_ != nullptr) observer_->stalled(awaited);
     if (awaited.pe >= 0 && routes_.is_local(awaited.pe) && own_.stall.episode % 2 == 0 &&
         is_only_thread_of_program()) {
         own_.stall.awaited = awaited.pe;
@@ -52,6 +53,7 @@ void Health::stalled(const Awaited& awaited) {
 }
 
 void Health::resumed() noexcept {
+    if (observer_ != nullptr) observer_->resumed();
     if (own_.stall.episode % 2 != 0) ++own_.stall.episode;
 }
 

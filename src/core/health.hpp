@@ -9,6 +9,7 @@
 #include "bootstrap/bootstrap.hpp"
 #include "core/control.hpp"
 #include "core/nodes.hpp"
+#include "core/observer.hpp"
 #include "core/routes.hpp"
 
 namespace isomem {
@@ -21,6 +22,8 @@ public:
     [[nodiscard]] Doorbell& bell() const { return own_.bell; }
 
     [[nodiscard]] bool is_broken() const { return own_.is_broken(); }
+    /// The world is broken.
+    [[nodiscard]] const char* cause() const { return own_.cause.data(); }
     [[nodiscard]] const std::uint32_t* halted() const { return own_.halted(); }
 
     /// Begins every blocking call: exits if the job is stopping, and fails in a broken world.
@@ -32,6 +35,9 @@ public:
 
     /// Makes every blocking call of every PE fail from now on, those under way included.
     void break_world(std::string_view cause) const;
+
+    /// Before the program has the world. The observer must outlive it.
+    void observe(Observer& observer) { observer_ = &observer; }
 
     std::uint64_t poll(Pace pace) override;
     void stalled(const Awaited& awaited) override;
@@ -52,6 +58,7 @@ private:
     const Nodes& nodes_;
     const Routes& routes_;
     Presence& own_;
+    Observer* observer_ = nullptr;
     std::vector<Link> suspects_;  // only touched while the process has one thread
 };
 

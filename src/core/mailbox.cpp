@@ -27,6 +27,7 @@ Mailbox::Mailbox(Routes& routes, Waiter& waiter, Doorbell& own_bell,
 void Mailbox::send(Channel channel, Outgoing message) {
     Link& link = link_to(channel, message.pe);
     const std::lock_guard one_sender(link.sending);
+    if (observer_ != nullptr) observer_->sending(channel, message.pe);
     if (message.data.size() <= short_limit_of_programs) {
         await(message.pe, "a send, with many messages unreceived",
               [&] { return link.unreceived < window && ++link.unreceived != 0; });
@@ -42,6 +43,7 @@ void Mailbox::receive(Channel channel, Incoming message) {
     Transfers transfers(*this, channel, short_limit_of_programs, "a receive");
     transfers.receive(message);
     transfers.complete();
+    if (observer_ != nullptr) observer_->received(channel, message.pe);
     if (message.data.size() <= short_limit_of_programs && ++link.uncredited % credit_batch == 0) {
         post(message.pe, {channel, Kind::credit});
     }
@@ -51,6 +53,16 @@ void Mailbox::tell(Channel channel, Outgoing message) {
     post(message.pe, {.channel = channel, .kind = Kind::whole, .size = message.data.size()},
          message.data);
     routes_.flush();
+}
+
+bool Mailbox::try_tell(Channel channel, Outgoing message) {
+    const Header header{.channel = channel, .kind = Kind::whole, .size = message.data.size()};
+    if (!routes_.transport_to(message.pe)
+             .try_send(message.pe, Handler::mailbox, std::as_bytes(std::span(&header, 1)),
+                       message.data))
+        return false;
+    routes_.wake(message.pe);
+    return true;
 }
 
 std::vector<std::byte> Mailbox::listen(Channel channel, int pe, const char* activity) {

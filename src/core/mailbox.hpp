@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/wait.hpp"
+#include "core/observer.hpp"
 #include "core/routes.hpp"
 
 namespace isomem {
@@ -44,9 +45,14 @@ public:
     void send(Channel channel, Outgoing message);
     void receive(Channel channel, Incoming message);
 
+    /// Tells it of those two. As for Health::observe().
+    void observe(Observer& observer) { observer_ = &observer; }
+
     /// For collectives, whose own steps keep a sender from running ahead: a short message whose
     /// size the receiver need not know.
     void tell(Channel channel, Outgoing message);
+    /// Never waits, and is false if there is no room. A network may hold it back for a moment.
+    [[nodiscard]] bool try_tell(Channel channel, Outgoing message);
     std::vector<std::byte> listen(Channel channel, int pe, const char* activity);
     /// Whether listen() would not wait.
     [[nodiscard]] bool has_news(Channel channel, int pe);
@@ -134,6 +140,7 @@ private:
     Waiter& waiter_;
     Doorbell& own_bell_;
     std::function<void(int)> on_stray_;
+    Observer* observer_ = nullptr;
     std::mutex mutex_;
     std::deque<Channel> closed_;  // the latest
     std::map<std::pair<Channel, int>, Link> links_;

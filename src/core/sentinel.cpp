@@ -114,6 +114,7 @@ void Sentinel::watch() {
             return bootstrap_.end_unless_leaving();
         }
         if (own_.is_broken() && !std::exchange(has_told_of_break, true)) {
+            if (report_.broken) report_.broken();
             pass_on_break();
         } else if (has_failure_ && !std::exchange(has_reported, true)) {
             const auto is_explained = [&] {
@@ -121,7 +122,7 @@ void Sentinel::watch() {
                        own_.is_aborted || own_.is_broken();
             };
             nap_until(Clock::now() + doubt_about_loss, is_explained);
-            if (!is_explained()) report_(failure_);
+            if (!is_explained()) report_.failure(failure_);
         } else if (!closing_) {
             own_.sentinel.sleep(armed, 1h);
         }

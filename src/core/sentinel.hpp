@@ -21,8 +21,11 @@ namespace isomem {
 /// The sentinel is a sleeping thread, which a job of one node under oshrun does without.
 class Sentinel {
 public:
-    /// Takes the sentence about a failure to the error handler.
-    using Report = std::function<void(const std::string&)>;
+    /// Both are called on the sentinel's thread.
+    struct Report {
+        std::function<void(const std::string&)> failure;  ///< takes it to the error handler
+        std::function<void()> broken;                     ///< may be empty
+    };
 
     Sentinel(Bootstrap& bootstrap, const Nodes& nodes, Routes& routes, Health& health,
              Presence& own, Report report);

@@ -122,6 +122,7 @@ public:
 
 struct DeviceOptions {
     std::optional<DeviceKind> kind;  ///< without it, CUDA if there is a GPU
+    std::optional<int> index;        ///< with it, that GPU becomes the calling thread's
     int rank_on_machine;
 
     /// Rung when a stream's task has ended.

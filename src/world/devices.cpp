@@ -39,9 +39,9 @@ Device& Devices::device() {
                 if (!health.is_broken()) health.break_world(text("on PE ", pe, ", ", cause));
                 while (!health.is_broken()) std::this_thread::yield();
             };
-            auto device =
-                open_device({around_.settings.device, around_.bootstrap.rank_on_machine(), own.bell,
-                             own.halted(), break_world, around_.bootstrap.has_thread_pes()});
+            auto device = open_device({around_.settings.device, around_.settings.device_index,
+                                       around_.bootstrap.rank_on_machine(), own.bell, own.halted(),
+                                       break_world, around_.bootstrap.has_thread_pes()});
             log(LogLevel::debug,
                 text("PE ", runtime_.rank, "'s device is ", device->traits().name));
             runtime_.attach(std::move(device));

@@ -18,7 +18,7 @@ namespace isomem {
 namespace {
 
 /// Changes with anything that PEs lay out in shared memory or send to each other.
-constexpr std::uint32_t protocol_version = 3;
+constexpr std::uint32_t protocol_version = 4;
 
 constexpr std::size_t heap_unit = 2 * mib;
 constexpr std::size_t fewest_teams = 48;

@@ -32,6 +32,13 @@ void refuse_on_a_stream() {
     }
 }
 
+void refuse_in_session(World& world) {
+    if (world.is_in_session()) {
+        fail(Fault::misuse,
+             "this is the world of a session's workers, which ends when the session is closed");
+    }
+}
+
 template <typename Action>
 bool attempt(World& world, const Process::OnFailure& on_failure, Action action) {
     try {
@@ -169,6 +176,7 @@ void Process::finalize(const OnFailure& on_failure) {
         return;  // one call too many is harmless, as is a forked child's
     }
     if (world->starts() == 0) return;  // the exit has finalized it
+    if (world->starts() == 1) refuse_in_session(*world);
     if (--world->starts() == 0) return end(*world, on_failure);
     attempt(*world, on_failure, [&] {
         world->world_team().await_streams();
@@ -180,6 +188,7 @@ void Process::finalize(const OnFailure& on_failure) {
 void Process::end(World& world, const OnFailure& on_failure) {
     if (is_stopping(world.bootstrap())) return;
     refuse_on_a_stream();
+    refuse_in_session(world);
     if (!attempt(world, on_failure, [&] { world.finish(); })) {
         attempt(world, on_failure, [&] { world.withdraw(); });
     }

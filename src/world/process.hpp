@@ -18,6 +18,7 @@ struct StartRequest {
     std::optional<Meeting> meeting = {};  ///< none for the launcher's job
     std::optional<std::size_t> heap_cap = {};
     std::optional<std::size_t> device_heap_cap = {};
+    std::optional<int> device_index = {};
     std::optional<Transports> transports = {};
     ErrorHandler error_handler = {};  ///< in place of the process's
 

@@ -23,6 +23,7 @@ Settings settings_for(const StartRequest& request) {
     Settings settings = Settings::from_environment();
     if (request.heap_cap) settings.heap_cap = request.heap_cap;
     settings.device_heap_cap = request.device_heap_cap;
+    settings.device_index = request.device_index;
     if (!request.transports) return settings;
     Transports both = settings.transports.value_or(Transports{});
     both.shm = both.shm && request.transports->shm;

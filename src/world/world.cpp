@@ -73,10 +73,10 @@ Runtime::Parts World::parts() {
             .localities = plan_.localities,
             .wait_mode = options_.settings.wait,
             .pes_per_cpu = plan_.pes_per_cpu,
-            .report =
-                [this](const std::string& loss) {
-                    report(Fault::broken, text("PE ", bootstrap_.rank(), ": ", loss), true);
-                },
+            .report = {[this](const std::string& loss) {
+                           report(Fault::broken, text("PE ", bootstrap_.rank(), ": ", loss), true);
+                       },
+                       options_.on_break},
             .owner = this};
 }
 

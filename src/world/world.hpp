@@ -36,6 +36,8 @@ struct WorldOptions {
     ErrorHandler error_handler = {};
     Clock::duration control_timeout = {};  ///< zero is no limit
     std::function<void()> on_heap_created = {};
+    /// Called on a thread of the library, in a world whose bootstrap reports losses.
+    std::function<void()> on_break = {};
 };
 
 class World {
@@ -65,6 +67,9 @@ public:
 
     /// How many more calls of shmem_init there have been than of shmem_finalize.
     [[nodiscard]] std::atomic<std::size_t>& starts() { return starts_; }
+
+    /// Whether it is that of a session's workers, which the program must not end.
+    [[nodiscard]] std::atomic<bool>& is_in_session() { return is_in_session_; }
 
     [[nodiscard]] Bootstrap& bootstrap() const { return bootstrap_; }
 
@@ -101,6 +106,7 @@ private:
     SharedErrorHandler error_handler_;
     std::atomic<bool> is_running_{false};
     std::atomic<std::size_t> starts_{1};
+    std::atomic<bool> is_in_session_{false};
     Plan plan_;
     Arena heap_arena_;
     Arena control_arena_;

@@ -15,7 +15,7 @@
 #define GROUPS(X) \
     X(setup) X(memory) X(teams) X(contexts) X(rma) X(ordering) X(atomics) X(waits) X(locks) \
     X(collectives) X(active_sets) X(floats) X(messages) X(threads) X(lengths) X(properties) \
-    X(embedding) X(devices) X(streams) X(channels) X(tensors)
+    X(embedding) X(devices) X(streams) X(channels) X(tensors) X(sessions)
 #endif
 // clang-format on
 

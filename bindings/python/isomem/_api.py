@@ -59,6 +59,7 @@ from isomem._errors import (
     ExhaustedError,
     MismatchError,
     MisuseError,
+    WorkerError,
 )
 from isomem._kernel_handles import (
     BaseMemoryChannelDeviceHandle,
@@ -119,6 +120,9 @@ from isomem._reductions import (
 )
 from isomem._registered import RegisteredMemory
 from isomem._semaphores import Semaphore
+from isomem._session_refs import DRef
+from isomem._session_worker import worker_group
+from isomem._sessions import Session
 from isomem._signals import (
     SIGNAL,
     SIGNAL_ADD,
@@ -278,6 +282,10 @@ __all__ = [
     "SymmetricTensor",
     "Team",
     "TensorDeviceHandle",
+    "DRef",
+    "Session",
+    "WorkerError",
+    "worker_group",
     "World",
     "addr_accessible",
     "alloc",

@@ -18,7 +18,7 @@ _worlds: set[int] = set()  # those that have started and not ended
 os.register_at_fork(after_in_child=_worlds.clear)
 
 
-def _is_failing() -> bool:
+def is_failing_now() -> bool:
     """Whether this runs in a `finally`, an `except`, or an exit handler after a traceback."""
     error = sys.exc_info()[1]
     if isinstance(error, SystemExit):
@@ -39,16 +39,20 @@ def end_world(
     try:
         meet_to_finalize(finalize, has_failed=bool(exceptions))
     finally:
-        _pending.forget_world(world)
-        _enqueued.forget_world(world)
-        _resources.forget_world(world)
-        _worlds.discard(world)
+        forget_world(world)
     _enqueued.raise_first(exceptions)
+
+
+def forget_world(world: int) -> None:
+    _pending.forget_world(world)
+    _enqueued.forget_world(world)
+    _resources.forget_world(world)
+    _worlds.discard(world)
 
 
 def meet_to_finalize(finalize: Callable[[], object], *, has_failed: bool = False) -> None:
     """The others may be waiting for a PE that is failing, and then will never come."""
-    is_failing = has_failed or _is_failing()
+    is_failing = has_failed or is_failing_now()
     with waiting_at_most(_interrupts.PATIENCE) if is_failing else nullcontext():
         try:
             finalize()
@@ -63,7 +67,7 @@ def flush_streams() -> None:
             stream.flush()
 
 
-def _exit_now() -> None:
+def exit_now() -> None:
     flush_streams()
     os._exit(1)
 
@@ -74,7 +78,7 @@ def _finish_streams() -> None:
         _enqueued.finish_for_exit()
     except BaseException:  # an exit handler has no other way to set the status
         traceback.print_exc()
-        _exit_now()
+        exit_now()
 
 
 def _has_others_to_join() -> bool:
@@ -105,7 +109,7 @@ class _ExceptionWatch:
         self.has_seen_exception |= is_uncaught
         is_ending = is_uncaught and not (hasattr(sys, "ps1") or sys.flags.inspect)
         if is_ending and _worlds and _has_others_to_join():
-            timer = threading.Timer(_interrupts.PATIENCE, _exit_now)
+            timer = threading.Timer(_interrupts.PATIENCE, exit_now)
             timer.daemon = True
             timer.start()
         (self._hook or sys.__excepthook__)(kind, error, trace)

@@ -43,6 +43,13 @@ class DeniedError(Error):
     code = 8
 
 
+class WorkerError(Error):
+    """A worker of a session failed or died. `worker` is its number, or None if that is unknown."""
+
+    code = 10
+    worker: int | None = None
+
+
 _BY_CODE = {kind.code: kind for kind in Error.__subclasses__()}
 
 

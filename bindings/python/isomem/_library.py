@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from isomem import _interrupts
-from isomem._errors import Error, MisuseError, error_for
+from isomem._errors import Error, MisuseError, WorkerError, error_for
 from isomem._interrupts import Check, in_main_thread
 
 try:
@@ -31,6 +31,7 @@ def unchecked(symbol: str, result: Any = None) -> Any:
 
 _take_error = unchecked("shmemx_take_error", ctypes.c_int)
 _error_message = unchecked("shmemx_error_message", ctypes.c_char_p)
+_failed_worker = unchecked("shmemx_session_failed_worker", ctypes.c_int)
 _set_interrupt_check = unchecked("shmemx_set_interrupt_check")
 _signals = Check()
 stream_threads: set[threading.Thread] = set()  # those that are in a function on a stream
@@ -41,7 +42,10 @@ failures = ctypes.c_int.from_address(unchecked("shmemx_error_counter", ctypes.c_
 
 def last_error(code: int) -> Error:
     """The exception for the calling thread's last failure."""
-    return error_for(code, _error_message().decode(errors="replace"))
+    error = error_for(code, _error_message().decode(errors="replace"))
+    if isinstance(error, WorkerError) and (worker := _failed_worker()) >= 0:
+        error.worker = worker
+    return error
 
 
 def raise_failure() -> None:

@@ -12,9 +12,9 @@ from isomem._library import require_success
 from isomem._operands import address_of, block_of, symmetric
 from isomem._resources import current_holdings
 from isomem._teams import Team, members_of, with_barrier
-from isomem._tensor_views import DTYPES, Lengths, View, sizes
+from isomem._tensor_views import Lengths, View, sizes
 from isomem._threads import collectively
-from isomem._types import Array, Buffer, Opaque, memory_kind
+from isomem._types import DTYPES, Array, Buffer, Opaque, memory_kind
 
 
 def footprint(ranks: int, code: int, shape: Lengths, tile: Lengths | None) -> int:

@@ -8,22 +8,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from isomem import capi
-from isomem._types import Array, bfloat16, name_of
+from isomem._types import Array, bfloat16, type_code
 
 View: TypeAlias = capi.shmemx_tensor_t
 Lengths: TypeAlias = tuple[int, ...]
 
-DTYPES: dict[int, np.dtype[Any]] = {
-    capi.SHMEMX_TYPE_DOUBLE: np.dtype(np.float64),
-    capi.SHMEMX_TYPE_FLOAT: np.dtype(np.float32),
-    capi.SHMEMX_TYPE_HALF: np.dtype(np.float16),
-    capi.SHMEMX_TYPE_BFLOAT16: bfloat16,
-    capi.SHMEMX_TYPE_INT64: np.dtype(np.int64),
-    capi.SHMEMX_TYPE_INT32: np.dtype(np.int32),
-    capi.SHMEMX_TYPE_INT8: np.dtype(np.int8),
-    capi.SHMEMX_TYPE_UINT8: np.dtype(np.uint8),
+_CODES = {
+    type_code(np.dtype(each))
+    for each in ("float64", "float32", "float16", bfloat16, "int64", "int32", "int8", "uint8")
 }
-_CODES = {name_of(dtype): code for code, dtype in DTYPES.items()}
 _Sizes = ctypes.c_size_t * capi.SHMEMX_TENSOR_MAX_DIMS
 _Strides = ctypes.c_ssize_t * capi.SHMEMX_TENSOR_MAX_DIMS
 
@@ -33,7 +26,7 @@ def code_of(dtype: Any, name: str = "dtype") -> int:
     if type(dtype).__module__ == "torch":
         dtype = str(dtype).removeprefix("torch.")
     chosen = bfloat16 if isinstance(dtype, str) and dtype == "bfloat16" else np.dtype(dtype)
-    if (code := _CODES.get(name_of(chosen))) is None:
+    if (code := type_code(chosen)) not in _CODES:
         raise TypeError(
             f"{name} is {chosen}; a tensor's types are float64, float32, float16, bfloat16, int64,"
             " int32, int8 and uint8"

@@ -25,7 +25,6 @@ from isomem._streams import AnyStream, Event, work_on
 from isomem._teams import Team
 from isomem._tensor_storage import Storage, footprint
 from isomem._tensor_views import (
-    DTYPES,
     Lengths,
     View,
     code_of,
@@ -36,7 +35,7 @@ from isomem._tensor_views import (
     wrapped,
 )
 from isomem._threads import require_no_callers
-from isomem._types import Array, Buffer, c_int, scalar
+from isomem._types import DTYPES, Array, Buffer, c_int, scalar
 from isomem._waits import Comparison, comparison
 
 if TYPE_CHECKING:

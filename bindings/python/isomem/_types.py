@@ -97,6 +97,15 @@ def name_of(dtype: np.dtype[Any]) -> str:
 
 
 @cache
+def type_code(dtype: np.dtype[Any]) -> int:
+    """The SHMEMX_TYPE_ constant, or 0 if there is none."""
+    return getattr(capi, f"SHMEMX_TYPE_{name_of(dtype).upper()}", 0)
+
+
+DTYPES = {type_code(dtype): dtype for dtype in _NAMES}
+
+
+@cache
 def typed(stem: str, dtype: np.dtype[Any], prefix: str = "") -> Any:
     """The C function for an element type, such as shmem_ctx_int64_atomic_add."""
     for family in ("shmem", "shmemx"):

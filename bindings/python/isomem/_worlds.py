@@ -59,8 +59,13 @@ def _settle_in() -> None:
     capi.shmemx_defer_errors()
     heed_signals()
     _ending.watch_for_exceptions(capi.shmemx_world_get_current())
-    # A launcher's pipe makes it fully buffered, so a PE that is ended would lose its last lines.
-    if n_pes() > 1 and isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.closed:
+    if n_pes() > 1:
+        print_by_lines()
+
+
+def print_by_lines() -> None:
+    """A launcher's pipe makes it fully buffered, so a PE that is ended would lose its last lines."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.closed:
         sys.stdout.reconfigure(line_buffering=True)
 
 
@@ -169,7 +174,7 @@ def pcontrol(level: int = 1) -> None:
     capi.shmem_pcontrol(c_int(level, "level"))
 
 
-def _choose(world: int) -> None:
+def choose(world: int) -> None:
     require_success(capi.shmemx_world_set_current(world))
     _choices[threading.current_thread()] = world
 
@@ -198,7 +203,7 @@ class World:
 
     def make_current(self) -> None:
         """Makes it the world of the calling thread's calls."""
-        _choose(self.handle)
+        choose(self.handle)
 
     @contextmanager
     def as_current(self) -> Iterator[None]:
@@ -208,7 +213,7 @@ class World:
         try:
             yield
         finally:
-            _choose(earlier)
+            choose(earlier)
 
     def finalize(self) -> None:
         """Waits for all its PEs, and ends it, unless that has been done."""
@@ -237,4 +242,4 @@ class World:
         try:
             self.finalize()
         finally:
-            _choose(0 if self._earlier == self.handle else self._earlier)
+            choose(0 if self._earlier == self.handle else self._earlier)

@@ -22,7 +22,7 @@ struct Shared {
 
 /// Leaves the GPU current on the thread. The context is never released, since the program may go
 /// on to use it. After a reset it has a new id, and nothing of ours is in it.
-Shared& take_gpu(int index) {
+Shared& take_gpu(int index, bool replaces_current) {
     static std::mutex mutex;
     static auto& by_context = *new std::map<unsigned long long, Shared>;
 
@@ -32,7 +32,7 @@ Shared& take_gpu(int index) {
     ISOMEM_CUDA(cuDevicePrimaryCtxRetain, &primary, device_at(index));
     unsigned long long id = 0;
     ISOMEM_CUDA(cuCtxGetId, primary, &id);
-    if (before == nullptr) ISOMEM_CUDA(cuCtxSetCurrent, primary);
+    if (before == nullptr || replaces_current) ISOMEM_CUDA(cuCtxSetCurrent, primary);
 
     const Current current(primary);
     const std::lock_guard lock(mutex);
@@ -182,7 +182,9 @@ namespace isomem {
 
 std::unique_ptr<Device> make_cuda_device(const DeviceOptions& options) {
     return std::make_unique<cuda::CudaDevice>(
-        cuda::take_gpu(cuda::choose_gpu(options.rank_on_machine)), options);
+        cuda::take_gpu(cuda::choose_gpu(options.index, options.rank_on_machine),
+                       options.index.has_value()),
+        options);
 }
 
 }  // namespace isomem

@@ -86,8 +86,12 @@ int attribute_of(int index, CUdevice_attribute attribute) {
     return value;
 }
 
-int choose_gpu(int rank_on_machine) {
-    const int index = current_gpu().value_or(rank_on_machine % count_gpus());
+int choose_gpu(std::optional<int> wanted, int rank_on_machine) {
+    if (wanted && *wanted >= count_gpus()) {
+        fail(Fault::misuse, "there is no GPU ", *wanted, ", since this process sees ", count_gpus(),
+             "; count from 0 among those in CUDA_VISIBLE_DEVICES");
+    }
+    const int index = wanted ? *wanted : current_gpu().value_or(rank_on_machine % count_gpus());
     if (const auto defect = defect_of(index)) {
         fail(Fault::system, model_of(index), " ", *defect,
              "; choose another with CUDA_VISIBLE_DEVICES", other_way);

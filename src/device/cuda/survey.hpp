@@ -9,8 +9,9 @@
 
 namespace isomem::cuda {
 
-/// The one that is current on this thread, or else one by the rank. Fails if it will not do.
-int choose_gpu(int rank_on_machine);
+/// The one that is wanted, or is current on this thread, or else one by the rank. Fails if it will
+/// not do.
+int choose_gpu(std::optional<int> wanted, int rank_on_machine);
 
 CUdevice device_at(int index);
 int attribute_of(int index, CUdevice_attribute attribute);

@@ -127,7 +127,7 @@ private:
 
 class HostDevice final : public Device {
 public:
-    explicit HostDevice(Doorbell& progress) : progress_(progress) {}
+    HostDevice(Doorbell& progress, int index) : progress_(progress) { traits_.index = index; }
 
     [[nodiscard]] const Traits& traits() const override { return traits_; }
 
@@ -212,8 +212,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Device> make_host_device(Doorbell& progress) {
-    return std::make_unique<HostDevice>(progress);
+std::unique_ptr<Device> make_host_device(Doorbell& progress, int index) {
+    return std::make_unique<HostDevice>(progress, index);
 }
 
 }  // namespace isomem

@@ -8,6 +8,6 @@
 namespace isomem {
 
 /// `progress` is as in DeviceOptions.
-std::unique_ptr<Device> make_host_device(Doorbell& progress);
+std::unique_ptr<Device> make_host_device(Doorbell& progress, int index = 0);
 
 }  // namespace isomem
