@@ -9,12 +9,14 @@ from bench.measurements import (
     METRICS,
     ON_CHANNELS,
     ON_DEVICE,
+    ON_SESSIONS,
     ON_TENSORS,
     OPERATIONS,
     PYTHON,
     TCP_OPERATIONS,
     time_device,
     time_python,
+    time_sessions,
 )
 from bench.report import table
 from bench.samples import Results, Sample, parse
@@ -79,6 +81,14 @@ def test_the_channel_benchmark_checks_out_and_gives_its_metrics(isomem):
 def test_the_tensor_benchmark_checks_out_and_gives_its_metrics(isomem):
     done = isomem.run(2, isomem.compile("bench/tensor_bench.c"), 0.001)
     assert sorted(parse("\n".join(success(done)))) == sorted(ON_TENSORS)
+
+
+@pytest.mark.plain_only
+def test_the_session_benchmarks_check_out_and_give_their_metrics(isomem, tmp_path):
+    pytest.importorskip("numpy")
+    ours = contenders.isomem(isomem.prefix, tmp_path)
+    ours.folder.mkdir()
+    assert list(time_sessions(ours, isomem.prefix, 0.001)) == ON_SESSIONS
 
 
 def test_a_sample_is_dropped_if_the_cpus_moved_during_it():

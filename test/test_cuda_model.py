@@ -147,6 +147,16 @@ def test_a_launch_loads_its_kernel_early_and_takes_the_pe_s_default_stream(isome
 
 
 @pytest.mark.plain_only
+@pytest.mark.parametrize("pes", [1, plain_only(3)])
+def test_a_session_keeps_tensors_on_the_gpu(isomem, model, pes):
+    assert_group_passed(isomem.run(pes, isomem.built("api"), "sessions", env=model), "sessions")
+
+
+def test_a_worker_is_bound_to_its_gpu(run):
+    assert success(run("bound_workers", 1, pes=None)) == ["0 has 1", "1 has 0"]
+    refusal(run("bound_workers", 7, pes=None), "worker 0", "no GPU 7")
+
+
 def test_more_pes_than_gpus_take_turns(run):
     lines = ["0 takes 0 and stages", "1 takes 1 and stages", "2 takes 0 and maps"]
     assert success(run("choice", "none", pes=3, MODEL_PEERS="none")) == lines

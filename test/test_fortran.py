@@ -14,6 +14,7 @@ MODULE_TESTS = (
     "streams",
     "channels",
     "tensors",
+    "sessions",
     "module_tests",
 )
 JOBS = [("one_node", 2), ("one_node", 5), ("tcp", 3), ("reordered_pairs", 4)]

@@ -55,7 +55,12 @@ def in_c(isomem):
 @needs_numpy
 @pytest.mark.parametrize(
     ("kind", "layout"),
-    [("thread", "one_node"), ("process", "one_node"), ("job", "pairs"), full_only("job", "reordered")],
+    [
+        ("thread", "one_node"),
+        ("process", "one_node"),
+        ("job", "pairs"),
+        full_only("job", "reordered"),
+    ],
 )
 def test_all_that_a_session_offers(isomem, python, kind, layout):
     library = isomem.compile("test/programs/session_library.c", "-shared", "-fPIC")
@@ -154,7 +159,9 @@ def test_a_session_ends_when_it_is_dropped_and_at_exit(scenario, kind):
 @pytest.mark.parametrize("kind", ["thread", full_only("process")])
 def test_a_stuck_worker_does_not_hide_the_controllers_exception(scenario, kind):
     done = scenario("stuck_at_exit", kind)
-    assert done.returncode == 1 and done.stderr.endswith('KeyError: "the controller\'s own"\n'), done
+    assert done.returncode == 1 and done.stderr.endswith('KeyError: "the controller\'s own"\n'), (
+        done
+    )
 
 
 LAMBDAS = """
@@ -208,7 +215,7 @@ def test_a_dead_worker_ends_a_job(in_c):
 def test_a_function_cannot_finalize_the_workers_world(in_c):
     done = in_c(None, "finalizes_on_a_worker", "processes")
     assert done.returncode == 0
-    only_line(done, "shmem_finalize", "when the session is closed")
+    assert_names(done.stderr, "shmem_finalize", "when the session is closed")
 
 
 @pytest.mark.parametrize(

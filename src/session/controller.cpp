@@ -267,7 +267,7 @@ void Controller::close(std::optional<Clock::duration> timeout) {
 
 std::optional<int> Controller::end(bool is_orderly) noexcept {
     const Deadline::OwnCheck no_interrupts;
-    if (link_ && !is_orderly) link_->health().break_world("the controller has ended the session");
+    if (link_ && !is_orderly) link_->health().break_world(Link::closed);
     const bool has_met = link_.has_value();
     {
         const std::unique_lock alone(in_use_);

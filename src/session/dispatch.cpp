@@ -204,7 +204,7 @@ Value Dispatch::ask(int worker, Encoded& command, Earlier earlier) {
             if (reports) failure = failures_.take(worker, number);
             answer = question.answer;
         } else if (earlier != Earlier::kept && now - start > patience_with_others &&
-                   failures_.has_any_from(now - patience_with_others)) {
+                   failures_.are_waiting_since(now - patience_with_others)) {
             failure = failures_.take();
         } else {
             look_for_casualty(now);

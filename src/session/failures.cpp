@@ -13,7 +13,8 @@ void Failures::add(int worker, Number command, Value failure) {
     if (told_.contains(command)) return;
     std::deque<Entry>& untold = workers_[static_cast<std::size_t>(worker)].untold;
     if (untold.size() == most_untold) untold.pop_back();
-    untold.push_back({command, std::move(failure), Clock::now()});
+    untold.push_back({command, std::move(failure)});
+    last_arrival_ = Clock::now();
 }
 
 void Failures::note_progress(int worker, Number command) {
@@ -51,10 +52,9 @@ std::optional<Failure> Failures::take(int worker, Number up_to) {
     return told;
 }
 
-bool Failures::has_any_from(Clock::time_point then) const {
-    return std::ranges::any_of(workers_, [&](const Record& record) {
-        return !record.untold.empty() && record.untold.front().arrival < then;
-    });
+bool Failures::are_waiting_since(Clock::time_point then) const {
+    return last_arrival_ < then &&
+           std::ranges::any_of(workers_, [](const Record& each) { return !each.untold.empty(); });
 }
 
 }  // namespace isomem::session

@@ -27,14 +27,13 @@ public:
     /// The earliest on that worker up to that command. The later ones count as told with it.
     std::optional<Failure> take(int worker = all_workers, Number up_to = UINT64_MAX);
 
-    /// Whether one has been waiting since before then.
-    [[nodiscard]] bool has_any_from(Clock::time_point then) const;
+    /// Whether there is one, and none has come since then.
+    [[nodiscard]] bool are_waiting_since(Clock::time_point then) const;
 
 private:
     struct Entry {
         Number command;
         Value failure;
-        Clock::time_point arrival;
     };
     struct Record {
         std::deque<Entry> untold;
@@ -42,6 +41,7 @@ private:
     };
 
     std::vector<Record> workers_;
+    Clock::time_point last_arrival_;
     std::set<Number> told_;  // those that a slower worker may still report
 };
 

@@ -21,6 +21,9 @@ public:
     static constexpr Channel orders = 1000;
     static constexpr Channel bulk = 1001;
 
+    /// The cause of a break by which the controller closes a session without waiting.
+    static constexpr std::string_view closed = "the controller has ended the session";
+
     /// Collective. `on_break` is called on a thread of the library.
     Link(const Ticket& ticket, std::function<void()> on_break);
     Link(const Link&) = delete;

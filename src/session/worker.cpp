@@ -56,8 +56,13 @@ public:
             Executor(link_, *post, *recovery, bindings_, is_consequence_).run();
             link_.finish();
         } catch (const std::exception& error) {
-            link_.health().break_world(text("worker ", ticket_.worker, ": ", error.what()));
-            throw;
+            Health& health = link_.health();
+            if (health.is_broken() && health.cause() == Link::closed) return;
+            const std::string cause = health.is_broken()
+                                          ? health.cause()
+                                          : text("worker ", ticket_.worker, ": ", error.what());
+            health.break_world(cause);
+            fail(Fault::broken, "the session has ended, since ", cause);
         }
     }
 

@@ -28,7 +28,8 @@ struct Assignment {
 /// The status of a worker's process that ends because its session is broken.
 inline constexpr int status_when_cut_off = static_cast<int>(Fault::broken) + 1;
 
-/// Returns when the session has been closed, and fails if it ends in any other way.
+/// Returns when the session has been closed, and fails if it ends in any other way: with
+/// Fault::broken if the controller knows why, or is lost.
 void serve(const Ticket& ticket, const Bindings& bindings);
 
 /// Whether the calling thread is in serve().

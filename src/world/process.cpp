@@ -176,7 +176,8 @@ void Process::finalize(const OnFailure& on_failure) {
         return;  // one call too many is harmless, as is a forked child's
     }
     if (world->starts() == 0) return;  // the exit has finalized it
-    if (world->starts() == 1) refuse_in_session(*world);
+    if (world->starts() == 1 && !attempt(*world, on_failure, [&] { refuse_in_session(*world); }))
+        return;
     if (--world->starts() == 0) return end(*world, on_failure);
     attempt(*world, on_failure, [&] {
         world->world_team().await_streams();

@@ -95,13 +95,11 @@ static bool open_session(void) {
     attr.workers = job.size > 1 ? job.size - 1 : 4;
     attr.groups = attr.workers % 2 == 0 ? 2 : 1;
     shmemx_session_t made = SHMEMX_SESSION_NONE;
-    const int status = shmemx_session_create(&attr, &made);
+    OK(shmemx_session_create(&attr, &made));
     if (job.me != 0) {
         EXPECT(made == SHMEMX_SESSION_NONE);
-        EXPECT_EQUAL(status, strstr(job.test, "breaks") != NULL ? SHMEMX_ERROR_BROKEN : 0);
         return false;
     }
-    OK(status);
     session = made;
     OK(shmemx_session_size(session, &workers, &groups));
     EXPECT(workers == attr.workers && groups == attr.groups);

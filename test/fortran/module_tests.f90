@@ -5,6 +5,7 @@ program module_tests
   use collectives
   use communication
   use embedding
+  use sessions
   use shmem, only: shmem_finalize, shmem_init
   use streams
   use tensors
@@ -37,6 +38,7 @@ program module_tests
     call memory_channels()
     call proxy_channels()
     call tensor_tiles()
+    call worker_threads()
     call worlds()
     call refusals()
     call channel_refusals()

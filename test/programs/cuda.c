@@ -55,6 +55,28 @@ SCENARIO(choice) {
     printf("%d takes %d and %s\n", me, index, theirs != NULL ? "maps" : "stages");
 }
 
+static int tell_gpu(int count, const shmemx_value_t* args, void* context) {
+    (void)count, (void)args, (void)context;
+    CUdevice current = -1;
+    CU(cuCtxGetDevice(&current));
+    CHECK(current == shmemx_device_index());
+    printf("%d has %d\n", shmem_my_pe(), current);
+    return 0;
+}
+
+SCENARIO(bound_workers) {
+    shmemx_session_attr_t attr = SHMEMX_SESSION_ATTR_INITIALIZER;
+    const int devices[] = {(int)number(0), 0};
+    attr.workers = 2;
+    attr.devices = devices;
+    shmemx_session_t session = SHMEMX_SESSION_NONE;
+    shmemx_worker_register("tell_gpu", tell_gpu, NULL);
+    if (shmemx_session_create(&attr, &session) != 0) exit(1);
+    CHECK(shmemx_session_call(session, "tell_gpu", 0, NULL, NULL) == 0);
+    CHECK(shmemx_session_close(session, 60) == 0);
+    exit(0);
+}
+
 SCENARIO(touch) {
     start();
     *(volatile char*)on_device(1) = 1;

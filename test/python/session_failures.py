@@ -202,7 +202,10 @@ def references(kind):
             with raises(isomem.MisuseError, "closed"):
                 attempt()
         second.sync()
-    for words, arguments in {"3 equal groups": {"groups": 3}, "one for each": {"devices": [0]}}.items():
+    for words, arguments in {
+        "3 equal groups": {"groups": 3},
+        "one for each": {"devices": [0]},
+    }.items():
         with raises(ValueError, words):
             isomem.Session(4, kind, **arguments)
 

@@ -62,7 +62,7 @@ def expect(path: str, package: str) -> None:
 
 
 def _run(path: str, package: str) -> None:
-    global _known, _pending  # noqa: PLW0603
+    global _known, _pending
     script = types.ModuleType(_NAME_ON_WORKERS)
     script.__file__, script.__package__ = path, package
     sys.modules["__main__"] = sys.modules[_NAME_ON_WORKERS] = script

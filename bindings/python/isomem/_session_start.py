@@ -36,8 +36,12 @@ def kind_named(given: str) -> str:
 
 def _bind(attr: capi.shmemx_session_attr_t, devices: Sequence[int | None], workers: int) -> object:
     if len(devices) != workers:
-        raise ValueError(f"devices has {len(devices)} entries; give one for each of {workers} workers")
-    listed = (ctypes.c_int * workers)(*(-1 if each is None else c_int(each, "device") for each in devices))
+        raise ValueError(
+            f"devices has {len(devices)} entries; give one for each of {workers} workers"
+        )
+    listed = (ctypes.c_int * workers)(
+        *(-1 if each is None else c_int(each, "device") for each in devices)
+    )
     attr.devices = ctypes.addressof(listed)
     return listed
 

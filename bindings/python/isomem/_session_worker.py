@@ -18,7 +18,16 @@ from isomem._errors import BrokenError, MisuseError
 from isomem._library import require_success
 from isomem._operands import local
 from isomem._session_pickling import Parcel, present
-from isomem._session_values import Share, Value, array_of, bytes_of, fill, fill_tensor, fits_a_tensor, read
+from isomem._session_values import (
+    Share,
+    Value,
+    array_of,
+    bytes_of,
+    fill,
+    fill_tensor,
+    fits_a_tensor,
+    read,
+)
 from isomem._teams import Team
 from isomem._types import Wrapper
 from isomem._worlds import choose, print_by_lines
@@ -170,7 +179,9 @@ def pack(given: object, in_process: bool) -> bytes | str:
 def start_thread(failures: list[BaseException]) -> Callable[[bytes, int], int]:
     def start(ticket: bytes, _context: int) -> int:
         try:
-            threading.Thread(target=serve, args=(ticket,), name="isomem worker", daemon=True).start()
+            threading.Thread(
+                target=serve, args=(ticket,), name="isomem worker", daemon=True
+            ).start()
         except BaseException as error:
             failures.append(error)
             return 1

@@ -203,7 +203,9 @@ class Session:
         With `root_only`, only worker 0 has one, or with `in_group` the first of each group.
         """
         if not (code := type_code(np.dtype(dtype))):
-            raise TypeError(f"a worker's tensor cannot be of {np.dtype(dtype)}; give a numeric type")
+            raise TypeError(
+                f"a worker's tensor cannot be of {np.dtype(dtype)}; give a numeric type"
+            )
         lengths = [unsigned(each, "a length") for each in np.atleast_1d(np.array(shape, object))]
         flags = _flags(in_group) | capi.SHMEMX_SESSION_ROOT_ONLY * bool(root_only)
         flags |= capi.SHMEMX_SESSION_ON_DEVICE * bool(device)

@@ -64,7 +64,7 @@ def _settle_in() -> None:
 
 
 def print_by_lines() -> None:
-    """A launcher's pipe makes it fully buffered, so a PE that is ended would lose its last lines."""
+    """A pipe makes it fully buffered, so a PE that is ended would lose its last lines."""
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.closed:
         sys.stdout.reconfigure(line_buffering=True)
 
