@@ -98,6 +98,14 @@ FAMILY = Family(
             "set_interrupt_check(check, context)",
         ),
         Routine(
+            "shmemx_name_call_site",
+            "say where the present wait was called",
+            "It is for the interrupt check of a language that has no debug information. The table"
+            " of ISOMEM_TIMEOUT and SIGQUIT then shows that place. Outside a wait it does nothing.",
+            (Param("place", "const char *", "Such as a file and a line."),),
+            "name_call_site(place)",
+        ),
+        Routine(
             "shmemx_error_message",
             "get the reason for the last failure",
             "Each thread has its own. It is valid until the thread's next failure.",

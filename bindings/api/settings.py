@@ -27,6 +27,42 @@ SETTINGS = (
         aliases=("SMA_DEBUG",),
     ),
     Setting(
+        "ISOMEM_TIMEOUT",
+        "a time of 0.2 seconds to 24 hours, such as 30, 30s or 5m; or 0",
+        "0, which is no limit",
+        "A wait that lasts longer ends the job with a table of what each PE is doing. PE 0's value"
+        " holds for PEs that have none.",
+    ),
+    Setting(
+        "ISOMEM_CHECK",
+        "1 or 0",
+        "0",
+        "Report transfers that leave their block or variable or touch freed memory, sources that"
+        " change before their non-blocking puts are complete, and other mistakes that take time to"
+        " find. PE 0's value holds.",
+    ),
+    Setting(
+        "ISOMEM_REORDER",
+        "1 or 0",
+        "0",
+        "Hold puts and atomics back, and let later ones overtake them, wherever the standard"
+        " allows, so that a missing fence or quiet shows on one machine. It overrides"
+        " ISOMEM_TRANSPORTS, and each PE is then a node. PE 0's value holds.",
+    ),
+    Setting(
+        "ISOMEM_STATS",
+        "1 or 0",
+        "0",
+        "Print at the end the calls, bytes and time of each routine, the time spent waiting, and"
+        " the traffic between PEs. PE 0's value holds.",
+    ),
+    Setting(
+        "ISOMEM_TRACE",
+        "a file's name, such as trace.json",
+        "no trace",
+        "Write the job's calls to that file at the end, for Perfetto. PE 0's value holds.",
+    ),
+    Setting(
         "ISOMEM_STATIC_DATA",
         "shared or private",
         "shared",
@@ -46,7 +82,7 @@ SETTINGS = (
         "shm,verbs,tcp",
         "The transports that may be used. Without shm, PEs on one machine use the network too."
         " With verbs and without tcp, a job that cannot use RDMA fails."
-        " The test transport reorder lies over TCP, and delays and reorders all that the standard"
+        " The test transport reorder lies over TCP, and reorders at random all that the standard"
         " allows. PE 0's value holds for PEs that have none.",
     ),
     Setting(
@@ -128,6 +164,13 @@ SETTINGS = (
     Setting("ISOMEM_PE", "a number", "set by oshrun", "The PE's number, for wrapper scripts."),
     Setting("ISOMEM_NPES", "a number", "set by oshrun", "The number of PEs, likewise."),
     Setting("ISOMEM_LAUNCHER", "a name", "set by oshrun", "The socket on which oshrun listens."),
+    Setting(
+        "ISOMEM_OVERSEER",
+        "a text",
+        "set by oshrun",
+        "Where an oshrun that has handed its job to another launcher listens for PE 0.",
+        secret=True,
+    ),
     Setting(
         "ISOMEM_WORKER",
         "a text",

@@ -27,10 +27,13 @@ public:
         }
     }
 
+    /// For ISOMEM_CHECK.
+    void reuse_very_late() { vacancies_ = 64 * quarantine; }
+
     template <typename... Arguments>
     Place& create(Arguments&&... arguments) {
         const std::lock_guard lock(mutex_);
-        if (vacant_.size() <= quarantine) {
+        if (vacant_.size() <= vacancies_) {
             vacant_.push_front(places_.emplace_back(Reserve::get().take()));
         }
         Place& place = *vacant_.front();
@@ -103,6 +106,7 @@ private:
     std::mutex mutex_;
     std::vector<Place*> places_;
     std::deque<Place*> vacant_;
+    std::size_t vacancies_ = quarantine;
 };
 
 }  // namespace isomem

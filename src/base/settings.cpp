@@ -82,7 +82,7 @@ std::optional<std::pair<double, std::string_view>> parse_amount(std::string_view
     return std::pair(amount, trimmed({rest, end}));
 }
 
-std::optional<std::chrono::milliseconds> parse_timeout(std::string_view written) {
+std::optional<std::chrono::milliseconds> parse_time(std::string_view written, double least) {
     static constexpr std::array<std::pair<std::string_view, double>, 11> units{{{"", 1},
                                                                                 {"ms", 0.001},
                                                                                 {"s", 1},
@@ -98,10 +98,29 @@ std::optional<std::chrono::milliseconds> parse_timeout(std::string_view written)
     for (const auto& [name, length] : units) {
         if (!amount || !same_word(amount->second, name)) continue;
         const double seconds = amount->first * length;
-        if (seconds < 2 || seconds > 24 * 3600) break;
+        if (seconds < least || seconds > 24 * 3600) break;
         return std::chrono::milliseconds(std::llround(seconds * 1000));
     }
     return std::nullopt;
+}
+
+std::optional<std::chrono::milliseconds> parse_timeout(std::string_view written) {
+    return parse_time(written, 2);
+}
+
+std::optional<bool> parse_switch(std::string_view written) {
+    const auto is_among = [&](std::initializer_list<std::string_view> words) {
+        return std::ranges::any_of(words, [&](auto word) { return same_word(written, word); });
+    };
+    if (is_among({"1", "on", "yes", "y", "true"})) return true;
+    if (is_among({"0", "off", "no", "n", "false", "none"})) return false;
+    return std::nullopt;
+}
+
+std::optional<std::chrono::milliseconds> parse_wait_limit(std::string_view written) {
+    constexpr std::chrono::milliseconds none{};
+    if (parse_switch(written) == false || parse_time(written, 0) == none) return none;
+    return parse_time(written, 0.2);
 }
 
 std::optional<LogLevel> parse_log_level(std::string_view written) {
@@ -216,17 +235,34 @@ std::optional<LogLevel> log_level_of_settings() {
     return found ? parse_log_level(found->value) : std::nullopt;
 }
 
+std::vector<std::string> interfaces_of_settings() {
+    const auto found = setting::isomem_net_iface.find();
+    return found ? words_of(found->value) : std::vector<std::string>();
+}
+
 Settings Settings::from_environment() {
     Settings settings;
     settings.heap_cap = read(setting::shmem_symmetric_size, parse_size);
     settings.transports = read(setting::isomem_transports, parse_transports);
+    if (read(setting::isomem_reorder, parse_switch) == true) {
+        settings.transports = {.shm = false, .reorder = true, .verbs = false, .holds_back = true};
+    }
+    settings.trace_file =
+        read(setting::isomem_trace, [](std::string_view name) {
+            const std::optional<bool> is_on = parse_switch(name);
+            return std::optional<std::string>(!is_on ? name : *is_on ? "trace.json" : "");
+        }).value_or("");
+    settings.insight = {
+        .timeout =
+            read(setting::isomem_timeout, parse_wait_limit).value_or(std::chrono::milliseconds()),
+        .checks = read(setting::isomem_check, parse_switch) == true,
+        .counts = read(setting::isomem_stats, parse_switch) == true,
+        .traces = !settings.trace_file.empty()};
     settings.pes_per_node = read(setting::isomem_pes_per_node, [](std::string_view written) {
         const auto number = parse_number(written);
         return number > 0 ? number : std::nullopt;
     });
-    if (const auto found = setting::isomem_net_iface.find()) {
-        settings.net_interfaces = words_of(found->value);
-    }
+    settings.net_interfaces = interfaces_of_settings();
     if (const auto names = read(setting::isomem_verbs_device, parse_devices)) {
         settings.verbs_devices = *names;
     }

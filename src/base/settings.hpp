@@ -42,7 +42,8 @@ struct Transports {
     bool shm = true;
     bool tcp = true;
     bool reorder = false;
-    bool verbs = true;  ///< without tcp, it is demanded
+    bool verbs = true;        ///< without tcp, it is demanded
+    bool holds_back = false;  ///< with reorder: for long, and not at random
 
     [[nodiscard]] bool has_network() const { return tcp || verbs; }
 };
@@ -58,6 +59,15 @@ struct DeviceName {
     std::string device;
     std::optional<int> port = {};
     std::optional<int> gid = {};
+};
+
+/// The ways of seeing inside a job.
+struct Insight {
+    std::chrono::milliseconds timeout = {};  ///< zero is none
+    bool checks = false;
+    bool counts = false;
+    bool traces = false;
+    bool has_gaps = false;  ///< between the blocks of a heap
 };
 
 /// What the environment asks of a world.
@@ -76,12 +86,17 @@ struct Settings {
     std::optional<AtomicsBy> verbs_atomics = {};
     int verbs_traffic_class = 0;
     std::chrono::milliseconds peer_timeout = std::chrono::seconds(60);
+    Insight insight = {};
+    std::string trace_file = {};
     bool print_version = false;
     bool print_info = false;
 
     /// Fails on an unreadable value.
     static Settings from_environment();
 };
+
+/// Those of ISOMEM_NET_IFACE.
+std::vector<std::string> interfaces_of_settings();
 
 /// Reads a size as the standard defines SHMEM_SYMMETRIC_SIZE.
 std::optional<std::size_t> parse_size(std::string_view written);

@@ -24,9 +24,53 @@ std::string to_text(ByteSize size) {
     return digits(amount, std::chars_format::general, 4) + units.at(unit);
 }
 
-std::string to_text(Quoted quoted) {
-    std::string shown = "\"";
-    for (const char letter : quoted.text) {
+std::string to_text(Ranges ranges) {
+    const std::span numbers = ranges.numbers;
+    std::string list;
+    for (std::size_t first = 0; first < numbers.size();) {
+        std::size_t last = first;
+        while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+        list += text(first == 0 ? "" : ",", numbers[first]);
+        if (last != first) list += text("-", numbers[last]);
+        first = last + 1;
+    }
+    return list;
+}
+
+std::string to_text(Seconds time) {
+    auto amount = static_cast<double>(time.span.count());
+    for (const char* const unit : {" ns", " us", " ms"}) {
+        if (amount < 999.5) return digits(amount, std::chars_format::general, 3) + unit;
+        amount /= 1000;
+    }
+    return (amount < 999.5 ? digits(amount, std::chars_format::general, 3)
+                           : digits(amount, std::chars_format::fixed, 0)) +
+           " s";
+}
+
+std::string to_hex(std::span<const std::byte> bytes) {
+    std::string written;
+    for (const std::byte each : bytes)
+        written += digits(0x100 | static_cast<int>(each), 16).substr(1);
+    return written;
+}
+
+bool from_hex(std::string_view written, std::span<std::byte> bytes) {
+    if (written.size() != 2 * bytes.size()) return false;
+    for (std::size_t at = 0; at < bytes.size(); ++at) {
+        const char* const pair = &written[2 * at];
+        std::uint8_t value = 0;
+        if (std::from_chars(pair, pair + 2, value, 16).ptr != pair + 2) return false;
+        bytes[at] = std::byte{value};
+    }
+    return true;
+}
+
+std::string to_text(Quoted quoted) { return "\"" + printable(quoted.text) + "\""; }
+
+std::string printable(std::string_view words) {
+    std::string shown;
+    for (const char letter : words) {
         const auto code = static_cast<unsigned char>(letter);
         if (code < 0x20 || code == 0x7f) {
             shown += (code < 0x10 ? "\\x0" : "\\x") + digits(code, 16);
@@ -34,7 +78,7 @@ std::string to_text(Quoted quoted) {
             shown += letter;
         }
     }
-    return shown + "\"";
+    return shown;
 }
 
 std::string to_text(const void* address) {

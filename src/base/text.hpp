@@ -1,7 +1,9 @@
 // Builds the sentences of messages, and takes lists apart.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -19,6 +21,25 @@ struct Quoted {
     std::string_view text;
 };
 
+/// Prints ascending numbers as a list such as "0-3,8".
+struct Ranges {
+    std::span<const int> numbers;
+};
+
+/// Prints as a time for people, such as "1.25 ms".
+struct Seconds {
+    std::chrono::nanoseconds span;
+};
+
+/// With control characters escaped.
+std::string printable(std::string_view words);
+
+std::string to_hex(std::span<const std::byte> bytes);
+/// False unless the digits are just enough for the bytes.
+bool from_hex(std::string_view written, std::span<std::byte> bytes);
+
+std::string to_text(Ranges ranges);
+std::string to_text(Seconds time);
 std::string to_text(ByteSize size);
 std::string to_text(Quoted quoted);
 std::string to_text(const void* address);

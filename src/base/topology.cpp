@@ -60,17 +60,7 @@ bool bind_to_cpus(const CpuList& cpus) {
     return sched_setaffinity(0, sizeof mask, mask.data()) == 0;
 }
 
-std::string format_cpus(const CpuList& cpus) {
-    std::string list;
-    for (std::size_t first = 0; first < cpus.size();) {
-        std::size_t last = first;
-        while (last + 1 < cpus.size() && cpus[last + 1] == cpus[last] + 1) ++last;
-        list += text(first == 0 ? "" : ",", cpus[first]);
-        if (last != first) list += text("-", cpus[last]);
-        first = last + 1;
-    }
-    return list;
-}
+std::string format_cpus(const CpuList& cpus) { return to_text(Ranges{cpus}); }
 
 #ifdef HAVE_HWLOC
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "base/this_call.hpp"
 
 namespace isomem {
 namespace {
@@ -42,7 +43,9 @@ Waiter::Waiter(WaitHooks& hooks, const Conditions& conditions)
       network_arrivals_(conditions.network_arrivals),
       mode_(conditions.mode),
       crowded_(conditions.pes_per_cpu > 1 && mode_ != WaitMode::spin),
+      is_timed_(conditions.is_timed),
       spins_(crowded_ || mode_ == WaitMode::sleep ? 0 : spins_for(conditions)),
+      first_spins_(is_timed_ ? 0 : spins_),
       longest_sleep_(longest_sleep * std::max(1, conditions.pes_per_cpu / sleepers_per_cpu)) {}
 
 void Waiter::missed() {
@@ -73,6 +76,7 @@ Waiter::Backoff::Backoff(Waiter& waiter, const Awaited& awaited)
     : waiter_(waiter), awaited_(awaited) {}
 
 Waiter::Backoff::~Backoff() {
+    if (waiter_.is_timed_ && start_ != next_turn) this_call.waited += Clock::now() - start_;
     if (stalls_ != 0) waiter_.hooks_.resumed();
 }
 
@@ -84,7 +88,7 @@ Waiter::Paused Waiter::Backoff::pause() {
     const Clock::duration waited = now - start_;
     if (waited >= (stalls_ + 1) * stall_interval) {
         ++stalls_;
-        waiter_.hooks_.stalled(awaited_);
+        waiter_.hooks_.stalled(awaited_, waited);
         if (Deadline::has_passed())
             Deadline::expire(awaited_.pe >= 0 ? text("PE ", awaited_.pe) : "another PE");
     }

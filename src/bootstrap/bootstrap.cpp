@@ -76,6 +76,17 @@ void Bootstrap::observe_losses(LossObserver observer) {
     if (loss_observer_ && !loss_.empty()) loss_observer_(loss_);
 }
 
+void Bootstrap::observe_inquiries(std::function<void()> observer) {
+    const std::lock_guard lock(loss_mutex_);
+    inquiry_observer_ = std::move(observer);
+}
+
+void Bootstrap::note_inquiry() {
+    const std::lock_guard lock(loss_mutex_);
+    if (inquiry_observer_) return inquiry_observer_();
+    answer_inquiry("the PEs are in shmem_init, or at the end of shmem_finalize");
+}
+
 std::string Bootstrap::name() const { return text("PE ", rank(), " of ", size()); }
 
 int Bootstrap::rank_on_machine() const {

@@ -117,6 +117,11 @@ public:
     /// Tells it at once of an earlier loss. The previous one is not called after this.
     void observe_losses(LossObserver observer);
 
+    /// It is called, on any thread, when the launcher asks what the PEs are doing, and must not
+    /// wait. The previous one is not called after this.
+    void observe_inquiries(std::function<void()> observer);
+    virtual void answer_inquiry(std::string_view /*lines*/) {}
+
     /// Fails if a PE has been lost.
     void check() const;
 
@@ -141,6 +146,7 @@ protected:
     [[nodiscard]] virtual bool is_killed_at_first_failure() const { return false; }
 
     void note_loss(const std::string& sentence);
+    void note_inquiry();
 
 private:
     static bool claim_exit();
@@ -159,6 +165,7 @@ private:
     mutable std::mutex loss_mutex_;
     std::string loss_;
     LossObserver loss_observer_;
+    std::function<void()> inquiry_observer_;
     static inline std::atomic<std::thread::id>
         leaver_{};  // a process exits once, whatever its worlds
 };

@@ -41,6 +41,11 @@ public:
     [[nodiscard]] bool carries_stops() const override { return true; }
     void abandon() noexcept override { socket_ = {}; }
 
+    void answer_inquiry(std::string_view lines) override {
+        launch::send_packet(socket_.get(),
+                            {Verb::report, 0, std::string(lines.substr(0, launch::max_body))});
+    }
+
 private:
     enum class Patience { limited, endless };
 
@@ -67,7 +72,9 @@ private:
     }
 
     void announce_abort(std::string_view sentence) override {
-        if (!launch::send_packet(socket_.get(), {Verb::abort, 1, std::string(sentence)})) {
+        if (!launch::send_packet(
+                socket_.get(),
+                {Verb::abort, 1, std::string(sentence.substr(0, launch::max_body))})) {
             Bootstrap::announce_abort(sentence);
         } else {
             pass_to_logger(LogLevel::fatal, sentence);
@@ -107,6 +114,10 @@ private:
     void listen() {
         while (auto packet = launch::receive_packet(socket_.get())) {
             const Verb verb = packet->verb;
+            if (verb == Verb::inquire) {
+                note_inquiry();
+                continue;
+            }
             const bool job_ends = verb == Verb::stop || verb == Verb::fail;
             {
                 const std::lock_guard lock(mutex_);

@@ -68,9 +68,14 @@ int by_value(Routine routine, Body body) noexcept {
     return *world;
 }
 
+[[gnu::always_inline]] inline Recorder* recorder_of(World* world) noexcept {
+    return world != nullptr ? world->runtime().recorder.get() : nullptr;
+}
+
 /// Runs `body` on the world. If it fails and the handler returns, the result is zero.
 template <Scope scope = Scope::local, typename Body>
 [[gnu::always_inline]] inline auto guarded(Routine routine, World* world, Body body) noexcept {
+    const CallScope call(routine, recorder_of(world));
     try {
         return body(require(world));
     } catch (...) {
@@ -87,6 +92,7 @@ template <Scope scope = Scope::local, typename Body>
 /// Likewise for a routine that returns a status, which is then the error's code.
 template <Scope scope, typename Body>
 [[gnu::always_inline]] inline int status_of(Routine routine, World* world, Body body) noexcept {
+    const CallScope call(routine, recorder_of(world));
     try {
         body(require(world));
         return SHMEMX_SUCCESS;

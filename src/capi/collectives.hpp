@@ -28,6 +28,7 @@ template <typename Members>
     constexpr RootDest root_dest =
         std::is_same_v<Members, ActiveSet> ? RootDest::untouched : RootDest::written;
     return among(routine, members, [=](Team& team) {
+        collective::compare_layouts(team, size);
         collective::broadcast(team, dest, source, bytes_in(count, size), root, root_dest);
     });
 }
@@ -37,8 +38,10 @@ template <void (&algorithm)(Team&, void*, const void*, std::size_t), typename Me
 [[gnu::noinline, gnu::flatten]] int exchange(Routine routine, Members members, void* dest,
                                              const void* source, std::size_t count,
                                              std::size_t size) noexcept {
-    return among(routine, members,
-                 [=](Team& team) { algorithm(team, dest, source, bytes_in(count, size)); });
+    return among(routine, members, [=](Team& team) {
+        collective::compare_layouts(team, size);
+        algorithm(team, dest, source, bytes_in(count, size));
+    });
 }
 
 template <typename Members>
@@ -51,6 +54,7 @@ template <typename Members>
             fail(Fault::misuse, "the strides are ", dest_stride, " and ", source_stride,
                  "; both must be at least 1");
         }
+        collective::compare_layouts(team, size, dest_stride);
         collective::alltoall_strided(team, dest, source,
                                      Shape{size, 1, count, dest_stride, source_stride}.in_bytes());
     });

@@ -19,6 +19,7 @@ int reduce_scatter(Routine routine, shmem_team_t members, const Operands& operan
 int gather(Routine routine, shmem_team_t members, void* dest, const void* source, std::size_t count,
            int root, Element type) noexcept {
     return among(routine, members, [&](Team& team) {
+        collective::compare_layouts(team, size_of(type));
         collective::gather(team, dest, source, bytes_in(count, size_of(type)), root);
     });
 }
@@ -26,6 +27,7 @@ int gather(Routine routine, shmem_team_t members, void* dest, const void* source
 int scatter(Routine routine, shmem_team_t members, void* dest, const void* source,
             std::size_t count, int root, Element type) noexcept {
     return among(routine, members, [&](Team& team) {
+        collective::compare_layouts(team, size_of(type));
         collective::scatter(team, dest, source, bytes_in(count, size_of(type)), root);
     });
 }

@@ -25,7 +25,10 @@ template <typename Body>
 template <typename Body>
 int among(Routine routine, ActiveSet set, Body body) noexcept {
     return status_of<Scope::collective>(routine, current_world(), [&](World& world) {
-        body(*world.active_sets().acquire(set.start, set.log_stride, set.size, set.sync).team);
+        const auto lease =
+            world.active_sets().acquire(set.start, set.log_stride, set.size, set.sync);
+        this_call.team = lease.team;
+        body(*lease.team);
     });
 }
 

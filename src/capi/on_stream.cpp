@@ -31,7 +31,10 @@ int exchange(Order order, shmem_team_t team, void* dest, const void* source, std
     return enqueue_among(order, team, [&](Team& /*team*/) {
         const std::size_t bytes = bytes_in(count, size);
         require_buffers(dest, source, bytes);
-        return [=](Team& members) { algorithm(members, dest, source, bytes); };
+        return [=](Team& members) {
+            collective::compare_layouts(members, size);
+            algorithm(members, dest, source, bytes);
+        };
     });
 }
 
@@ -99,6 +102,7 @@ int broadcast(Order order, shmem_team_t team, void* dest, const void* source, st
         checked.pes().require_member(root, "root");
         require_buffers(dest, checked.me() == root ? source : dest, bytes);
         return [=](Team& members) {
+            collective::compare_layouts(members, size);
             collective::broadcast(members, dest, source, bytes, root,
                                   collective::RootDest::written);
         };

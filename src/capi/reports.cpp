@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "capi/worlds.hpp"
+#include "core/insight/long_waits.hpp"
 #include "world/process.hpp"
 
 namespace isomem::capi {
@@ -60,6 +61,10 @@ int take_error() noexcept {
 
 void set_interrupt_check(shmemx_interrupt_check_t check, void* context) noexcept {
     Deadline::set_check({check, context});
+}
+
+void name_call_site(const char* place) noexcept {
+    if (place != nullptr) long_waits::name_call_site(place);
 }
 
 int set_log_level(Routine routine, int level) noexcept {

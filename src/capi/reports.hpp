@@ -16,6 +16,7 @@ void defer_errors() noexcept;
 const void* error_counter() noexcept;
 int take_error() noexcept;
 void set_interrupt_check(shmemx_interrupt_check_t check, void* context) noexcept;
+void name_call_site(const char* place) noexcept;
 int set_log_level(Routine routine, int level) noexcept;
 void set_logger(shmemx_logger_t logger, void* context) noexcept;
 

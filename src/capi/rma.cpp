@@ -35,7 +35,9 @@ Blocks Shape::in_bytes() const {
 void put_in_general(Routine routine, shmem_ctx_t ctx, void* dest, const void* source,
                     std::size_t count, std::size_t size, int pe, Returns returns) noexcept {
     guarded(routine, world_of(ctx), [&](World& world) {
-        context_of(world, ctx).put(dest, source, {bytes_in(count, size)}, pe, returns);
+        Context& context = context_of(world, ctx);
+        context.put(dest, source, {bytes_in(count, size)}, pe, returns);
+        context.watch_source(source, count * size, pe, returns);
     });
 }
 
@@ -72,7 +74,9 @@ void put_signal(Routine routine, shmem_ctx_t ctx, void* dest, const void* source
             copy_bytes(data, source, count * size);
             return apply_atomic(trailer.update, word, nullptr);
         }
-        context_of(world, ctx).put(dest, source, {bytes_in(count, size)}, pe, returns, trailer);
+        Context& context = context_of(world, ctx);
+        context.put(dest, source, {bytes_in(count, size)}, pe, returns, trailer);
+        context.watch_source(source, count * size, pe, returns);
     });
 }
 

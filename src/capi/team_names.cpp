@@ -6,9 +6,10 @@ static_assert(TeamNames::longest < SHMEM_MAX_NAME_LEN);
 
 int team_set_name(Routine routine, shmem_team_t team, const char* name) noexcept {
     return status_of<Scope::local>(routine, world_of(team), [&](World& world) {
-        team_of(world, team);
+        Team& named = team_of(world, team);
         require_pointer(name, "the name");
         world.team_names().give(team, name);
+        named.set_name(name);
     });
 }
 

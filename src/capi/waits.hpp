@@ -3,6 +3,7 @@
 
 #include "capi/boundary.hpp"
 #include "core/device/host_copy.hpp"
+#include "core/insight/conditions.hpp"
 #include "core/watch.hpp"
 
 namespace isomem::capi {
@@ -30,6 +31,8 @@ template <typename T, typename Body>
                                             Body body) noexcept {
     return guarded<Scope::watching>(routine, [&](World& world) {
         set.check();
+        if (world.runtime().audit)
+            world.runtime().audit->check(set.words, set.count * sizeof(T), "ivars");
         const HostCopy copy(world.runtime(), set.words, set.count * sizeof(T));
         return body(world.runtime(), [&] {
             Watch<T> seen = set;
@@ -39,38 +42,61 @@ template <typename T, typename Body>
     });
 }
 
+/// `now` gives the set as it is. Of several words, the first that is not met stands for all.
+template <typename T, typename Now, typename Ready>
+[[gnu::always_inline]] inline void await_set(Runtime& runtime, const Watch<T>& set,
+                                             const char* which, Now now, Ready ready) {
+    const auto subject = [&] {
+        const Watch<T> seen = now();
+        const std::size_t at = std::min(seen.first_unmet(0), set.count - 1);
+        return text(
+            set.count > 1 ? text(which, " of ", set.count, " words, such as ") : "",
+            describe_condition(runtime, set.words + at, set.comparison,
+                               set.values[at * set.value_stride], load_word(seen.words + at)));
+    };
+    runtime.waiter.until(ready, {.subject = Subject(subject)});
+}
+
 template <typename T>
 [[gnu::noinline]] void wait_until_all(Routine routine, const Watch<T>& set) noexcept {
     watching(routine, set, [&](Runtime& runtime, auto now) {
         std::size_t at = 0;
-        runtime.waiter.until([&] { return (at = now().first_unmet(at)) == set.count; });
+        await_set(runtime, set, "all", now,
+                  [&] { return (at = now().first_unmet(at)) == set.count; });
     });
 }
 
 template <typename T>
 [[gnu::noinline, gnu::cold]] T wait_until_anywhere(Routine routine, const T* word, int cmp,
                                                    T value) noexcept {
-    return watching(
-        routine, watch(word, 1, nullptr, cmp, &value, 0), [&](Runtime& runtime, auto now) {
-            T seen{};
-            runtime.waiter.until(
-                [&] { return holds(seen = load_word(now().words), Comparison(cmp), value); });
-            return seen;
-        });
+    const Watch<T> set = watch(word, 1, nullptr, cmp, &value, 0);
+    return watching(routine, set, [&](Runtime& runtime, auto now) {
+        T seen{};
+        await_set(runtime, set, "", now,
+                  [&] { return holds(seen = load_word(now().words), Comparison(cmp), value); });
+        return seen;
+    });
 }
 
 template <typename T>
 [[gnu::noinline]] T wait_until(Routine routine, const T* word, int cmp, T value) noexcept {
-    if (has_opened_gpu()) [[unlikely]] {
+    World* const world = current_world();
+    if (has_opened_gpu() || world == nullptr || world->runtime().audit) [[unlikely]] {
         return wait_until_anywhere(routine, word, cmp, value);
     }
-    return guarded<Scope::watching>(routine, [&](World& world) {
+    return guarded<Scope::watching>(routine, world, [&](World& /*world*/) {
         watch(word, 1, nullptr, cmp, &value, 0).check();
+        Runtime& runtime = world->runtime();
         T seen{};
-        world.runtime().waiter.until([&seen, word, cmp, value] {
+        const auto is_met = [&seen, word, cmp, value] {
             seen = load_word(word);
             return holds(seen, Comparison(cmp), value);
-        });
+        };
+        if (runtime.waiter.spin(is_met)) return seen;
+        const auto subject = [&runtime, word, cmp, value] {
+            return describe_condition(runtime, word, Comparison(cmp), value, load_word(word));
+        };
+        runtime.waiter.persist(is_met, {.subject = Subject(subject)});
         return seen;
     });
 }
@@ -80,7 +106,8 @@ template <typename T>
     return watching(routine, set, [&](Runtime& runtime, auto now) {
         std::size_t index = set.none;
         if (set.is_empty()) return index;
-        runtime.waiter.until([&] { return (index = now().find_any(runtime.turns)) != set.none; });
+        await_set(runtime, set, "any", now,
+                  [&] { return (index = now().find_any(runtime.turns)) != set.none; });
         return index;
     });
 }
@@ -92,7 +119,8 @@ template <typename T>
         std::size_t found = 0;
         if (set.is_empty()) return found;
         require_pointer(indices, "indices");
-        runtime.waiter.until([&] { return (found = now().find_some(indices)) != 0; });
+        await_set(runtime, set, "some", now,
+                  [&] { return (found = now().find_some(indices)) != 0; });
         return found;
     });
 }

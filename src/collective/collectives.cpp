@@ -30,8 +30,11 @@ void exchange_blocks(Team& team, const Call& call, void* dest, Spacing to, const
 
 }  // namespace
 
+void step_slowly(Team& team, const Call& call) { step(team, call); }
+
 void gather(Team& team, void* dest, const void* source, std::size_t bytes, int root) {
     team.pes().require_member(root, "root");
+    this_call.bytes = bytes;
     const Runtime& runtime = team.runtime();
     const std::size_t wanted = root == team.me() ? for_all(team.size(), bytes) : 0;
     runtime.routes.check_buffer(source, bytes, "source");
@@ -48,6 +51,7 @@ void gather(Team& team, void* dest, const void* source, std::size_t bytes, int r
 
 void scatter(Team& team, void* dest, const void* source, std::size_t bytes, int root) {
     team.pes().require_member(root, "root");
+    this_call.bytes = bytes;
     const std::size_t offered = root == team.me() ? for_all(team.size(), bytes) : 0;
     const HostCopy to(team.runtime(), dest, bytes);
     const HostCopy from(team.runtime(), source, offered);
@@ -63,6 +67,7 @@ void scatter(Team& team, void* dest, const void* source, std::size_t bytes, int 
 void collect(Team& team, void* dest, const void* source, std::size_t bytes) {
     team.runtime().routes.check_buffer(source, bytes, "source");
     const HostCopy from(team.runtime(), source, bytes);
+    this_call.bytes = bytes;
     std::optional<HostCopy> to;
     const auto dest_for = [&](std::size_t total) -> void* {
         return to.emplace(team.runtime(), dest, total).data();
@@ -83,6 +88,7 @@ void alltoall_strided(Team& team, void* dest, const void* source, const Blocks& 
     const Call call{bytes_in(blocks.count, blocks.size), blocks.source_stride, Collective::alltoall,
                     0, static_cast<std::uint8_t>(blocks.size)};
     const std::size_t elements = times(team.size(), blocks.count);
+    this_call.bytes = elements * blocks.size;
     const HostCopy result(team.runtime(), dest, to.extent_of(elements * blocks.size));
     const HostCopy own(team.runtime(), source, from.extent_of(elements * blocks.size));
     exchange_blocks(team, call, result.data(), to, own.read(), from);
@@ -95,6 +101,7 @@ void alltoall_counts(Team& team, void* dest, Layout dest_layout, const void* sou
     require_pointer(source_layout.counts, "source_counts");
     const ByteLayout to = in_bytes(dest_layout, team.size(), element_size);
     const ByteLayout from = in_bytes(source_layout, team.size(), element_size);
+    this_call.bytes = from.end;
     const HostCopy result(team.runtime(), dest, to.end);
     const HostCopy own(team.runtime(), source, from.end);
     const SafeSource safe(team.runtime().routes, own.read(), from.end, result.data(), to.end);
@@ -120,6 +127,7 @@ void reduce_scatter(Team& team, const Operands& operands) {
     const Reducer& reducer = Reducer::find(operands.element, operands.op);
     const std::size_t block = bytes_in(operands.count, reducer.element_size);
     const std::size_t total = for_all(team.size(), block);
+    this_call.bytes = total;
     const HostCopy to(team.runtime(), operands.dest, block);
     const HostCopy from(team.runtime(), operands.source, total);
     const SafeSource source(team.runtime().routes, from.read(), total, to.data(), block);
@@ -135,6 +143,7 @@ void reduce_scatter(Team& team, const Operands& operands) {
 void scan(Team& team, const Operands& operands, Scan kind) {
     const Reducer& reducer = Reducer::find(operands.element, operands.op);
     const std::size_t bytes = bytes_in(operands.count, reducer.element_size);
+    this_call.bytes = bytes;
     const HostCopy to(team.runtime(), operands.dest, bytes);
     const HostCopy from(team.runtime(), operands.source, bytes);
     const Operands on_host = operands.with(to.data(), from.read());
@@ -156,6 +165,7 @@ void send(Team& team, const void* source, std::size_t bytes, int member) {
     team.runtime().routes.check_buffer(source, bytes, "source");
     team.runtime().health.check();
     const HostCopy from(team.runtime(), source, bytes);
+    team.runtime().note_traffic(pe, Recorder::Way::written, bytes);
     team.runtime().mailbox.send(team.program_channel(), {pe, {from.read(), bytes}});
 }
 
@@ -164,6 +174,8 @@ void receive(Team& team, void* dest, std::size_t bytes, int member) {
     team.runtime().routes.check_buffer(dest, bytes, "dest");
     team.runtime().health.check();
     const HostCopy to(team.runtime(), dest, bytes);
+    this_call.bytes = bytes;
+    this_call.pe = pe;
     team.runtime().mailbox.receive(team.program_channel(), {pe, {to.data(), bytes}});
     to.write();
 }

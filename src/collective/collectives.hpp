@@ -17,8 +17,19 @@ namespace isomem::collective {
     return team.board().step(call);
 }
 
+[[gnu::noinline]] void step_slowly(Team& team, const Call& call);
+
+/// With ISOMEM_CHECK, one more step compares what a collective's own does not need to.
+[[gnu::always_inline]] inline void compare_layouts(Team& team, std::size_t element_size,
+                                                   std::ptrdiff_t dest_stride = 1) {
+    if (team.runtime().audit) [[unlikely]] {
+        step_slowly(team, {element_size, dest_stride, Collective::layout});
+    }
+}
+
 inline void broadcast(Team& team, void* dest, const void* source, std::size_t bytes, int root,
                       RootDest root_dest) {
+    this_call.bytes = bytes;
     if (through_host::is_needed(team, dest, source)) [[unlikely]] {
         return through_host::broadcast(team, dest, source, bytes, root, root_dest);
     }
@@ -26,6 +37,7 @@ inline void broadcast(Team& team, void* dest, const void* source, std::size_t by
 }
 
 inline void fcollect(Team& team, void* dest, const void* source, std::size_t bytes) {
+    this_call.bytes = bytes;
     if (through_host::is_needed(team, dest, source)) [[unlikely]] {
         return through_host::fcollect(team, dest, source, bytes);
     }
@@ -33,6 +45,7 @@ inline void fcollect(Team& team, void* dest, const void* source, std::size_t byt
 }
 
 inline void alltoall(Team& team, void* dest, const void* source, std::size_t bytes) {
+    this_call.bytes = times(team.size(), bytes);
     if (through_host::is_needed(team, dest, source)) [[unlikely]] {
         return through_host::alltoall(team, dest, source, bytes);
     }

@@ -34,6 +34,7 @@ inline void alltoall(Team& team, void* dest, const void* source, std::size_t byt
 
 inline void reduce(Team& team, const Operands& operands) {
     const Reducer& reducer = Reducer::find(operands.element, operands.op);
+    this_call.bytes = operands.count * reducer.element_size;
     if (team.spans_nodes()) [[unlikely]] {
         return cluster::reduce(team, operands, reducer);
     }

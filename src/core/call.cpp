@@ -23,6 +23,7 @@ const char* name_of(Collective collective) {
         case Collective::split_strided: return "a strided team split";
         case Collective::split_2d: return "a 2-D team split";
         case Collective::join_active_set: return "a collective on an active set";
+        case Collective::layout: return "a collective that moves data";
         case Collective::broadcast: return "a broadcast";
         case Collective::gather: return "a gather";
         case Collective::scatter: return "a scatter";
@@ -67,6 +68,9 @@ std::string describe(const Call& call) {
         case Collective::scatter: return text(sized, " with root ", call.detail);
         case Collective::alltoall:
             return call.detail == 0 ? sized : text(sized, " in steps of ", call.detail);
+        case Collective::layout:
+            return text(name, " in elements of ", call.count, " bytes",
+                        call.detail != 1 ? text(" with a dest stride of ", call.detail) : "");
         case Collective::fcollect: return sized;
         case Collective::create_tensor: return text(name, " in the ", heap);
         default: return name;

@@ -21,6 +21,7 @@ enum class Collective : std::uint8_t {
     split_strided,    ///< count: the size; detail: the start and the stride
     split_2d,         ///< count: the row's length
     join_active_set,  ///< the first step of an active set that is new
+    layout,           ///< count: an element's size; detail: the dest's stride
     broadcast,        ///< detail: the root
     gather,           ///< likewise
     scatter,          ///< likewise

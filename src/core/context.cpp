@@ -4,6 +4,7 @@
 
 #include "base/arguments.hpp"
 #include "base/error.hpp"
+#include "core/device/host_copy.hpp"
 
 namespace isomem {
 namespace {
@@ -56,10 +57,19 @@ struct Extent {
     }
 }
 
+[[gnu::noinline]] void audit_both(const Audit& audit, const void* dest, const void* source,
+                                  const Blocks& blocks) {
+    const Extent written(dest, blocks, blocks.dest_stride);
+    const Extent read(source, blocks, blocks.source_stride);
+    audit.check(written.lowest, written.bytes, "dest");
+    audit.check(read.lowest, read.bytes, "source");
+}
+
 }  // namespace
 
 Remote Context::resolve_dest(const void* dest, const void* source, const Blocks& blocks,
                              int pe) const {
+    if (runtime_.audit) audit_both(*runtime_.audit, dest, source, blocks);
     const Remote remote =
         resolve_blocks(runtime_, dest, blocks, blocks.dest_stride, pe, Access::write);
     check_local(runtime_, source, blocks, blocks.source_stride, "source");
@@ -68,6 +78,7 @@ Remote Context::resolve_dest(const void* dest, const void* source, const Blocks&
 
 Remote Context::resolve_source(const void* dest, const void* source, const Blocks& blocks,
                                int pe) const {
+    if (runtime_.audit) audit_both(*runtime_.audit, dest, source, blocks);
     const Remote remote =
         resolve_blocks(runtime_, source, blocks, blocks.source_stride, pe, Access::read);
     check_local(runtime_, dest, blocks, blocks.dest_stride, "dest");
@@ -76,6 +87,7 @@ Remote Context::resolve_source(const void* dest, const void* source, const Block
 
 Remote Context::resolve_word(const void* word, const AtomicRequest& request, int pe) const {
     const Access access = request.op == AtomicOp::load ? Access::read : Access::write;
+    if (runtime_.audit) runtime_.audit->check(word, request.width, "the word");
     const Remote remote = resolve_range(runtime_, word, request.width, pe, access);
     require_aligned(word, request.width);
     return remote;
@@ -92,6 +104,7 @@ void Context::put(void* dest, const void* source, const Blocks& blocks, int pe, 
     std::optional<Signal> trailer;
     if (signal)
         trailer = {resolve_word(signal->word, signal->update, target).place, signal->update};
+    runtime_.note_traffic(target, Recorder::Way::written, blocks.size * blocks.count);
 
     DeviceRoutes* const devices = runtime_.devices();
     if (devices == nullptr ||
@@ -119,6 +132,7 @@ void Context::get(void* dest, const void* source, const Blocks& blocks, int pe, 
     const int target = pes_.checked_pe_of(pe);
     if (blocks.is_empty()) return;
     const Remote remote = resolve_source(dest, source, blocks, target);
+    runtime_.note_traffic(target, Recorder::Way::read, blocks.size * blocks.count);
     if (DeviceRoutes* const devices = runtime_.devices();
         devices != nullptr && (remote.place.region == device_region || devices->is_opaque(dest)))
         [[unlikely]] {
@@ -134,6 +148,7 @@ void Context::get(void* dest, const void* source, const Blocks& blocks, int pe, 
 
 void Context::put_patch(Remote tensor, const Patch& patch, const void* packed) {
     const int pe = tensor.pe;
+    runtime_.note_traffic(pe, Recorder::Way::written, patch.packed_size());
     if (tensor.place.region == device_region)
         return track_staged(pe, staging_for(pe).put_patch(tensor, patch, packed));
     track(pe, queues_to(pe).put_patch(tensor, patch, packed), Returns::blocking);
@@ -141,6 +156,7 @@ void Context::put_patch(Remote tensor, const Patch& patch, const void* packed) {
 
 void Context::get_patch(void* packed, Remote tensor, const Patch& patch) {
     const int pe = tensor.pe;
+    runtime_.note_traffic(pe, Recorder::Way::read, patch.packed_size());
     if (tensor.place.region == device_region)
         return staging_for(pe).get_patch(packed, tensor, patch);
     if (const auto receipt = queues_to(pe).try_get_patch(packed, tensor, patch))
@@ -157,6 +173,7 @@ void Context::get_patch(void* packed, Remote tensor, const Patch& patch) {
 void Context::atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
                      Returns returns) {
     const Remote remote = resolve_word(word, request, pes_.checked_pe_of(pe));
+    runtime_.note_traffic(remote.pe, Recorder::Way::atomic, request.width);
     if (DeviceRoutes* const devices = runtime_.devices();
         devices != nullptr && (remote.place.region == device_region || devices->is_opaque(fetched)))
         [[unlikely]] {
@@ -206,7 +223,11 @@ void Context::await(Pending pending, Completion completion) {
         if (route < 0) return runtime_.devices()->staging()->await(staged(route), pending.ticket);
         Queues& queues = queues_to(route);
         queues.hurry(route, pending.ticket, completion);
-        runtime_.waiter.until([&] { return queues.is_done(route, pending.ticket, completion); });
+        const auto subject = [route] {
+            return text("its operations on PE ", route, " to complete");
+        };
+        runtime_.waiter.until([&] { return queues.is_done(route, pending.ticket, completion); },
+                              {.subject = Subject(subject)});
     } catch (...) {
         // The call is about to return, and the program may then free its buffers.
         for (const Pending& each : pending_now()) {
@@ -230,13 +251,13 @@ void Context::complete(std::span<const Pending> operations) {
         if (entry->second == ticket) entry->second = 0;
     }
     std::erase_if(open_, [](const auto* entry) { return entry->second == 0; });
-    busy_.store(!open_.empty() || courier_ != nullptr, std::memory_order_release);
+    busy_.store(!open_.empty() || must_stay_busy(), std::memory_order_release);
 }
 
 void Context::include(Courier* courier) {
     const std::lock_guard lock(mutex_);
     courier_ = courier;
-    busy_.store(!open_.empty() || courier != nullptr, std::memory_order_release);
+    busy_.store(!open_.empty() || must_stay_busy(), std::memory_order_release);
 }
 
 void Context::complete_couriers_work() {
@@ -296,14 +317,24 @@ void Context::fence_all(int pe, const void* word) {
     complete(others);
 }
 
+void Context::remember_source(std::span<const std::byte> source, int pe) {
+    if (!source.empty() && !is_opaque(runtime_, source.data()))
+        sources_->add(this_call.routine, source, pes_.pe_of(pe));
+}
+
 void Context::quiet() {
+    const auto mistake =
+        sources_ ? sources_->settle([](int /*pe*/) { return true; }) : std::nullopt;
     complete_couriers_work();
     complete_own();
+    if (mistake) fail(Fault::misuse, *mistake);
 }
 
 void Context::quiet(std::span<const int> pes) {
     for (const int pe : pes) pes_.require_member(pe, "PE");
     if (!is_busy()) return complete_stores();
+    const auto is_chosen = [&](int pe) { return std::ranges::count(pes, pes_.member_of(pe)) != 0; };
+    const auto mistake = sources_ ? sources_->settle(is_chosen) : std::nullopt;
     complete_couriers_work();
     std::vector<Pending> pending;
     for (const int member : pes) {
@@ -312,6 +343,7 @@ void Context::quiet(std::span<const int> pes) {
         }
     }
     complete(pending);
+    if (mistake) fail(Fault::misuse, *mistake);
 }
 
 }  // namespace isomem

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/spin_lock.hpp"
+#include "core/insight/sources.hpp"
 #include "core/pe_set.hpp"
 #include "core/runtime.hpp"
 
@@ -42,9 +43,11 @@ public:
     Context(Runtime& runtime, PeSet pes, void* team, std::shared_ptr<Queues> own_queues = nullptr)
         : runtime_(runtime),
           pes_(pes),
+          busy_(runtime.is_watched()),
           team_(team),
           own_queues_(std::move(own_queues)),
-          network_(own_queues_ ? own_queues_.get() : runtime.routes.network()) {}
+          network_(own_queues_ ? own_queues_.get() : runtime.routes.network()),
+          sources_(runtime.audit ? std::make_unique<PendingSources>() : nullptr) {}
 
     [[nodiscard]] Runtime& runtime() const { return runtime_; }
     [[nodiscard]] const PeSet& pes() const { return pes_; }
@@ -62,6 +65,14 @@ public:
     void put(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns,
              const std::optional<PutSignal>& signal = std::nullopt);
     void get(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns);
+
+    /// Follows a put of the program's. With ISOMEM_CHECK, the next quiet fails if the source of a
+    /// deferred one has changed.
+    void watch_source(const void* source, std::size_t bytes, int pe, Returns returns) {
+        if (sources_ && returns == Returns::deferred) [[unlikely]] {
+            remember_source({static_cast<const std::byte*>(source), bytes}, pe);
+        }
+    }
 
     /// `fetched` may be null, and then the call does not wait.
     void atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
@@ -152,6 +163,10 @@ private:
     void track(int route, Receipt receipt, Returns returns);
     void await(Pending pending, Completion completion);
     void complete(std::span<const Pending> operations);
+    void remember_source(std::span<const std::byte> source, int pe);
+    [[nodiscard]] bool must_stay_busy() const {
+        return courier_ != nullptr || runtime_.is_watched();
+    }
     void complete_to(int route);
     void complete_couriers_work();
     std::optional<Pending> pending_on(int route);
@@ -163,6 +178,7 @@ private:
     void* team_;
     std::shared_ptr<Queues> own_queues_;
     Queues* network_;
+    std::unique_ptr<PendingSources> sources_;
     std::atomic<Courier*> courier_{nullptr};
     SpinLock mutex_;
     // By route, and zero once it is complete. Entries stay, so that only a peer's first costs

@@ -12,6 +12,7 @@
 #include "base/cpu.hpp"
 #include "base/doorbell.hpp"
 #include "core/call.hpp"
+#include "core/insight/wait_record.hpp"
 
 namespace isomem {
 
@@ -50,6 +51,9 @@ struct alignas(4 * kib) Presence {
         std::atomic<std::int32_t> awaited;
         std::array<char, 96> activity;
     } stall;
+
+    std::atomic<std::int32_t> reporter;  ///< for Inquiry
+    WaitSlots waits;
 };
 
 /// What a member posts for one step of a collective. A short payload shares the stamp's line.

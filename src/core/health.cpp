@@ -4,11 +4,19 @@
 
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
+#include "base/this_call.hpp"
+#include "core/insight/long_waits.hpp"
 
 namespace isomem {
 
-Health::Health(Bootstrap& bootstrap, const Nodes& nodes, const Routes& routes, Presence& own)
-    : bootstrap_(bootstrap), nodes_(nodes), routes_(routes), own_(own) {}
+Health::Health(Bootstrap& bootstrap, const Nodes& nodes, const Routes& routes, Presence& own,
+               Inquiry& inquiry, Clock::duration wait_limit)
+    : bootstrap_(bootstrap),
+      nodes_(nodes),
+      routes_(routes),
+      own_(own),
+      inquiry_(inquiry),
+      wait_limit_(wait_limit) {}
 
 void Health::give_up() const {
     if (bootstrap_.is_stopping()) bootstrap_.leave();
@@ -26,12 +34,27 @@ std::uint64_t Health::poll(Pace pace) {
     return routes_.traffic();
 }
 
+void Health::stalled(const Awaited& awaited, Clock::duration waited) {
+    if (observer_ != nullptr) observer_->stalled(awaited);
+    look_for_deadlock(awaited);
+    if (this_call.routine == nullptr || awaited.may_last) return;
+    long_waits::show(own_.waits, bootstrap_.rank(), awaited, waited);
+    if (wait_limit_.count() != 0 && waited >= wait_limit_) apply_wait_limit(waited);
+}
+
+void Health::apply_wait_limit(Clock::duration waited) {
+    constexpr auto patience_with_reporter = std::chrono::seconds(30);
+    const std::optional<std::string> table = inquiry_.table_for_timeout();
+    if (!table && waited < wait_limit_ + patience_with_reporter) return;
+    fail(Fault::timeout, "has waited longer than ISOMEM_TIMEOUT, ", Seconds{wait_limit_},
+         table ? text("; ", *table) : "");
+}
+
 // A late PE is never an error, but PEs that wait for each other in a cycle can never go on,
 // provided that none has another thread which could still make the missing call. The cycle is
 // real if each of its PEs has looked at its condition again, in vain, since we first saw it.
 // Only cycles within a node are looked for, since across a network a message may be under way.
-void Health::stalled(const Awaited& awaited) {
-    if (observer_ != nullptr) observer_->stalled(awaited);
+void Health::look_for_deadlock(const Awaited& awaited) {
     if (awaited.pe >= 0 && routes_.is_local(awaited.pe) && own_.stall.episode % 2 == 0 &&
         is_only_thread_of_program()) {
         own_.stall.awaited = awaited.pe;
@@ -54,6 +77,7 @@ void Health::stalled(const Awaited& awaited) {
 
 void Health::resumed() noexcept {
     if (observer_ != nullptr) observer_->resumed();
+    long_waits::withdraw();
     if (own_.stall.episode % 2 != 0) ++own_.stall.episode;
 }
 

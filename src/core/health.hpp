@@ -8,6 +8,7 @@
 #include "base/wait.hpp"
 #include "bootstrap/bootstrap.hpp"
 #include "core/control.hpp"
+#include "core/insight/inquiry.hpp"
 #include "core/nodes.hpp"
 #include "core/observer.hpp"
 #include "core/routes.hpp"
@@ -16,7 +17,8 @@ namespace isomem {
 
 class Health final : public WaitHooks {
 public:
-    Health(Bootstrap& bootstrap, const Nodes& nodes, const Routes& routes, Presence& own);
+    Health(Bootstrap& bootstrap, const Nodes& nodes, const Routes& routes, Presence& own,
+           Inquiry& inquiry, Clock::duration wait_limit);
 
     /// For this PE's waits that belong to no team.
     [[nodiscard]] Doorbell& bell() const { return own_.bell; }
@@ -40,7 +42,7 @@ public:
     void observe(Observer& observer) { observer_ = &observer; }
 
     std::uint64_t poll(Pace pace) override;
-    void stalled(const Awaited& awaited) override;
+    void stalled(const Awaited& awaited, Clock::duration waited) override;
     void resumed() noexcept override;
 
 private:
@@ -51,6 +53,8 @@ private:
     };
 
     [[noreturn]] void give_up() const;
+    void look_for_deadlock(const Awaited& awaited);
+    void apply_wait_limit(Clock::duration waited);
     [[nodiscard]] std::vector<Link> find_cycle() const;
     [[noreturn]] void report_deadlock() const;
 
@@ -58,6 +62,8 @@ private:
     const Nodes& nodes_;
     const Routes& routes_;
     Presence& own_;
+    Inquiry& inquiry_;
+    Clock::duration wait_limit_;  // zero is none
     Observer* observer_ = nullptr;
     std::vector<Link> suspects_;  // only touched while the process has one thread
 };

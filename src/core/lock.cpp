@@ -1,6 +1,7 @@
 #include "core/lock.hpp"
 
 #include "base/arguments.hpp"
+#include "core/insight/conditions.hpp"
 
 namespace isomem {
 
@@ -24,6 +25,11 @@ std::uint32_t Lock::own_node() const {
 
 bool Lock::claim_node() { return apply_atomic(AtomicOp::compare_swap, node_, claimed, 0U) == 0; }
 
+/// It costs an atomic, and only tells a PE that holds the lock from one whose other thread waits.
+void Lock::note_held() {
+    if (runtime_.audit) context_.fetch(AtomicOp::bit_or, node_, runtime_.rank, granted);
+}
+
 void Lock::free_node() {
     std::atomic_ref(*node_).store(0, std::memory_order_release);
     runtime_.routes.wake(runtime_.rank);
@@ -37,13 +43,15 @@ void Lock::tell(int pe, std::uint32_t bits) {
 void Lock::set() {
     runtime_.health.check();
     Doorbell* const bell = &runtime_.health.bell();
+    const auto name = [this] { return text("the lock at ", name_of_address(runtime_, tail_)); };
     if (!claim_node()) {
         runtime_.waiter.until(
             [&] { return own_node() == 0 && claim_node(); },
-            {bell, runtime_.rank, "shmem_set_lock, on a lock that it holds or did not zero"});
+            {bell, runtime_.rank, "shmem_set_lock, on a lock that it holds or did not zero", false,
+             Subject(name)});
     }
     const std::uint32_t last = context_.fetch(AtomicOp::swap, tail_, home_, own_name_);
-    if (last == 0) return;
+    if (last == 0) return note_held();
     if (last > static_cast<std::uint32_t>(runtime_.size) || last == own_name_) {
         fail(Fault::mismatch, "the lock at ", tail_, " holds the stray value ", last, " on PE ",
              home_, "; set it to zero on every PE before its first use");
@@ -51,12 +59,15 @@ void Lock::set() {
     const int ahead = static_cast<int>(last) - 1;
     tell(ahead, own_name_);
     runtime_.waiter.until([&] { return (own_node() & granted) != 0; },
-                          {bell, ahead, "shmem_set_lock"});
+                          {bell, ahead, "shmem_set_lock", false, Subject(name)});
 }
 
 bool Lock::try_set() {
     if (claim_node()) {
-        if (context_.fetch(AtomicOp::compare_swap, tail_, home_, own_name_, 0U) == 0) return true;
+        if (context_.fetch(AtomicOp::compare_swap, tail_, home_, own_name_, 0U) == 0) {
+            note_held();
+            return true;
+        }
         free_node();
     }
     runtime_.waiter.missed();
@@ -64,7 +75,7 @@ bool Lock::try_set() {
 }
 
 void Lock::clear() {
-    if ((own_node() & claimed) == 0) {
+    if ((own_node() & (runtime_.audit ? granted : claimed)) == 0) {
         fail(Fault::misuse, "this PE does not hold the lock at ", tail_, "; set it first");
     }
     context_.drain();

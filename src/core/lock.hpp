@@ -29,6 +29,7 @@ private:
 
     [[nodiscard]] std::uint32_t own_node() const;
     bool claim_node();
+    void note_held();
     void free_node();
     void tell(int pe, std::uint32_t bits);
 

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "core/device/window.hpp"
+#include "core/insight/audit.hpp"
 
 namespace isomem {
 
@@ -52,6 +53,13 @@ void Routes::connect(std::span<const int> local_pes, Exposure exposure) {
     // One more table follows the regions', and stays empty.
     if (takes_all_atomics_) lower_words_.peers = upper_words_.peers = windows_.back().peers + size_;
     if (links_.network) links_.network->expose(exposure.regions, exposure.program);
+}
+
+void Routes::close_direct_path(const Audit* audit) {
+    for (Choice* const each : {&lower_, &upper_, &lower_words_, &upper_words_})
+        each->peers = windows_.back().peers + size_;
+    audit_ = audit;
+    has_more_checks_ = audit != nullptr;
 }
 
 void Routes::send(Waiter& waiter, int pe, Handler id, std::span<const std::byte> head,
@@ -122,9 +130,11 @@ Remote Routes::resolve_static(const void* address, std::size_t bytes, int pe, Ac
     return {pe, *place};
 }
 
-void Routes::check_on_device(const void* buffer, std::size_t bytes) const {
-    const DeviceWindow& heap = *device_heap_;
-    if (bytes != 0 && heap.contains(buffer)) static_cast<void>(heap.resolve(buffer, bytes));
+void Routes::check_further(const void* buffer, std::size_t bytes, const char* name) const {
+    if (audit_ != nullptr) audit_->check(buffer, bytes, name);
+    const DeviceWindow* const heap = device_heap_;
+    if (heap != nullptr && bytes != 0 && heap->contains(buffer))
+        static_cast<void>(heap->resolve(buffer, bytes));
 }
 
 void Routes::refuse(const void* address, std::size_t bytes, Access access) const {

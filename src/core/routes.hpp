@@ -20,6 +20,7 @@
 
 namespace isomem {
 
+class Audit;
 struct DeviceWindow;
 
 enum class Access { read, write };
@@ -45,6 +46,9 @@ public:
 
     /// Collective.
     void connect(std::span<const int> local_pes, Exposure exposure);
+
+    /// Makes direct() give null from now on. With an audit, check_buffer() asks that too.
+    void close_direct_path(const Audit* audit);
 
     /// The path of every small operation: where the range is on a mapped peer, if it lies in the
     /// heap or the first segment of variables. Null sends the caller to resolve(), which is
@@ -100,14 +104,14 @@ public:
     /// out of its open pages. Programs that overrun a block by a little run on other libraries.
     /// One in the device heap must not leave that.
     void check_buffer(const void* buffer, std::size_t bytes, const char* name) const {
+        if (has_more_checks_.load(std::memory_order_relaxed)) [[unlikely]] {
+            check_further(buffer, bytes, name);
+        }
         const std::size_t offset =
             reinterpret_cast<std::uintptr_t>(buffer) - windows_[heap_region].base;
         const std::size_t opened = heap_opened_.load(std::memory_order_relaxed);
         if (offset < opened && bytes > opened - offset) [[unlikely]] {
             refuse(buffer, bytes, Access::read);
-        }
-        if (device_heap_.load(std::memory_order_relaxed) != nullptr) [[unlikely]] {
-            check_on_device(buffer, bytes);
         }
         require_buffer(buffer, bytes, name);
     }
@@ -170,7 +174,10 @@ public:
     void open_heap(std::size_t bytes);
 
     /// Tells check_buffer() where the device heap is.
-    void open_device_heap(const DeviceWindow& heap) { device_heap_ = &heap; }
+    void open_device_heap(const DeviceWindow& heap) {
+        device_heap_ = &heap;
+        has_more_checks_ = true;
+    }
 
     /// Moves the end of the heap, past which addresses are refused. Like every region's, it is a
     /// multiple of 8, so an aligned word that starts inside lies wholly inside.
@@ -197,7 +204,7 @@ private:
 
     [[nodiscard]] Remote resolve_static(const void* address, std::size_t bytes, int pe,
                                         Access access) const;
-    void check_on_device(const void* buffer, std::size_t bytes) const;
+    void check_further(const void* buffer, std::size_t bytes, const char* name) const;
     [[noreturn]] void refuse(const void* address, std::size_t bytes, Access access) const;
 
     int size_;
@@ -213,6 +220,8 @@ private:
     std::array<Window, region_limit> windows_;
     std::atomic<std::size_t> heap_opened_{0};
     std::atomic<const DeviceWindow*> device_heap_{nullptr};
+    const Audit* audit_ = nullptr;
+    std::atomic<bool> has_more_checks_{false};  // either of those
     // From calloc, so that the entries of PEs on other nodes take no memory.
     std::unique_ptr<void, void (*)(void*)> peer_tables_;
     Links links_;

@@ -12,12 +12,18 @@ Runtime::Runtime(Bootstrap& bootstrap, Parts parts)
       rank(bootstrap.rank()),
       size(bootstrap.size()),
       nodes(parts.nodes),
-      health(bootstrap, nodes, routes, parts.control.presence),
+      insight(parts.insight),
+      audit(insight.checks ? std::make_unique<Audit>() : nullptr),
+      recorder(insight.counts || insight.traces ? std::make_unique<Recorder>(insight.traces)
+                                                : nullptr),
+      inquiry(bootstrap, nodes, routes),
+      health(bootstrap, nodes, routes, parts.control.presence, inquiry, insight.timeout),
       waiter(health,
              {.mode = parts.wait_mode,
               .pes_per_cpu = parts.pes_per_cpu,
               .has_neighbours = nodes.local_pes().size() > 1,
-              .network_arrivals = nodes.are_several() ? &parts.control.presence.bell : nullptr}),
+              .network_arrivals = nodes.are_several() ? &parts.control.presence.bell : nullptr,
+              .is_timed = recorder != nullptr}),
       areas(parts.control, parts.team_areas, waiter),
       mailbox(
           routes, waiter, parts.control.presence.bell,
@@ -37,7 +43,9 @@ Runtime::Runtime(Bootstrap& bootstrap, Parts parts)
     try {
         // Only now, since messages may come at once, and their handlers belong to the members.
         routes.connect(nodes.local_pes(), std::move(parts.exposure));
+        if (is_watched()) routes.close_direct_path(audit.get());
         sentinel.start();
+        inquiry.start();
     } catch (...) {
         stop_threads();
         throw;
@@ -57,7 +65,8 @@ void Runtime::await_streams(const std::function<bool()>& is_done) {
         fail(Fault::misuse, "a function on a stream must not wait for work on streams");
     }
     try {
-        waiter.until(std::cref(is_done), {&health.bell()});
+        const auto subject = [] { return "work on this PE's streams"; };
+        waiter.until(std::cref(is_done), {.bell = &health.bell(), .subject = Subject(subject)});
         health.check();
     } catch (const Error&) {
         while (health.is_broken() && !is_done()) std::this_thread::sleep_for(100us);
@@ -71,6 +80,7 @@ void Runtime::stop_staging() const noexcept {
 
 void Runtime::stop_threads() noexcept {
     stop_staging();
+    inquiry.stop();
     sentinel.stop();
     routes.drop_network();
 }

@@ -11,6 +11,8 @@
 #include "bootstrap/bootstrap.hpp"
 #include "core/device/device_routes.hpp"
 #include "core/health.hpp"
+#include "core/insight/audit.hpp"
+#include "core/insight/recorder.hpp"
 #include "core/mailbox.hpp"
 #include "core/nodes.hpp"
 #include "core/routes.hpp"
@@ -32,6 +34,7 @@ struct Runtime {
         int pes_per_cpu;
         Sentinel::Report report;
         void* owner;
+        Insight insight;
     };
 
     /// Collective.
@@ -58,6 +61,15 @@ struct Runtime {
     /// of the program's buffers.
     void await_streams(const std::function<bool()>& is_done);
 
+    /// Whether every operation must take the general path.
+    [[nodiscard]] bool is_watched() const { return audit || recorder; }
+
+    void note_traffic(int pe, Recorder::Way way, std::size_t bytes) const {
+        if (recorder) [[unlikely]] {
+            recorder->note_traffic(pe, way, bytes);
+        }
+    }
+
     /// Comes once no PE asks anything of this one's device any more.
     void stop_staging() const noexcept;
 
@@ -65,6 +77,10 @@ struct Runtime {
     int rank;
     int size;
     const Nodes& nodes;
+    Insight insight;
+    std::unique_ptr<Audit> audit;        ///< null without ISOMEM_CHECK
+    std::unique_ptr<Recorder> recorder;  ///< null without ISOMEM_STATS and ISOMEM_TRACE
+    Inquiry inquiry;
     Health health;
     Waiter waiter;
     TeamAreas areas;

@@ -1,6 +1,7 @@
 #include "core/short_lock.hpp"
 
 #include "base/arguments.hpp"
+#include "core/insight/conditions.hpp"
 
 namespace isomem {
 namespace {
@@ -33,8 +34,10 @@ void ShortLock::set() {
         fail(Fault::mismatch, "the lock at ", word_, " holds the stray value ", earlier,
              " on PE 0; set it to zero on every PE before its first use");
     }
-    context_.runtime().waiter.until(
-        [&] { return turn_in(apply(AtomicOp::load)) == next_in(earlier); });
+    Runtime& runtime = context_.runtime();
+    const auto name = [&] { return text("the lock at ", name_of_address(runtime, word_)); };
+    runtime.waiter.until([&] { return turn_in(apply(AtomicOp::load)) == next_in(earlier); },
+                         {.subject = Subject(name)});
 }
 
 bool ShortLock::try_set() {

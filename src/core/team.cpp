@@ -35,7 +35,21 @@ Team::Team(Runtime& runtime, PeSet pes, TeamId id, std::span<const Seat> seats, 
                   : nullptr),
       board_(runtime, occupants(runtime, pes, local_members_, seats), on_board(me_)) {}
 
+void Team::set_name(std::string_view name) {
+    const std::lock_guard lock(naming_);
+    name_ = name;
+}
+
+std::string Team::name() const {
+    const std::lock_guard lock(naming_);
+    if (!name_.empty()) return name_;
+    return id_ == TeamId::world    ? "SHMEM_TEAM_WORLD"
+           : id_ == TeamId::shared ? "SHMEM_TEAM_SHARED"
+                                   : "";
+}
+
 Team::~Team() {
+    if (this_call.team == this) this_call.team = nullptr;
     runtime_.mailbox.discard(program_channel());
     if (may_form_again_) {
         runtime_.mailbox.tidy(collective_channel());

@@ -55,10 +55,15 @@ public:
 
     /// Begins every collective that is not on a stream.
     [[gnu::always_inline]] void await_streams() {
+        this_call.team = this;
         if (!stream_turns_.have_all_ended()) [[unlikely]] {
             await_all_turns();
         }
     }
+
+    /// What the program calls it, if anything. Any thread may call these.
+    void set_name(std::string_view name);
+    [[nodiscard]] std::string name() const;
 
     /// Every member must ask in each split.
     TeamId id_for_split() { return derive(id_, splits_++); }
@@ -78,6 +83,8 @@ private:
     Seat seat_;
     std::unique_ptr<Spread> spread_;
     Board board_;
+    mutable SpinLock naming_;
+    std::string name_;
 };
 
 }  // namespace isomem

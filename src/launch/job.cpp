@@ -25,9 +25,7 @@ constexpr auto from_terminate_to_kill = 500ms;
 /// How long a stalled reader can keep an oshrun that has been asked to end.
 constexpr auto patience_with_reader = 1s;
 
-bool asks_to_end(int signal) {
-    return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
-}
+bool asks_to_end(int signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGHUP; }
 
 std::string signal_name(int signal) {
     return text("signal ", signal, " (", strsignal(signal), ")");
@@ -57,6 +55,7 @@ void export_setting(const Setting& setting, const std::string& value) {
 
 Job::Job(int pes, const std::vector<std::string>& command)
     : program_(command.front()), service_(pes), processes_(pes, command, signals_) {
+    unsetenv(setting::isomem_overseer.names[0]);  // that of an outer oshrun
     export_setting(setting::isomem_npes, text(pes));
     export_setting(setting::isomem_launcher, service_.name());
     export_setting(setting::isomem_job_cpus, format_cpus(allowed_cpus()));
@@ -85,6 +84,10 @@ int Job::wait() {
         std::vector<Processes::Change> changes;
         while (const auto change = processes_.next_change()) changes.push_back(*change);
         service_.serve();
+        // A reader that has stalled must not hold up the job.
+        if (const std::string reports = service_.take_reports();
+            !reports.empty() && is_ready(STDERR_FILENO, POLLOUT))
+            write_all(STDERR_FILENO, reports);
         heed_service();
         for (const auto& change : changes) judge(change);
         meet_deadlines();
@@ -103,6 +106,7 @@ void Job::wait_for_event() {
 
 void Job::handle_signal(int signal) {
     if (signal == SIGCHLD) return;
+    if (signal == SIGQUIT) return service_.inquire();
     if (signal == SIGINT && std::exchange(interrupted_, true)) {
         record(ended_by(signal));
         processes_.send(SIGKILL);

@@ -43,6 +43,12 @@ std::vector<pid_t> own_children() {
     return children;
 }
 
+bool is_stopped(pid_t process) {
+    const std::string status = read_file(text("/proc/", process, "/stat")).value_or("");
+    const std::size_t after_name = status.rfind(") ");
+    return after_name != std::string::npos && std::tolower(status[after_name + 2]) == 't';
+}
+
 pid_t parent_of(pid_t process) {
     constexpr std::string_view label = "\nPPid:\t";
     const std::string status = read_file(text("/proc/", process, "/status")).value_or("");

@@ -12,7 +12,7 @@
 
 namespace isomem::launch {
 
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 inline constexpr int max_pes = 1024;
 inline constexpr std::size_t max_contribution = 384;  ///< bytes that one PE gives to a round
 inline constexpr std::size_t max_body = std::size_t{64} << 10U;
@@ -25,6 +25,7 @@ enum class Verb : std::uint32_t {
     goodbye,  ///< it has finalized, so its exit ends nobody else. Answered by farewell
     exit,     ///< shmem_global_exit; number: the job's status. The sender ends by itself
     abort,    ///< body: why the job must end. oshrun prints the first of these and no other
+    report,   ///< body: lines to print, in answer to inquire
 
     // From oshrun.
     welcome,
@@ -33,8 +34,9 @@ enum class Verb : std::uint32_t {
     shared,
     values,  ///< body: the next part of those ranks' contributions; number: the parts still to come
     farewell,
-    stop,  ///< at any time: a PE has called shmem_global_exit, with the status in number
-    fail,  ///< at any time: the job has failed, so flush and end without a word
+    stop,     ///< at any time: a PE has called shmem_global_exit, with the status in number
+    fail,     ///< at any time: the job has failed, so flush and end without a word
+    inquire,  ///< at any time: what are the PEs doing?
 };
 
 struct Packet {

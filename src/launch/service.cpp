@@ -76,6 +76,26 @@ void Service::dismiss(std::optional<int> exit_status) {
     }
 }
 
+void Service::inquire() {
+    std::vector<int> outside;
+    Connection* asked = nullptr;
+    for (std::size_t pe = 0; pe < ranks_.size(); ++pe) {
+        Connection* const connection = ranks_[pe].connection;
+        if (connection == nullptr) outside.push_back(static_cast<int>(pe));
+        if (connection != nullptr && asked == nullptr && !is_stopped(connection->process))
+            asked = connection;
+    }
+    if (!outside.empty()) {
+        reports_ += text("oshrun: ", outside.size() == 1 ? "PE " : "PEs ", Ranges{outside},
+                         outside.size() == 1 ? " has" : " have",
+                         " not called shmem_init yet, or finalized\n");
+    } else if (asked == nullptr) {
+        reports_ += "oshrun: all PEs are stopped\n";
+    } else {
+        asked->send({Verb::inquire});
+    }
+}
+
 Ending Service::left_without_finalizing(int pe) {
     return ending_with(
         EXIT_FAILURE, "PE ", pe,
@@ -111,6 +131,8 @@ void Service::read_packets(Connection& connection) {
 void Service::handle(Connection& connection, Packet packet) {
     if (packet.verb == Verb::abort) {  // needs no rank: a call before init is a mistake too
         request({EXIT_FAILURE, "isomem: " + packet.body});
+    } else if (packet.verb == Verb::report) {
+        reports_ += text("isomem: ", packet.body, "\n");
     } else if (packet.verb == Verb::exit) {
         connection.ends_itself = true;
         request({packet.number}, /*orderly=*/true);

@@ -51,6 +51,10 @@ public:
     /// shmem_global_exit if one is given, and otherwise because the job has failed.
     void dismiss(std::optional<int> exit_status);
 
+    /// Finds out what the PEs are doing, for take_reports().
+    void inquire();
+    std::string take_reports() { return std::exchange(reports_, {}); }
+
     [[nodiscard]] Stage stage(int pe) const { return ranks_.at(pe).stage; }
     [[nodiscard]] const std::optional<Request>& first_request() const { return request_; }
     [[nodiscard]] const std::optional<Loss>& first_loss() const { return loss_; }
@@ -98,6 +102,7 @@ private:
     std::optional<Request> request_;
     std::optional<Loss> loss_;
     std::optional<Packet> dismissal_;
+    std::string reports_;
 };
 
 }  // namespace isomem::launch

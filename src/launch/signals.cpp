@@ -19,7 +19,8 @@ Signals::Signals() : original_child_action_(std::signal(SIGCHLD, SIG_DFL)) {
     sigemptyset(&watched);
     sigaddset(&watched, SIGCHLD);
     sigaddset(&watched, SIGCONT);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP}) {
+    sigaddset(&watched, SIGQUIT);  // even if ignored, as a script's background jobs have it
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGTSTP}) {
         if (!is_ignored(signal)) sigaddset(&watched, signal);  // as nohup asks
     }
     // While these are blocked, the read or write that would raise them gives an error instead.
@@ -31,9 +32,14 @@ Signals::Signals() : original_child_action_(std::signal(SIGCHLD, SIG_DFL)) {
 }
 
 std::optional<int> Signals::next() const {
+    const auto arrival = next_with_sender();
+    return arrival ? std::optional(arrival->first) : std::nullopt;
+}
+
+std::optional<std::pair<int, bool>> Signals::next_with_sender() const {
     signalfd_siginfo arrived{};
     if (read(queue_.get(), &arrived, sizeof arrived) != sizeof arrived) return std::nullopt;
-    return static_cast<int>(arrived.ssi_signo);
+    return std::pair(static_cast<int>(arrived.ssi_signo), arrived.ssi_code == SI_KERNEL);
 }
 
 void Signals::restore_in_child() const {

@@ -18,6 +18,8 @@ public:
 
     /// The next signal that has arrived, if any has.
     [[nodiscard]] std::optional<int> next() const;
+    /// Likewise, and whether the kernel sent it, as it does those of a terminal.
+    [[nodiscard]] std::optional<std::pair<int, bool>> next_with_sender() const;
 
     /// Gives a forked child the mask and the dispositions with which oshrun was started.
     void restore_in_child() const;

@@ -3,24 +3,27 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
+#include "base/cpu.hpp"
 
 namespace isomem {
-namespace {
 
-std::size_t end_of(std::size_t offset, std::size_t size) {
-    return offset + round_up(size, Allocator::granule);
+std::size_t Allocator::with_gap(std::size_t size) {
+    return round_up(size + cache_line, cache_line);
 }
 
-}  // namespace
+std::size_t Allocator::end_of(std::size_t offset, std::size_t size) const {
+    return offset + (has_gaps_ ? with_gap(size) : round_up(size, granule));
+}
 
-Allocator::Allocator(std::size_t capacity) : capacity_(round_down(capacity, granule)) {
+Allocator::Allocator(std::size_t capacity, bool has_gaps)
+    : capacity_(round_down(capacity, granule)), has_gaps_(has_gaps) {
     add_gap(0, capacity_);
 }
 
 std::optional<std::size_t> Allocator::allocate(std::size_t size, std::size_t alignment) {
     if (size > capacity_ || alignment > capacity_) return std::nullopt;
     alignment = std::max(alignment, granule);
-    const std::size_t rounded = round_up(size, granule);
+    const std::size_t rounded = end_of(0, size);
 
     // If alignment spoils the best fit, take one that is large enough wherever it starts.
     auto gap = gaps_.lower_bound({rounded, 0});
@@ -54,7 +57,7 @@ void Allocator::release(std::size_t offset) {
 bool Allocator::resize(std::size_t offset, std::size_t size) {
     const auto block = blocks_.find(offset);
     const std::size_t limit = start_of(std::next(block));
-    if (size > limit - offset) return false;
+    if (size > capacity_ || end_of(offset, size) > limit) return false;
     remove_gap(end_of(offset, block->second), limit);
     add_gap(end_of(offset, size), limit);
     in_use_ = in_use_ - block->second + size;

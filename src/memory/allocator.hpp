@@ -15,7 +15,11 @@ class Allocator {
 public:
     static constexpr std::size_t granule = 16;
 
-    explicit Allocator(std::size_t capacity);
+    /// With gaps, an access just past a block meets no other.
+    explicit Allocator(std::size_t capacity, bool has_gaps = false);
+
+    /// The room that a block then takes.
+    static std::size_t with_gap(std::size_t size);
 
     /// The offset of a new block, or nothing if no gap holds it. `alignment` is a power of two.
     std::optional<std::size_t> allocate(std::size_t size, std::size_t alignment);
@@ -36,12 +40,14 @@ public:
 private:
     using Blocks = std::map<std::size_t, std::size_t>;
 
+    [[nodiscard]] std::size_t end_of(std::size_t offset, std::size_t size) const;
     [[nodiscard]] std::size_t end_of_previous(Blocks::const_iterator block) const;
     [[nodiscard]] std::size_t start_of(Blocks::const_iterator block) const;
     void add_gap(std::size_t from, std::size_t to);
     void remove_gap(std::size_t from, std::size_t to);
 
     std::size_t capacity_;
+    bool has_gaps_;
     std::size_t in_use_ = 0;
     Blocks blocks_;                                       // offset to size
     std::set<std::pair<std::size_t, std::size_t>> gaps_;  // size and offset of all between blocks

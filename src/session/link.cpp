@@ -12,6 +12,8 @@ constexpr std::size_t link_heap = 4 * mib;  // it holds only what Recovery shows
 Link::Link(const Ticket& ticket, std::function<void()> on_break) {
     Settings settings = Settings::from_environment();
     settings.heap_cap.reset();
+    settings.insight = {};
+    if (settings.transports && settings.transports->holds_back) settings.transports.reset();
     const Deadline deadline(settings.rendezvous_timeout.value_or(default_rendezvous_timeout),
                             "ISOMEM_RENDEZVOUS_TIMEOUT");
     bootstrap_ = isomem::meet({.way = ticket.id,

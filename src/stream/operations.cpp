@@ -1,6 +1,7 @@
 #include "stream/operations.hpp"
 
 #include "core/device/host_copy.hpp"
+#include "core/insight/conditions.hpp"
 
 namespace isomem::stream {
 
@@ -48,17 +49,24 @@ void Operations::await(const void* word, const SignalCondition& condition) {
     require_aligned(word, condition.width);
     if (const DeviceWindow* const heap = runtime.devices()->window_with(word)) {
         static_cast<void>(heap->resolve(word, condition.width));
-        if (!heap->is_gpu_shared && stream_.try_await(word, condition)) return;
+        // Nor can a wait of the device's be timed, or shown.
+        const bool is_watched = runtime.recorder || runtime.insight.timeout.count() != 0;
+        if (!heap->is_gpu_shared && !is_watched && stream_.try_await(word, condition)) return;
     }
     call([&runtime, word, condition] {
         const HostCopy copy(runtime, word, condition.width);
-        runtime.waiter.until([&] {
+        std::uint64_t seen = 0;
+        const auto subject = [&] {
+            return describe_condition(runtime, word, condition.comparison, condition.value, seen);
+        };
+        const auto is_met = [&] {
             const std::byte* const own = copy.read();
-            const std::uint64_t seen = condition.width == sizeof(std::uint32_t)
-                                           ? load_word(reinterpret_cast<const std::uint32_t*>(own))
-                                           : load_word(reinterpret_cast<const std::uint64_t*>(own));
+            seen = condition.width == sizeof(std::uint32_t)
+                       ? load_word(reinterpret_cast<const std::uint32_t*>(own))
+                       : load_word(reinterpret_cast<const std::uint64_t*>(own));
             return holds(seen, condition.comparison, condition.value);
-        });
+        };
+        runtime.waiter.until(is_met, {.subject = Subject(subject)});
     });
 }
 

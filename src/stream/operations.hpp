@@ -42,6 +42,7 @@ public:
         const std::uint64_t turn = team.stream_turns().take();
         call(
             [&team, turn, run = std::move(run)] {
+                this_call.team = &team;
                 team.await_turn(turn);
                 run(team);
             },
@@ -73,6 +74,7 @@ private:
     auto guarded(Body body) const {
         return
             [&runtime = context_.runtime(), caller = caller_, body = std::move(body)]() noexcept {
+                const CallScope scope(caller.routine, runtime.recorder.get());
                 try {
                     if (!runtime.health.is_broken()) body();
                 } catch (...) {
@@ -81,9 +83,12 @@ private:
             };
     }
 
-    /// Null unless it is in a device heap that is mapped here.
+    /// Null unless it is in a device heap that is mapped here. What the device does by itself
+    /// cannot be recorded.
     [[nodiscard]] std::byte* on_device(Remote remote) const {
-        return remote.place.region == device_region ? context_.mapped(remote) : nullptr;
+        return remote.place.region == device_region && !context_.runtime().recorder
+                   ? context_.mapped(remote)
+                   : nullptr;
     }
 
     Stream& stream_;

@@ -1,6 +1,7 @@
 #include "tensor/signals.hpp"
 
 #include "core/device/host_copy.hpp"
+#include "core/insight/conditions.hpp"
 
 namespace isomem::tensor {
 namespace {
@@ -91,7 +92,11 @@ std::int64_t Waiting::await(const std::int64_t* word) const {
     Runtime& runtime = tensor_->runtime();
     const HostCopy signal(runtime, word, sizeof *word);
     std::int64_t seen = 0;
-    runtime.waiter.until([&] { return holds(seen = value_in(signal), comparison_, value_); });
+    const auto subject = [&] {
+        return describe_condition(runtime, word, comparison_, value_, seen);
+    };
+    runtime.waiter.until([&] { return holds(seen = value_in(signal), comparison_, value_); },
+                         {.subject = Subject(subject)});
     return seen;
 }
 

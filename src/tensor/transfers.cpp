@@ -118,7 +118,9 @@ Transfer::Transfer(const View& view, const Local& local, int rank, const char* l
 }
 
 std::byte* Transfer::mapped_on_device() const {
-    return tensor_->is_on_device() ? tensor_->context.mapped(remote_) : nullptr;
+    return tensor_->is_on_device() && !tensor_->runtime().recorder
+               ? tensor_->context.mapped(remote_)
+               : nullptr;
 }
 
 Put::Put(const View& dest, const Local& source, int rank, Update update)
@@ -135,6 +137,7 @@ void Put::run() const {
     const Runtime& runtime = context.runtime();
     context.fence(remote_.pe, tensor_->block);
     if (std::byte* const mapped = context.mapped(remote_)) {
+        runtime.note_traffic(remote_.pe, Recorder::Way::written, patch_.packed_size());
         move_here(runtime, patch_.into(mapped, local_, runtime.health.halted()));
         return runtime.health.check();  // or else a sum may have been left out
     }
@@ -169,6 +172,7 @@ void Get::run() const {
     const Runtime& runtime = context.runtime();
     if (context.is_busy()) context.quiet({&remote_.pe, 1});
     if (std::byte* const mapped = context.mapped(remote_)) {
+        runtime.note_traffic(remote_.pe, Recorder::Way::read, patch_.packed_size());
         move_here(runtime, patch_.out_of(mapped, local_));
         return complete_loads();
     }

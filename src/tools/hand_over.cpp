@@ -14,6 +14,7 @@
 #include "launch/environment.hpp"
 #include "net/address.hpp"
 #include "tools/installed_launcher.hpp"
+#include "tools/stand_by.hpp"
 
 namespace isomem::tools {
 namespace {
@@ -194,6 +195,8 @@ void hand_over(const OshrunOptions& options) {
         unsetenv(outer->names[0]);
     }
     setenv(setting::isomem_npes.names[0], text(options.pes).c_str(), 1);
+    launch::Overseer overseer(interfaces_of_settings());
+    setenv(setting::isomem_overseer.names[0], overseer.address().c_str(), 1);
 
     Words words{launcher.program, "-n", text(options.pes)};
     append(words, launcher.kind == Kind::slurm   ? for_slurm(options, launcher)
@@ -203,15 +206,9 @@ void hand_over(const OshrunOptions& options) {
     append(words, guarded_command(options.command, launcher.kind));
 
     std::string shown = "oshrun: running";
-    std::vector<char*> pointers;
-    for (std::string& word : words) {
-        shown += " " + word;
-        pointers.push_back(word.data());
-    }
-    pointers.push_back(nullptr);
+    for (const std::string& word : words) shown += " " + word;
     if (setting::shmem_debug.is_set()) write_all(STDERR_FILENO, shown + "\n");
-    execvp(pointers.front(), pointers.data());
-    fail_with_errno("cannot run ", Quoted{launcher.program});
+    stand_by(std::move(words), overseer);
 }
 
 }  // namespace isomem::tools

@@ -44,7 +44,7 @@ struct Receipt {
 };
 
 /// Messages for one handler arrive in the order in which each PE sent them.
-enum class Handler : std::uint32_t { mailbox, notice, verbs, staging, channels, count };
+enum class Handler : std::uint32_t { mailbox, notice, verbs, staging, channels, inquiry, count };
 using MessageHandler = std::function<void(int sender, std::span<const std::byte> message)>;
 
 /// What has been asked of a network device.

@@ -13,7 +13,9 @@ Heap::Heap(std::unique_ptr<HeapMemory> memory, Team& world)
     : memory_(std::move(memory)),
       shape_(memory_->shape()),
       world_(world),
-      allocator_(shape_.capacity) {}
+      has_gaps_(world.runtime().insight.has_gaps),
+      allocator_(shape_.capacity, has_gaps_),
+      watch_(shape_, world.runtime().audit.get(), has_gaps_) {}
 
 Heap::Usage Heap::usage() const {
     return {shape_.base,
@@ -33,6 +35,7 @@ std::size_t Heap::offset_of(const void* address) const {
 Heap::Standing Heap::standing_of(const void* address) const {
     const std::size_t offset = offset_of(address);
     if (offset >= end_) return Standing::outside;
+    if (retired_.contains(offset)) return Standing::unused;
     if (allocator_.size_at(offset)) return Standing::starts_block;
     return allocator_.covers(offset) ? Standing::inside_block : Standing::unused;
 }
@@ -64,6 +67,7 @@ void Heap::reclaim() {
         if (stays != 0) continue;
         retired_.erase(offset);
         retired_bytes_ -= size;
+        watch_.forget(offset);
         allocator_.release(offset);
         memory_->discard(offset, size);
     }
@@ -125,7 +129,9 @@ std::optional<Heap::Outcome> Heap::refusal_of(Call call, Attempt attempt) {
 
 Heap::Outcome Heap::allocate(std::size_t size, std::size_t alignment, bool zeroed) {
     // It takes a reduction, so small blocks are left to pile up for a while.
-    if (retired_bytes_ >= mib || retired_.size() >= 2 * still_held_ + 32) reclaim();
+    const std::size_t most_bytes = has_gaps_ ? std::min(64 * mib, shape_.capacity / 16) : mib;
+    const std::size_t most_blocks = has_gaps_ ? 4096 : 32;
+    if (retired_bytes_ >= most_bytes || retired_.size() >= 2 * still_held_ + most_blocks) reclaim();
     Outcome outcome = place(size, alignment, zeroed, true);
     used_ = in_use();
     return outcome;
@@ -150,7 +156,10 @@ Heap::Outcome Heap::place(std::size_t size, std::size_t alignment, bool zeroed, 
         extend_to(*offset + size, call);
         if (zeroed) memory_->clear(*offset, size);
     });
-    if (!refusal) return {shape_.base + offset.value_or(0)};
+    if (!refusal) {
+        watch_.note_live(offset.value_or(0), size);
+        return {shape_.base + offset.value_or(0)};
+    }
     if (offset) allocator_.release(*offset);
     return *refusal;
 }
@@ -166,6 +175,7 @@ Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     }
 
     std::size_t offset = old.offset;
+    watch_.open_gap(old.offset);
     const auto refusal = refusal_of(call, [&] {
         check_limits(size, old.size);
         if (!allocator_.resize(old.offset, size)) offset = reserve(size, 0);
@@ -175,11 +185,12 @@ Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     if (refusal) {
         if (offset != old.offset) allocator_.release(offset);
         allocator_.resize(old.offset, old.size);
+        watch_.note_live(old.offset, old.size);
         return *refusal;
     }
+    watch_.note_live(offset, size);
     if (offset != old.offset) {
-        allocator_.release(old.offset);
-        memory_->discard(old.offset, old.size);
+        give_up(old, false);
     } else if (size < old.size) {
         memory_->discard(offset + size, old.size - size);
     }
@@ -191,14 +202,19 @@ void Heap::release(void* block) {
     const Block old = find(block);
     Call call = call_for(Collective::release, 0, old.offset);
     call.flags = is_held(old);
-    if (collective::step(world_, call) == 0) {
-        allocator_.release(old.offset);
+    give_up(old, collective::step(world_, call) != 0);
+}
+
+void Heap::give_up(Block block, bool is_held_anywhere) {
+    if (is_held_anywhere || has_gaps_) {
+        retired_.emplace(block.offset, block.size);
+        retired_bytes_ += block.size;
+        watch_.note_freed(block.offset, block.size, is_held_anywhere);
     } else {
-        retired_.emplace(old.offset, old.size);
-        retired_bytes_ += old.size;
+        allocator_.release(block.offset);
     }
     used_ = in_use();
-    memory_->discard(old.offset, old.size);
+    memory_->discard(block.offset, block.size);
 }
 
 }  // namespace isomem

@@ -11,6 +11,7 @@
 #include "core/team.hpp"
 #include "memory/allocator.hpp"
 #include "world/heap_memory.hpp"
+#include "world/heap_watch.hpp"
 
 namespace isomem {
 
@@ -64,6 +65,8 @@ private:
     }
     [[nodiscard]] std::uint8_t is_held(Block block) const;
 
+    void give_up(Block block, bool is_held_anywhere);
+
     /// Collective. Lets the allocator have the retired blocks that no PE holds any more.
     void reclaim();
 
@@ -80,13 +83,16 @@ private:
     std::unique_ptr<HeapMemory> memory_;
     const HeapMemory::Shape& shape_;
     Team& world_;
+    bool has_gaps_;  // then freed blocks are not used again soon either
     Allocator allocator_;
+    HeapWatch watch_;
     std::atomic<std::size_t> used_{0};
     std::set<std::size_t> library_blocks_;  // by offset
     std::size_t library_bytes_ = 0;
     std::size_t end_ = 0;  // of the highest block there has been
 
-    // Blocks that were freed while some PE held them, by offset. Only their addresses are in use.
+    // Blocks that were freed while some PE held them or there are gaps, by offset. Only their
+    // addresses are in use.
     std::map<std::size_t, std::size_t> retired_;
     std::size_t retired_bytes_ = 0;
     std::size_t still_held_ = 0;  // of those, at the last reclaim()

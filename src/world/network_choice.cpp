@@ -121,7 +121,8 @@ std::unique_ptr<Transport> choose_network(const NetworkOptions& options, const P
                                           std::span<const Region> regions) {
     if (plan.transports.reorder) {
         return make_reorder_transport(make_tcp_transport(options),
-                                      static_cast<std::uint64_t>(options.bootstrap.rank()));
+                                      static_cast<std::uint64_t>(options.bootstrap.rank()),
+                                      plan.transports.holds_back);
     }
     std::unique_ptr<Transport> verbs =
         plan.transports.verbs ? try_verbs(options, plan, regions) : nullptr;

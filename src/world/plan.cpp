@@ -10,6 +10,7 @@
 #include "base/mapping.hpp"
 #include "core/control.hpp"
 #include "core/schedule.hpp"
+#include "memory/poison.hpp"
 #include "net/crypto.hpp"
 #include "transport/shm/shm_transport.hpp"
 #include "transport/verbs/ports.hpp"
@@ -26,19 +27,31 @@ constexpr std::size_t fewest_teams = 48;
 /// How the job is laid out. Launchers do not pass every PE the settings, so PE 0's hold.
 struct Terms {
     std::int32_t pes_per_node;               // 0 for all on the machine
-    std::array<std::uint8_t, 4> transports;  // shm, tcp, reorder and verbs
+    std::array<std::uint8_t, 4> transports;  // shm, tcp, reorder (2 if it holds back) and verbs
     std::uint32_t peer_timeout;              // in milliseconds
     AtomicsBy verbs_atomics;
+    std::uint32_t wait_limit;              // in milliseconds
+    std::array<std::uint8_t, 4> switches;  // those of Insight
 
     static Terms of(const Settings& settings) {
         const Transports allowed = settings.transports.value_or(Transports{});
+        const Insight& insight = settings.insight;
+        const auto reorder = static_cast<std::uint8_t>(allowed.holds_back ? 2 : allowed.reorder);
         return {settings.pes_per_node.value_or(0),
-                {allowed.shm, allowed.tcp, allowed.reorder, allowed.verbs},
+                {allowed.shm, allowed.tcp, reorder, allowed.verbs},
                 static_cast<std::uint32_t>(settings.peer_timeout.count()),
-                settings.verbs_atomics.value_or(AtomicsBy::automatic)};
+                settings.verbs_atomics.value_or(AtomicsBy::automatic),
+                static_cast<std::uint32_t>(insight.timeout.count()),
+                {insight.checks, insight.counts, insight.traces,
+                 insight.checks || has_address_sanitizer()}};
     }
     [[nodiscard]] Transports allowed() const {
-        return {transports[0] != 0, transports[1] != 0, transports[2] != 0, transports[3] != 0};
+        return {transports[0] != 0, transports[1] != 0, transports[2] != 0, transports[3] != 0,
+                transports[2] == 2};
+    }
+    [[nodiscard]] Insight insight(std::chrono::milliseconds own_limit) const {
+        return {own_limit.count() != 0 ? own_limit : std::chrono::milliseconds(wait_limit),
+                switches[0] != 0, switches[1] != 0, switches[2] != 0, switches[3] != 0};
     }
     [[nodiscard]] int most_pes_on_node() const {
         return !allowed().shm ? 1 : pes_per_node > 0 ? pes_per_node : INT32_MAX;
@@ -69,7 +82,7 @@ void require_same_terms(const Settings& settings, const Terms& first) {
         fail(Fault::mismatch, name, " is not the same here as on PE 0; give all PEs one value");
     };
     if (settings.transports && own.transports != first.transports) {
-        refuse("ISOMEM_TRANSPORTS or attr.transports");
+        refuse("ISOMEM_TRANSPORTS, ISOMEM_REORDER or attr.transports");
     }
     if (settings.verbs_atomics && own.verbs_atomics != first.verbs_atomics) {
         refuse("ISOMEM_VERBS_ATOMICS");
@@ -189,7 +202,8 @@ Plan Plan::agree(Bootstrap& bootstrap, const Settings& settings, std::optional<L
               own.team_areas,
               memory,
               1,
-              {}};
+              {},
+              first.terms.insight(settings.insight.timeout)};
     require_room(plan.nodes, plan.transports);
     if (first.lacks_rdma != 0) plan.transports.verbs = false;
 

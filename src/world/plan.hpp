@@ -33,6 +33,7 @@ struct Plan {
     MemoryLimit memory;
     int pes_per_cpu;                   ///< on this PE's CPUs, rounded up
     std::vector<Locality> localities;  ///< of the node's PEs
+    Insight insight;
 
     /// Collective. Without a `locality`, it looks where this thread is bound. With a
     /// `heap_capacity` of 0, it finds out how much address space there is.

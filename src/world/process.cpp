@@ -179,6 +179,7 @@ void Process::finalize(const OnFailure& on_failure) {
     if (world->starts() == 1 && !attempt(*world, on_failure, [&] { refuse_in_session(*world); }))
         return;
     if (--world->starts() == 0) return end(*world, on_failure);
+    this_call = {.routine = "shmem_finalize"};
     attempt(*world, on_failure, [&] {
         world->world_team().await_streams();
         world->default_context().drain();

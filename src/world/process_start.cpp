@@ -24,7 +24,8 @@ Settings settings_for(const StartRequest& request) {
     if (request.heap_cap) settings.heap_cap = request.heap_cap;
     settings.device_heap_cap = request.device_heap_cap;
     settings.device_index = request.device_index;
-    if (!request.transports) return settings;
+    if (!request.transports || (settings.transports && settings.transports->holds_back))
+        return settings;
     Transports both = settings.transports.value_or(Transports{});
     both.shm = both.shm && request.transports->shm;
     both.tcp = both.tcp && request.transports->tcp;
@@ -44,6 +45,8 @@ struct Limit {
 Limit rendezvous_limit(const StartRequest& request, const Settings& settings,
                        Clock::duration fallback = default_rendezvous_timeout) {
     if (request.rendezvous_timeout) return {*request.rendezvous_timeout, "rendezvous_timeout"};
+    if (!settings.rendezvous_timeout && settings.insight.timeout.count() != 0)
+        return {settings.insight.timeout, "ISOMEM_TIMEOUT"};
     return {settings.rendezvous_timeout ? *settings.rendezvous_timeout : fallback,
             "ISOMEM_RENDEZVOUS_TIMEOUT"};
 }
@@ -81,6 +84,7 @@ std::string describe_start(const World& world, const StaticData* data) {
 
 WorldId Process::start(const StartRequest& request, Registry::Origin origin) {
     Membership made;
+    this_call = {};  // a start has limits of its own
     // The launcher comes first, so that it can be told about a setting that is wrong.
     if (!request.meeting && !launcher_) launcher_ = join_as_asked(request);
     const Settings settings = settings_for(request);

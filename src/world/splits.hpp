@@ -16,7 +16,9 @@ using TeamPlace = Pool<Team>::Place;
 /// It fails on every member alike, with Fault::exhausted, if there can be no such team.
 class Splits {
 public:
-    Splits(Runtime& runtime, std::size_t most_teams) : runtime_(runtime), most_(most_teams) {}
+    Splits(Runtime& runtime, std::size_t most_teams) : runtime_(runtime), most_(most_teams) {
+        if (runtime.audit) teams_.reuse_very_late();
+    }
 
     /// Null on a PE that is not among the members, which are numbered in the parent.
     TeamPlace* split_strided(Team& parent, PeSet members, int num_contexts);

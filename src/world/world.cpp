@@ -5,6 +5,7 @@
 #include "transport/shm/shm_transport.hpp"
 #include "world/host_memory.hpp"
 #include "world/network_choice.hpp"
+#include "world/statistics.hpp"
 
 namespace isomem {
 namespace {
@@ -16,6 +17,12 @@ PeSet pes_of_node(const Nodes& nodes) {
     return are_consecutive ? PeSet{pes.front(), 1, size} : PeSet{0, 1, size, &pes};
 }
 
+TraceFile trace_file_for(const Bootstrap& bootstrap, const Plan& plan, const Settings& settings) {
+    if (!plan.insight.traces) return {};
+    const int number = number_world(plan.name);
+    return bootstrap.rank() == 0 ? TraceFile(settings.trace_file, number) : TraceFile();
+}
+
 }  // namespace
 
 World::World(Bootstrap& bootstrap, WorldOptions options)
@@ -23,6 +30,7 @@ World::World(Bootstrap& bootstrap, WorldOptions options)
       options_(std::move(options)),
       error_handler_(options_.error_handler),
       plan_(Plan::agree(bootstrap, options_.settings, options_.locality, options_.heap_capacity)),
+      trace_(trace_file_for(bootstrap, plan_, options_.settings)),
       heap_arena_("isomem-heap", plan_.heap_capacity, plan_.heap_alignment),
       control_arena_("isomem-control", Control::size_with(plan_.team_areas)),
       runtime_(bootstrap, parts()),
@@ -37,6 +45,7 @@ World::World(Bootstrap& bootstrap, WorldOptions options)
       tensors_(world_team_, default_context_, heap_, devices_),
       devices_({bootstrap_, options_.settings, plan_, world_team_, default_context_, heap_,
                 [this](const std::string& mistake) { report(Fault::misuse, mistake, true); }}) {
+    if (runtime_.audit) contexts_.reuse_very_late();
     is_running_ = true;
 }
 
@@ -77,7 +86,8 @@ Runtime::Parts World::parts() {
                            report(Fault::broken, text("PE ", bootstrap_.rank(), ": ", loss), true);
                        },
                        options_.on_break},
-            .owner = this};
+            .owner = this,
+            .insight = plan_.insight};
 }
 
 std::unique_ptr<Transport> World::make_network(std::span<const Region> regions, Presence& own) {
@@ -102,6 +112,7 @@ void World::abandon() noexcept {
 
 void World::finish() {
     const Deadline deadline = control_deadline();
+    this_call = {.routine = "shmem_finalize", .team = &world_team_};
     runtime_.health.check();
     devices_.drain();
     if (channels_) channels_->close_services();
@@ -115,10 +126,22 @@ void World::finish() {
     active_sets_.clear();
     shared_team_.reset();
     collective::step(world_team_, {.collective = Collective::finalize});
+    if (runtime_.recorder) report_findings();
+    runtime_.inquiry.stop();
     runtime_.stop_staging();
     if (channels_) channels_->agent.stop();
     runtime_.routes.finish();
     bootstrap_.finish();
+}
+
+void World::report_findings() {
+    // All PEs wait for PE 0, which takes as long as its file does.
+    const Deadline none({}, "");
+    this_call = {};
+    const Recorder::Findings findings = runtime_.recorder->finish();
+    if (plan_.insight.counts) print_statistics(world_team_, findings, Clock::now() - start_);
+    if (plan_.insight.traces) trace_.write(world_team_, bootstrap_, findings, start_);
+    collective::step(world_team_, {.collective = Collective::finalize});
 }
 
 void World::withdraw() {

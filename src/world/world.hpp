@@ -19,6 +19,7 @@
 #include "world/splits.hpp"
 #include "world/team_names.hpp"
 #include "world/tensors.hpp"
+#include "world/trace.hpp"
 
 namespace isomem {
 namespace channel {
@@ -100,6 +101,7 @@ private:
     Runtime::Parts parts();
     std::unique_ptr<Transport> make_network(std::span<const Region> regions, Presence& own);
     std::vector<Seat> first_seats();
+    void report_findings();
 
     Bootstrap& bootstrap_;
     WorldOptions options_;
@@ -108,6 +110,8 @@ private:
     std::atomic<std::size_t> starts_{1};
     std::atomic<bool> is_in_session_{false};
     Plan plan_;
+    Clock::time_point start_ = Clock::now();
+    TraceFile trace_;
     Arena heap_arena_;
     Arena control_arena_;
     Runtime runtime_;

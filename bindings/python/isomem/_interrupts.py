@@ -6,8 +6,9 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
+from types import FrameType
 
 # The seconds for which a PE that is failing waits for the other PEs, or for its own threads.
 PATIENCE = 5.0
@@ -47,6 +48,18 @@ class _Suspicion:
                 )
 
 
+# It is shmemx_name_call_site, once the library is loaded.
+name_call_site: Callable[[bytes], object] = len
+
+
+def _name_call_site() -> None:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("isomem."):
+        frame = frame.f_back
+    if frame is not None:
+        name_call_site(os.fsencode(f"{frame.f_code.co_filename.rpartition('/')[2]}:{frame.f_lineno}"))
+
+
 def _answers(give_up_at: float) -> Generator[bool, None, None]:
     suspicion = _Suspicion()
     # A pending handler runs as soon as Python code does. In a function that is before any `try`,
@@ -56,6 +69,7 @@ def _answers(give_up_at: float) -> Generator[bool, None, None]:
             while True:
                 yield (bool(raised) and in_main_thread()) or time.monotonic() > give_up_at
                 ctypes.pythonapi.PyErr_CheckSignals()
+                _name_call_site()
                 if give_up_at == math.inf:
                     suspicion.check()
         except GeneratorExit:

@@ -33,6 +33,7 @@ _take_error = unchecked("shmemx_take_error", ctypes.c_int)
 _error_message = unchecked("shmemx_error_message", ctypes.c_char_p)
 _failed_worker = unchecked("shmemx_session_failed_worker", ctypes.c_int)
 _set_interrupt_check = unchecked("shmemx_set_interrupt_check")
+_interrupts.name_call_site = unchecked("shmemx_name_call_site")
 _signals = Check()
 stream_threads: set[threading.Thread] = set()  # those that are in a function on a stream
 

@@ -12,6 +12,10 @@ constexpr std::chrono::nanoseconds short_delay = std::chrono::microseconds(50);
 constexpr std::chrono::nanoseconds long_delay = std::chrono::milliseconds(1);
 constexpr unsigned delays_per_long_one = 8;
 
+// When holding back: time for the program's next call, and for a peer to act on what overtook.
+constexpr std::chrono::nanoseconds time_for_next_call = std::chrono::microseconds(100);
+constexpr std::chrono::nanoseconds putting_off = std::chrono::milliseconds(3);
+
 constexpr std::size_t most_operations = 256;
 constexpr std::size_t most_bytes = std::size_t{4} << 20;
 constexpr std::size_t most_messages = 64;
@@ -19,16 +23,19 @@ constexpr std::size_t most_messages = 64;
 }  // namespace
 
 Clock::time_point Backlog::draw_time(Clock::time_point earliest) {
-    const auto limit = random_() % delays_per_long_one == 0 ? long_delay : short_delay;
+    const auto limit =
+        !holds_back_ && random_() % delays_per_long_one == 0 ? long_delay : short_delay;
     const std::chrono::nanoseconds delay(random_() % static_cast<std::uint64_t>(limit.count()));
     return std::max({Clock::now() + delay, earliest, last_fenced_write_});
 }
 
 Receipt Backlog::hold(std::vector<Operation> parts) {
     Receipt receipt{++last_ticket_};
+    const Clock::time_point soonest =
+        holds_back_ ? Clock::now() + time_for_next_call : Clock::time_point();
     Clock::time_point last_part;
     for (Operation& part : parts) {
-        const auto time = draw_time(part.kind == Kind::signal ? last_part : Clock::time_point());
+        const auto time = draw_time(part.kind == Kind::signal ? last_part : soonest);
         last_part = std::max(last_part, time);
         if (part.is_write()) last_write_ = std::max(last_write_, time);
         if (part.uses_callers_memory()) receipt.is_locally_complete = false;
@@ -51,6 +58,25 @@ bool Backlog::try_hold_message(Operation message) {
 void Backlog::fence() {
     ++epoch_;
     last_fenced_write_ = last_write_;
+}
+
+// All move alike, so they keep their order, and those that moved earlier are later still.
+void Backlog::put_off_writes(bool fenced_too) {
+    const auto is_write = [](const auto& each) { return each.second.operation.is_write(); };
+    // Anything else may have to follow a fenced write, and would be left before it.
+    const bool moves_all = fenced_too && std::ranges::all_of(held_, is_write);
+    for (auto next = held_.begin(); next != held_.end();) {
+        const auto at = next++;
+        Entry& entry = at->second;
+        if (entry.is_put_off || !is_write(*at) || (entry.epoch != epoch_ && !moves_all)) continue;
+        auto moved = held_.extract(at);
+        moved.mapped().is_put_off = true;
+        moved.key() += putting_off;
+        last_write_ = std::max(last_write_, moved.key());
+        if (moved.mapped().epoch != epoch_)
+            last_fenced_write_ = std::max(last_fenced_write_, moved.key());
+        held_.insert(std::move(moved));
+    }
 }
 
 Clock::time_point Backlog::next_time() const {

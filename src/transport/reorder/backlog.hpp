@@ -15,13 +15,16 @@ namespace isomem::reorder {
 /// For one thread at a time.
 class Backlog {
 public:
-    Backlog(Transport& inner, int pe, std::mt19937_64& random)
-        : inner_(inner), pe_(pe), random_(random) {}
+    Backlog(Transport& inner, int pe, std::mt19937_64& random, bool holds_back)
+        : inner_(inner), pe_(pe), random_(random), holds_back_(holds_back) {}
 
     /// The parts of one call, which share a ticket.
     Receipt hold(std::vector<Operation> parts);
     bool try_hold_message(Operation message);
     void fence();
+
+    /// Each is put off once. Those before a fence are left out, unless they are `fenced_too`.
+    void put_off_writes(bool fenced_too);
 
     /// Clock::time_point::max() if nothing is held.
     [[nodiscard]] Clock::time_point next_time() const;
@@ -39,6 +42,7 @@ private:
         Ticket ticket;        ///< zero for a message
         std::uint64_t epoch;  ///< how many fences came before it
         Ticket inner_ticket = 0;
+        bool is_put_off = false;
 
         [[nodiscard]] bool is_fenced_before(std::uint64_t later) const {
             return operation.is_write() && epoch < later;
@@ -54,6 +58,7 @@ private:
     Transport& inner_;
     int pe_;
     std::mt19937_64& random_;
+    bool holds_back_;
     std::multimap<Clock::time_point, Entry> held_;  // equal times keep their order
     std::list<Entry> passed_;
     std::size_t bytes_ = 0;  // of both

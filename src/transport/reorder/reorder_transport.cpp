@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <utility>
 
 #include "base/helper_thread.hpp"
 #include "transport/reorder/backlog.hpp"
@@ -19,8 +20,9 @@ constexpr std::chrono::microseconds shortest_sleep(20);
 
 class ReorderTransport final : public Transport {
 public:
-    ReorderTransport(std::unique_ptr<Transport> inner, std::uint64_t seed)
-        : random_(seed),
+    ReorderTransport(std::unique_ptr<Transport> inner, std::uint64_t seed, bool holds_back)
+        : holds_back_(holds_back),
+          random_(seed),
           inner_(std::move(inner)),
           helper_(start_helper("reorder", [this] { release_in_time(); })) {}
 
@@ -69,6 +71,7 @@ public:
         message.copy.resize(head.size() + body.size());
         std::ranges::copy(body, std::ranges::copy(head, message.copy.begin()).out);
         const std::lock_guard lock(mutex_);
+        put_off_earlier(pe);
         Backlog& backlog = backlog_of(pe);
         if (!backlog.try_hold_message(std::move(message))) return false;
         wake_helper_for(backlog);
@@ -132,11 +135,18 @@ public:
 private:
     Backlog& backlog_of(int pe) {
         if (failure_) std::rethrow_exception(failure_);
-        return backlogs_.try_emplace(pe, *inner_, pe, random_).first->second;
+        return backlogs_.try_emplace(pe, *inner_, pe, random_, holds_back_).first->second;
+    }
+
+    /// Comes before an operation on that PE.
+    void put_off_earlier(int pe) {
+        const int earlier = std::exchange(latest_pe_, pe);
+        if (holds_back_ && earlier >= 0) backlog_of(earlier).put_off_writes(earlier != pe);
     }
 
     Receipt hold(const Operation& operation) {
         const std::lock_guard lock(mutex_);
+        put_off_earlier(operation.remote.pe);
         Backlog& backlog = backlog_of(operation.remote.pe);
         const Receipt receipt = backlog.hold(
             operation.kind == Kind::put ? cut_up(operation, random_) : std::vector{operation});
@@ -195,6 +205,8 @@ private:
 
     std::mutex mutex_;
     std::condition_variable changed_;
+    bool holds_back_;
+    int latest_pe_ = -1;
     std::mt19937_64 random_;
     std::map<int, Backlog> backlogs_;  // outlives the inner transport, which reads its copies
     std::unique_ptr<Transport> inner_;
@@ -210,8 +222,8 @@ private:
 namespace isomem {
 
 std::unique_ptr<Transport> make_reorder_transport(std::unique_ptr<Transport> inner,
-                                                  std::uint64_t seed) {
-    return std::make_unique<reorder::ReorderTransport>(std::move(inner), seed);
+                                                  std::uint64_t seed, bool holds_back) {
+    return std::make_unique<reorder::ReorderTransport>(std::move(inner), seed, holds_back);
 }
 
 }  // namespace isomem

@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 /// How long a job that is ending anyway waits for its last messages to leave.
 constexpr auto parting_patience = 1s;
 
+bool goes_by_tcp(Handler id) { return id == Handler::notice || id == Handler::inquiry; }
+
 bool is_constant(const Region& region) { return !region.writable && region.file < 0; }
 
 bool needs_pinning(const Region& region) {
@@ -82,7 +84,7 @@ public:
     ~VerbsTransport() override { engine_.stop(); }
 
     void set_handler(Handler id, MessageHandler handler) override {
-        if (id == Handler::notice) return tcp_->set_handler(id, std::move(handler));
+        if (goes_by_tcp(id)) return tcp_->set_handler(id, std::move(handler));
         const auto lock = engine_.lock();
         exposure_.set_handler(id, std::move(handler));
     }
@@ -161,7 +163,7 @@ public:
 
     bool try_send(int pe, Handler id, std::span<const std::byte> head,
                   std::span<const std::byte> body) override {
-        if (id != Handler::notice) return lane().try_send(pe, id, head, body);
+        if (!goes_by_tcp(id)) return lane().try_send(pe, id, head, body);
         const bool is_sent = tcp_->try_send(pe, id, head, body);
         tcp_->flush();
         return is_sent;

@@ -1,0 +1,39 @@
+// Finds, for ISOMEM_CHECK, a source that changes before its non-blocking put is complete.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace isomem {
+
+/// One context's. Any thread may call any member.
+class PendingSources {
+public:
+    /// `pe` is the target, in the world.
+    void add(const char* routine, std::span<const std::byte> source, int pe);
+
+    /// Looks at those whose targets are chosen, and forgets them. Gives a sentence about the first
+    /// that has changed.
+    std::optional<std::string> settle(const std::function<bool(int pe)>& is_chosen);
+
+private:
+    struct Entry {
+        const char* routine;
+        std::span<const std::byte> source;
+        int pe;
+        std::size_t hash;
+    };
+
+    void inspect(const Entry& entry);
+
+    std::mutex mutex_;
+    std::deque<Entry> entries_;
+    std::optional<std::string> finding_;
+};
+
+}  // namespace isomem
