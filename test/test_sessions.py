@@ -143,7 +143,14 @@ def test_a_dead_controller_leaves_no_worker(scenario):
 @needs_numpy
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("references", "thread"), ("idleness", "process"), *(("impatience", each) for each in LOCAL)],
+    [
+        ("references", "thread"),
+        ("dropped_references", "thread"),
+        ("idleness", "process"),
+        ("grandchildren", "process"),
+        ("busy_job", "job"),
+        *((name, each) for name in ("impatience", "closed_by_a_handler") for each in LOCAL),
+    ],
 )
 def test_a_scenario(scenario, name, kind):
     assert success(scenario(name, kind)) == []
@@ -156,9 +163,9 @@ def test_a_session_ends_when_it_is_dropped_and_at_exit(scenario, kind):
 
 
 @needs_numpy
-@pytest.mark.parametrize("kind", ["thread", full_only("process")])
-def test_a_stuck_worker_does_not_hide_the_controllers_exception(scenario, kind):
-    done = scenario("stuck_at_exit", kind)
+@pytest.mark.parametrize(("name", "kind"), [("stuck_at_exit", "thread"), ("left_open", "process")])
+def test_a_stuck_worker_does_not_hide_the_controllers_exception(scenario, name, kind):
+    done = scenario(name, kind)
     assert done.returncode == 1 and done.stderr.endswith('KeyError: "the controller\'s own"\n'), (
         done
     )
@@ -193,6 +200,28 @@ def test_a_script_needs_neither_a_guard_nor_cloudpickle_but_a_lambda_does(python
     assert_names(done.stderr.splitlines()[-1], "TypeError", "<lambda>", "install cloudpickle")
 
 
+CHANGING = """
+import isomem, pathlib
+def plain(): return "first"
+def twice(): return "first"
+if __name__ == "__main__":
+    def twice(): return "second"
+    with isomem.Session(1) as s:
+        print(s.call(twice).get())
+    script = pathlib.Path(__file__)
+    script.write_text(script.read_text().replace("first", "edited"))
+    with isomem.Session(1) as s:
+        print(s.call(plain).get())
+"""
+
+
+@needs_numpy
+@needs_cloudpickle
+def test_a_worker_runs_the_code_that_the_controller_has(python, tmp_path):
+    (tmp_path / "changing.py").write_text(CHANGING)
+    assert success(python(None, "changing.py")) == ["first", "second"]
+
+
 @pytest.mark.parametrize(
     ("name", "pes"), [("closes", None), ("exits", None), ("exits", 3), ("finalizes", 3)]
 )
@@ -209,6 +238,12 @@ def test_a_dead_worker_is_reported_in_c(in_c):
 def test_a_dead_worker_ends_a_job(in_c):
     done = in_c(3, "loses_a_worker", "job")
     assert done.returncode == 9
+    assert_names(done.stderr, "PE 2")
+
+
+def test_a_worker_that_exits_with_0_ends_a_job(in_c):
+    done = in_c(3, "is_left_by_a_worker", "job")
+    assert done.returncode != 0
     assert_names(done.stderr, "PE 2")
 
 

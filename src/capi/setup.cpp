@@ -23,7 +23,8 @@ bool is_being_loaded_by_dlopen() {
 
 void finalize_at_exit(int status, void* /*unused*/) {
     Process::get().forget_callbacks_of_interpreter();
-    if ((status & 0xff) != 0) return;
+    // A worker's controller is waiting for it, and would never come to finalize.
+    if ((status & 0xff) != 0 || session::is_serving()) return;
     constexpr double seconds_for_workers = 5;
     close_sessions("exit", nullptr, seconds_for_workers);
     Process::get().finalize_at_exit(

@@ -130,19 +130,24 @@ private:
 
     static bool has_ended(Child& child) {
         if (child.is_reaped) return true;
-        int status = 0;
-        const pid_t changed = waitpid(child.pid, &status, WNOHANG);
-        if (changed == 0) return false;
+        siginfo_t end{};
+        const bool is_ours = waitid(P_PID, id_t(child.pid), &end, WEXITED | WNOHANG | WNOWAIT) == 0;
+        if (is_ours && end.si_pid == 0) return false;
         child.is_reaped = true;
-        if (changed < 0) {
+        if (!is_ours) {
             child.ending = "has ended";  // the program ignores SIGCHLD, or has reaped it
-        } else if (WIFSIGNALED(status)) {
-            child.ending = text("was killed by signal ", WTERMSIG(status), " (",
-                                strsignal(WTERMSIG(status)), ")");
-        } else {
-            child.ending = text("exited with status ", WEXITSTATUS(status));
-            child.has_followed = WEXITSTATUS(status) == status_when_cut_off;
+            return true;
         }
+        if (end.si_code == CLD_EXITED) {
+            child.ending = text("exited with status ", end.si_status);
+            child.has_followed = end.si_status == status_when_cut_off;
+        } else {
+            child.ending =
+                text("was killed by signal ", end.si_status, " (", strsignal(end.si_status), ")");
+        }
+        // Until it is reaped, no other process can get the number of its group.
+        if (end.si_status != 0) kill(-child.pid, SIGKILL);
+        waitpid(child.pid, nullptr, WNOHANG);
         return true;
     }
 

@@ -26,9 +26,35 @@ Value reference_to(RefId ref) {
 
 }  // namespace
 
+/// A thread has several if the check of one of its waits, such as a signal handler, calls again.
+class Controller::Use {
+public:
+    explicit Use(Controller& controller) : controller_(controller), lock_(controller.in_use_) {
+        if (controller.is_closing_) fail(Fault::misuse, "the session has been closed");
+        outer_ = std::exchange(innermost_, this);
+    }
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use() { innermost_ = outer_; }
+
+    static bool is_held_by_thread(const Controller& controller) {
+        const Use* each = innermost_;
+        while (each != nullptr && &each->controller_ != &controller) each = each->outer_;
+        return each != nullptr;
+    }
+
+private:
+    static inline constinit thread_local const Use* innermost_ = nullptr;
+
+    const Controller& controller_;
+    std::shared_lock<std::shared_mutex> lock_;
+    const Use* outer_;
+};
+
 Controller::Controller(const Ticket& ticket, std::unique_ptr<Crew> crew,
                        std::vector<Assignment> assignments)
-    : workers_(static_cast<int>(ticket.workers)),
+    : id_(ticket.id),
+      workers_(static_cast<int>(ticket.workers)),
       groups_(assignments.front().groups),
       crew_(std::move(crew)) {
     try {
@@ -63,10 +89,15 @@ void Controller::meet(const Ticket& ticket, std::vector<Assignment>& assignments
     dispatch_.emplace(*link_, *crew_);
 }
 
-Controller::Use Controller::use() {
-    Use held(in_use_);
-    if (is_closing_) fail(Fault::misuse, "the session has been closed");
-    return held;
+Controller::Use Controller::use() { return Use(*this); }
+
+Controller::Use Controller::use_to_wait() {
+    if (is_serving(id_)) {
+        fail(Fault::misuse,
+             "a worker cannot wait for its own session; give the reference to the call as an "
+             "argument");
+    }
+    return use();
 }
 
 void Controller::require_worker(int worker) const {
@@ -154,7 +185,7 @@ void Controller::check() {
 
 void Controller::sync(int worker) {
     if (worker != all_workers) require_worker(worker);
-    const Use held = use();
+    const Use held = use_to_wait();
     Encoded encoded({Op::sync}, {}, {});
     dispatch_->ask(worker, encoded);
 }
@@ -169,7 +200,7 @@ Value Controller::look(Op op, RefId ref, int worker) {
 }
 
 Form Controller::describe(RefId ref, int worker) {
-    const Use held = use();
+    const Use held = use_to_wait();
     return look(Op::describe, ref, worker).form;
 }
 
@@ -190,7 +221,7 @@ void Controller::fetch(RefId ref, int worker, const Form& form, std::byte* dest)
 }
 
 Value Controller::get(RefId ref, int worker) {
-    const Use held = use();
+    const Use held = use_to_wait();
     Value value = look(Op::peek, ref, worker);
     if (!value.data && (value.form.is_tensor() || value.form.kind == Kind::string ||
                         value.form.kind == Kind::bytes)) {
@@ -202,7 +233,7 @@ Value Controller::get(RefId ref, int worker) {
 }
 
 void Controller::copy_from(RefId ref, int worker, std::span<std::byte> dest) {
-    const Use held = use();
+    const Use held = use_to_wait();
     const Value value = look(Op::peek, ref, worker);
     if (!value.form.is_tensor() || value.form.size != dest.size()) {
         Form form = value.form;
@@ -214,7 +245,7 @@ void Controller::copy_from(RefId ref, int worker, std::span<std::byte> dest) {
 }
 
 void Controller::deliver(Op op, RefId ref, int worker, const Value& value) {
-    const Use held = use();
+    const Use held = use_to_wait();
     require_worker(worker);
     require_ref(ref);
     require_refs({&value, 1});
@@ -246,6 +277,7 @@ void Controller::copy_to(RefId ref, int worker, std::span<const std::byte> sourc
 
 void Controller::close(std::optional<Clock::duration> timeout) {
     if (is_closing_.exchange(true)) return;
+    if (is_serving(id_)) timeout = 0s;
     std::exception_ptr problem;
     bool is_orderly = false;
     try {
@@ -256,7 +288,12 @@ void Controller::close(std::optional<Clock::duration> timeout) {
         problem = std::current_exception();
     }
     const std::optional<Failure> untold = dispatch_->take_failure();
-    const std::optional<int> busy = end(is_orderly);
+    std::optional<int> busy;
+    if (Use::is_held_by_thread(*this)) {
+        link_->health().break_world(Link::closed);  // the call further up ends it on its way out
+    } else {
+        busy = end(is_orderly);
+    }
     if (problem) std::rethrow_exception(problem);
     if (untold) throw Failure(*untold);
     if (busy) {

@@ -49,10 +49,11 @@ public:
     void close(std::optional<Clock::duration> timeout);
 
 private:
-    using Use = std::shared_lock<std::shared_mutex>;
+    class Use;
 
     void meet(const Ticket& ticket, std::vector<Assignment>& assignments);
     Use use();
+    Use use_to_wait();
     void require_worker(int worker) const;
     void require_ref(RefId ref);
     void require_refs(std::span<const Value> values);
@@ -63,6 +64,7 @@ private:
     void deliver(Op op, RefId ref, int worker, const Value& value);
     std::optional<int> end(bool is_orderly) noexcept;
 
+    UniqueId id_;
     int workers_;
     int groups_;
     std::unique_ptr<Crew> crew_;

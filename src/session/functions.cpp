@@ -106,7 +106,8 @@ std::shared_ptr<const Function> Functions::find(const std::string& name) {
     }
     fail(Fault::misuse, "it has no function ", Quoted{name},
          "; register it in the worker's process before that serves, or load a library that exports "
-         "it");
+         "it",
+         name.find('.') == std::string::npos ? "" : "; name one of Python's as module:function");
 }
 
 }  // namespace isomem::session

@@ -18,19 +18,12 @@ using namespace std::chrono_literals;
 
 constexpr auto patience_with_functions = 2s;
 
-constinit thread_local bool serving = false;
-
-/// What the link's own thread may still use when the worker has gone.
-struct Lifeline {
-    std::atomic<const World*> world{nullptr};
-    std::atomic<bool> may_outlive_session{false};
-};
+constinit thread_local const Ticket* served = nullptr;
 
 /// A function that only computes never hears that its session has ended, so its process is ended.
-void exit_soon(const std::shared_ptr<Lifeline>& lifeline) {
-    start_helper("orphan", [lifeline] {
+void exit_soon() {
+    start_helper("orphan", [] {
         std::this_thread::sleep_for(patience_with_functions);
-        if (lifeline->may_outlive_session) return;
         run_within(500ms, "flushing", [] { std::fflush(nullptr); });
         _exit(status_when_cut_off);
     }).detach();
@@ -44,7 +37,6 @@ public:
     }
     Servant(const Servant&) = delete;
     Servant& operator=(const Servant&) = delete;
-    ~Servant() { lifeline_->may_outlive_session = ticket_.kind != Workers::processes; }
 
     void run() {
         std::optional<Recovery> recovery;
@@ -82,7 +74,7 @@ private:
                          .error_handler = std::bind_front(&Servant::keep_error, this)},
             own.groups, recovery);
         recovery.ignore(post->couriers().program_channel());
-        lifeline_->world = &post->world();
+        world_ = &post->world();
     }
 
     void keep_error(const World* world, Fault fault, const std::string& sentence) {
@@ -92,12 +84,11 @@ private:
     }
 
     void hear_of_break() {
-        if (ticket_.kind != Workers::threads) exit_soon(lifeline_);
+        if (ticket_.kind == Workers::processes) exit_soon();
         if (!has_link_) return;
         link_.health().bell().ring_surely();
         Process::get().worlds().for_each([&](World& world) {
-            if (&world == lifeline_->world)
-                world.runtime().health.break_world(link_.health().cause());
+            if (&world == world_) world.runtime().health.break_world(link_.health().cause());
         });
     }
 
@@ -105,7 +96,7 @@ private:
     const Bindings& bindings_;
     std::thread::id thread_ = std::this_thread::get_id();
     std::optional<bool> is_consequence_;
-    std::shared_ptr<Lifeline> lifeline_ = std::make_shared<Lifeline>();
+    std::atomic<const World*> world_{nullptr};
     std::atomic<bool> has_link_{false};
     Link link_;
 };
@@ -113,15 +104,15 @@ private:
 }  // namespace
 
 void serve(const Ticket& ticket, const Bindings& bindings) {
-    if (serving) fail(Fault::misuse, "this thread is a worker already");
+    if (is_serving()) fail(Fault::misuse, "this thread is a worker already");
     Registry& worlds = Process::get().worlds();
     const WorldId choice = worlds.id_of(chosen_world);
     const auto leave = [&](std::string_view reason) {
-        serving = false;
+        served = nullptr;
         worlds.choose(choice);
         if (ticket.kind == Workers::threads) sign_off(ticket, reason);
     };
-    serving = true;
+    served = &ticket;
     try {
         Servant(ticket, bindings).run();
     } catch (const std::exception& error) {
@@ -131,6 +122,8 @@ void serve(const Ticket& ticket, const Bindings& bindings) {
     leave("");
 }
 
-bool is_serving() { return serving; }
+bool is_serving() { return served != nullptr; }
+
+bool is_serving(const UniqueId& session) { return is_serving() && served->id == session; }
 
 }  // namespace isomem::session

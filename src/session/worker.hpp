@@ -34,5 +34,6 @@ void serve(const Ticket& ticket, const Bindings& bindings);
 
 /// Whether the calling thread is in serve().
 bool is_serving();
+bool is_serving(const UniqueId& session);
 
 }  // namespace isomem::session

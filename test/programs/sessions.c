@@ -18,6 +18,12 @@ static int crash(int count, const shmemx_value_t* args, void* context) {
     return 0;
 }
 
+static int leave(int count, const shmemx_value_t* args, void* context) {
+    (void)count, (void)args, (void)context;
+    if (shmem_my_pe() == 1) exit(0);
+    return 0;
+}
+
 static int finalize(int count, const shmemx_value_t* args, void* context) {
     (void)count, (void)args, (void)context;
     shmem_finalize();
@@ -56,6 +62,8 @@ SCENARIO(loses_a_worker) {
     CHECK(shmemx_session_failed_worker() == 1 && shmemx_session_close(session, INFINITY) == 0);
 }
 
+SCENARIO(is_left_by_a_worker) { shmemx_session_sync(calling("leave"), SHMEMX_WORKERS_ALL); }
+
 SCENARIO(finalizes_on_a_worker) {
     CHECK(shmemx_session_close(calling("finalize"), INFINITY) == SHMEMX_ERROR_WORKER);
 }
@@ -67,6 +75,7 @@ SCENARIO(runs) {
 
 int main(int argc, char** argv) {
     shmemx_worker_register("greet", greet, NULL);
+    shmemx_worker_register("leave", leave, NULL);
     shmemx_worker_register("crash", crash, NULL);
     shmemx_worker_register("finalize", finalize, NULL);
     shmemx_session_serve(NULL);

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import isomem
@@ -105,6 +106,7 @@ def errors(kind):
         s.call(divide_by, 2)
         s.call(divide_by, 0)
         assert "1 later call" in str(error := failure_of(s.sync)) and error.worker == 2
+        assert "worker 0 failed in python: divide_by: ZeroDivisionError" in str(error), error
         s.call(sys.exit, 4)
         assert "SystemExit" in str(failure_of(s.put(1).get, 0))
         s.call(put_astray, True)
@@ -240,6 +242,66 @@ def stuck_at_exit(kind):
     with isomem.Session(1, kind) as s:
         s.call(spin)
         raise KeyError("the controller's own")
+
+
+def left_open(kind):
+    s = isomem.Session(1, kind)
+    s.call(spin)
+    raise KeyError("the controller's own")
+
+
+def closed_by_a_handler(kind):
+    def close(*_):
+        s.close(5)
+        raise KeyError("closed")
+
+    s = isomem.Session(2, kind)
+    signal.signal(signal.SIGTERM, close)
+    s.call(time.sleep, 1)
+    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGTERM)).start()
+    with raises(KeyError, "closed"):
+        s.sync()
+
+
+def dropped_references(kind):
+    """Ctrl-C is lost if it is raised in a finalizer, which it is only where Python code runs."""
+    with isomem.Session(1, kind) as s:
+        ref = s.put(np.ones(1))
+        garbage, handle, calls = [ref, ref.get()], ref.handle, []
+        del ref
+        sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code))
+        garbage.clear()
+        sys.setprofile(None)
+        assert calls == [], calls
+        with raises(isomem.MisuseError, "released"):
+            isomem.capi.shmemx_session_release(s.handle, handle)
+
+        first, second = s.put(np.ones(1)), s.put(None)
+        second.set(0, first)
+        third = s.put(first)
+        s.copy_to(first, np.zeros(1))
+        same([second.get(), third.get()], [[1], [1]])
+        s.call(lambda: first.get())
+        assert "its own session" in str(failure_of(s.sync))
+
+
+def grandchildren(kind):
+    s = isomem.Session(1, kind)
+    pid = s.call(os.spawnlp, os.P_NOWAIT, "sleep", "sleep", "100").get()
+    s.call(os._exit, 3)
+    failure_of(s.sync)
+    s.close()
+    with suppress(FileNotFoundError, ProcessLookupError):
+        while Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z":
+            time.sleep(0.01)
+
+
+def busy_job(kind):
+    s = isomem.Session(kind=kind)
+    s.call_on(0, time.sleep, 3)
+    s.sync(1)
+    with raises(isomem.DeadlineError):
+        s.close(0.1)
 
 
 def idleness(kind):

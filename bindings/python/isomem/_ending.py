@@ -96,8 +96,9 @@ class _ExceptionWatch:
         self.has_seen_exception = False
         self._hook: Callable[..., object] | None = None
 
-    def install(self, world: int) -> None:
-        _worlds.add(world)
+    def install(self, world: int = 0) -> None:
+        if world:
+            _worlds.add(world)
         if self._hook is None:
             self._hook, sys.excepthook = sys.excepthook, self
 

@@ -4,17 +4,31 @@ from __future__ import annotations
 
 import ctypes
 import pickle
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from isomem import _session_worker, capi
 from isomem._errors import MisuseError
 from isomem._library import require_success, unchecked
 from isomem._session_pickling import Reference
-from isomem._session_values import Share, Value, array_of, fill, read
+from isomem._session_values import FINALIZER, Share, Value, array_of, fill, read
 from isomem._types import c_int
 
 if TYPE_CHECKING:
     from isomem._sessions import Session
+
+_release = unchecked("shmemx_session_release", ctypes.c_int)
+_release.argtypes = (ctypes.c_size_t, ctypes.c_size_t)
+_take_error = unchecked("shmemx_take_error")
+_handle_of = attrgetter("handle")
+
+
+def _releaser(session: Session, handle: int) -> Callable[[], object]:
+    """Releases once if the session is still open, and drops a failure. It runs no Python code."""
+    codes = map(_release, filter(None, map(_handle_of, (session,))), (handle,))
+    return partial(tuple, map(_take_error, filter(None, codes)))
 
 
 class DRef(Reference):
@@ -25,11 +39,8 @@ class DRef(Reference):
 
     session: Session
     handle = 0
-
-    # These leave alone a Ctrl-C that is on its way to the call which the collector has interrupted.
-    _release = unchecked("shmemx_session_release", ctypes.c_int)
-    _release.argtypes = (ctypes.c_size_t, ctypes.c_size_t)
-    _take_error = unchecked("shmemx_take_error")
+    _free: Callable[[], object] = tuple
+    __del__ = FINALIZER
 
     def __init__(self) -> None:
         raise TypeError("a DRef comes from a method of a Session, such as call, put or empty")
@@ -37,16 +48,13 @@ class DRef(Reference):
     @staticmethod
     def _of(session: Session, handle: int) -> DRef:
         made = object.__new__(DRef)
-        made.session, made.handle = session, handle
+        made.session, made.handle, made._free = session, handle, _releaser(session, handle)
         return made
 
     def release(self) -> None:
         """Frees the values now, once the earlier calls have run. It may be repeated."""
-        handle, self.handle = self.handle, 0
-        if handle and self.session.handle and self._release(self.session.handle, handle):
-            self._take_error()
-
-    __del__ = release
+        self.handle = 0
+        self._free()
 
     def _handle_in(self, session: Session) -> int:
         if not self.session.handle:
@@ -85,7 +93,7 @@ class DRef(Reference):
         given = Value()
         needed = fill(given, value)
         if needed is NotImplemented:
-            needed = value if isinstance(value, DRef) else self.session.put(value, worker)
+            needed = self.session.put(value, worker)
             given.kind, given.ref = capi.SHMEMX_VALUE_REF, needed._handle_in(self.session)
         require_success(capi.shmemx_session_set(*self._on(worker), ctypes.byref(given)))
 

@@ -5,6 +5,9 @@ import sys
 import threading
 import tokenize
 import types
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -17,13 +20,17 @@ class ReachedSession(BaseException):
 
 
 _known: dict[str, object] | None = None  # what the script had defined at its first session
-_pending: tuple[str, str] | None = None  # on a worker, the script that is yet to be run
+_known_source = ""
+_pending: tuple[str, str, str] | None = None  # on a worker, the script that is yet to be run
 _running = threading.local()
 
 
 def _source(path: str) -> str:
-    with tokenize.open(path) as file:
-        return file.read()
+    try:
+        with tokenize.open(path) as file:
+            return file.read()
+    except (OSError, SyntaxError, ValueError):
+        return ""
 
 
 def location() -> tuple[str, str]:
@@ -37,17 +44,33 @@ def note_session() -> None:
     global _known  # noqa: PLW0603
     if getattr(_running, "script", False):
         raise ReachedSession
+    source = _source(location()[0])
     if _known is None:
-        _known = _definitions()
+        _note_definitions(source)
+    elif source != _known_source:  # a new worker would run other code than the controller does
+        _known = {}
 
 
-def _definitions() -> dict[str, object]:
-    try:
-        statements = ast.parse(_source(location()[0])).body
-    except (OSError, SyntaxError, ValueError):
-        return {}
-    names = {each.name for each in statements if isinstance(each, ast.FunctionDef | ast.ClassDef)}
-    return {name: each for name, each in vars(sys.modules["__main__"]).items() if name in names}
+def _names_bound(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        yield node.name
+    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        yield node.id
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _names_bound(child)
+
+
+def _note_definitions(source: str) -> None:
+    """A name that is bound twice may mean something else on a worker."""
+    global _known, _known_source
+    _known, _known_source = {}, source
+    with suppress(SyntaxError, ValueError):
+        tree, found = ast.parse(source), vars(sys.modules["__main__"])
+        bindings = Counter(_names_bound(tree))
+        for each in tree.body:
+            if isinstance(each, ast.FunctionDef | ast.ClassDef) and bindings[each.name] == 1:
+                _known[each.name] = found.get(each.name)
 
 
 def has(definition: Any) -> bool:
@@ -58,17 +81,17 @@ def has(definition: Any) -> bool:
 
 def expect(path: str, package: str) -> None:
     global _pending  # noqa: PLW0603
-    _pending = (path, package)
+    _pending = (path, package, _source(path))
 
 
-def _run(path: str, package: str) -> None:
-    global _known, _pending
+def _run(path: str, package: str, source: str) -> None:
+    global _pending  # noqa: PLW0603
     script = types.ModuleType(_NAME_ON_WORKERS)
     script.__file__, script.__package__ = path, package
     sys.modules["__main__"] = sys.modules[_NAME_ON_WORKERS] = script
     _running.script = True
     try:
-        exec(compile(_source(path), path, "exec"), vars(script))
+        exec(compile(source, path, "exec"), vars(script))
     except ReachedSession:
         pass
     except BaseException as error:
@@ -78,7 +101,8 @@ def _run(path: str, package: str) -> None:
         ) from error
     finally:
         _running.script = False
-    _known, _pending = _definitions(), None
+    _note_definitions(source)
+    _pending = None
 
 
 def find(qualified_name: str) -> Any:

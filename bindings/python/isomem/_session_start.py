@@ -50,6 +50,7 @@ def start(kind: str, workers: int | None, groups: int, devices: Sequence[int | N
     """Gives the handle. On a PE that has served, it is 0."""
     _session_script.note_session()
     heed_signals()
+    _ending.watch_for_exceptions()
     attr = capi.SHMEMX_SESSION_ATTR_INITIALIZER
     if kind == "job":
         if not capi.shmemx_world_get_current():

@@ -1,6 +1,8 @@
 """Python's objects as the values of a session, and back."""
 
 import ctypes
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,12 @@ from isomem._types import DTYPES, Array, Described, Opaque, type_code
 Value = capi.shmemx_value_t
 
 _MOST_AXES = capi.SHMEMX_TENSOR_MAX_DIMS
+
+# A __del__ that calls the object's `_free`. One that is written in Python may be where a Ctrl-C is
+# raised, and that would be lost.
+FINALIZER = property(attrgetter("_free"))
+
+_release = unchecked("shmemx_value_release")
 
 
 def _is_shape(given: tuple[Any, ...]) -> bool:
@@ -74,14 +82,13 @@ def fill(value: Value, given: Any) -> object:
 class Share:
     """A value whose memory is ours until this goes."""
 
-    _release = unchecked("shmemx_value_release")
+    _free: object = tuple
+    __del__ = FINALIZER
 
     def __init__(self) -> None:
         self.value = Value()
         self.pointer = ctypes.byref(self.value)
-
-    def __del__(self) -> None:
-        self._release(self.pointer)
+        self._free = partial(_release, self.pointer)
 
     @staticmethod
     def of_argument(index: int) -> "Share":

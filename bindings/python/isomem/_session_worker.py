@@ -106,7 +106,10 @@ def _explain(error: BaseException) -> str:
     trace = error.__traceback__
     while trace is not None and trace.tb_frame.f_globals is globals():
         trace = trace.tb_next
-    summary = traceback.format_exception_only(error)[-1].partition("\n")[0]
+    lines = traceback.format_exception_only(error)  # a SyntaxError's place comes first
+    summary = next(each for each in lines if not each.startswith(" ")).partition("\n")[0]
+    if trace is not None:
+        summary = f"{trace.tb_frame.f_code.co_name}: {summary}"
     whole = "".join(traceback.format_exception(type(error), error, trace)).rstrip()
     return f"{summary}\n{whole}" if trace is not None else whole
 

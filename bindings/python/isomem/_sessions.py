@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import os
 import weakref
@@ -177,7 +178,8 @@ class Session:
         chosen = _EVERYONE if worker is None else _worker(worker)
         values = (Value * 1)()
         if (_needed := fill(values[0], value)) is NotImplemented:
-            return self._call(chosen, _session_worker.identity, (value,), {})
+            keep = copy.deepcopy if isinstance(value, DRef) else _session_worker.identity
+            return self._call(chosen, keep, (value,), {})
         return self._post(chosen, b"isomem.identity", values)
 
     def load(self, path: str | os.PathLike[str]) -> None:
