@@ -113,10 +113,10 @@ class Cluster:
         tolerant = ["env", "ASAN_OPTIONS=detect_leaks=0"] if self._isomem.sanitized else []
         return self.run(*launcher.command, *launcher.placing(layout), *tolerant, *command, **how)
 
-    def oshrun(self, launcher, *words, env=None, **how):
-        """Runs a job with oshrun, which hands it to the launcher."""
+    def oshrun(self, launcher, *words, env=None, under=(), **how):
+        """Runs a job with oshrun, which hands it to the launcher. It is `under` that command."""
         chosen = {"ISOMEM_LAUNCH_WITH": shlex.join(launcher.command)}
         options = ["--allow-run-as-root", "-x", "ASAN_OPTIONS=detect_leaks=0"]
         return self.run(
-            self._isomem.bin("oshrun"), *options, *words, env=chosen | (env or {}), **how
+            *under, self._isomem.bin("oshrun"), *options, *words, env=chosen | (env or {}), **how
         )

@@ -22,6 +22,8 @@ def pytest_addoption(parser):
         default=ROOT / "build" / "default",
         help="the configured build folder to test (default: the one that ./dev makes)",
     )
+    parser.addoption("--seed", type=int, default=1, help="that of the tests in stress/")
+    parser.addoption("--long", action="store_true", help="run those at their full size")
 
 
 def pytest_configure():

@@ -26,6 +26,8 @@ LAYOUTS: dict[str, Environment] = {
     "nines": {"ISOMEM_PES_PER_NODE": "9"},
     "reordered": {"ISOMEM_TRANSPORTS": "tcp,reorder"},
     "reordered_pairs": {"ISOMEM_TRANSPORTS": "shm,tcp,reorder", "ISOMEM_PES_PER_NODE": "2"},
+    "checked": {"ISOMEM_CHECK": "1", "ISOMEM_TIMEOUT": "5m"},
+    "checked_and_held_back": {"ISOMEM_CHECK": "1", "ISOMEM_REORDER": "1"},
 }
 
 # By a source's suffix: its wrapper, and the make variable with its flags.

@@ -10,7 +10,8 @@ from marks import full_only
 from outcomes import success
 
 NETWORKS = [("tcp", 3), ("triples", 7), ("reordered", 4), ("reordered_pairs", 5)]
-JOBS = [("one_node", pes) for pes in (1, 2, 3, 4, 7)] + NETWORKS
+CHECKED = [("checked", 3), ("checked_and_held_back", 3)]
+JOBS = [("one_node", pes) for pes in (1, 2, 3, 4, 7)] + NETWORKS + CHECKED
 STENCIL_CHECKSUM = "7FEF69E9BC72FD10"
 AGREES = "Every count agrees with sort | uniq -c.\n"
 TENSOR_EXAMPLES = {
@@ -58,7 +59,8 @@ def check_with_uniq(isomem, program, *files, **how):
         (kind, *job)
         for kind in ("prefixes of each other", "long words", "any bytes")
         for job in NETWORKS
-    ],
+    ]
+    + [("any bytes", *job) for job in CHECKED],
 )
 def test_word_count_matches_a_serial_count(isomem, word_count, tmp_path, kind, layout, pes):
     job = isomem.run(pes, word_count, *write_files(tmp_path, TEXTS[kind]), env=LAYOUTS[layout])
@@ -114,7 +116,7 @@ def test_stencil_has_one_result_in_every_language(isomem, source, layout, pes):
 
 
 @pytest.mark.plain_only
-@pytest.mark.parametrize(("layout", "pes"), [("one_node", 1), ("one_node", 4), ("tcp", 3)])
+@pytest.mark.parametrize(("layout", "pes"), [("one_node", 1), ("one_node", 4), CHECKED[1]])
 def test_stencil_has_that_result_in_python(isomem, layout, pes):
     pytest.importorskip("numpy")
     job = isomem.python(pes, ROOT / "examples/stencil.py", env=LAYOUTS[layout])
@@ -122,7 +124,7 @@ def test_stencil_has_that_result_in_python(isomem, layout, pes):
 
 
 @pytest.mark.plain_only
-@pytest.mark.parametrize(("layout", "pes"), [("one_node", 1), ("tcp", 3)])
+@pytest.mark.parametrize(("layout", "pes"), [("one_node", 1), CHECKED[1]])
 def test_rows_go_around_the_ring_on_a_stream(isomem, layout, pes):
     pytest.importorskip("numpy")
     job = isomem.python(pes, ROOT / "examples/stream_ring.py", env=LAYOUTS[layout])
@@ -135,6 +137,7 @@ def test_rows_go_around_the_ring_on_a_stream(isomem, layout, pes):
     [
         *(("one_node", pes, 1000 if pes == 2 else 100) for pes in (1, 2, 5)),
         ("reordered_pairs", 3, 100),
+        ("checked_and_held_back", 2, 10),
         *(full_only("one_node", pes, 1000) for pes in (1, 3, 4, 5)),
         *(full_only(layout, 5, 1000) for layout in ("tcp", "reordered_pairs")),
     ],

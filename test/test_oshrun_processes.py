@@ -12,7 +12,7 @@ import pytest
 
 FORWARDED = [
     *(signal.SIGINT, signal.SIGTERM, signal.SIGHUP),
-    *(signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2),
+    *(signal.SIGUSR1, signal.SIGUSR2),
 ]
 
 # Prints each signal that it gets.

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <deque>
+#include <list>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -21,10 +22,8 @@ public:
     Pool(const Pool&) = delete;
     Pool& operator=(const Pool&) = delete;
     ~Pool() {
-        for (Place* const place : places_) {
-            place->reset();
-            Reserve::get().give_back(place);
-        }
+        destroy_if([](Object&) { return true; });
+        Reserve::get().give_back(vacant_);
     }
 
     /// For ISOMEM_CHECK.
@@ -34,11 +33,13 @@ public:
     Place& create(Arguments&&... arguments) {
         const std::lock_guard lock(mutex_);
         if (vacant_.size() <= vacancies_) {
-            vacant_.push_front(places_.emplace_back(Reserve::get().take()));
+            std::list<Place*> fresh = Reserve::get().take();
+            places_.push_back(fresh.front());
+            vacant_.splice(vacant_.begin(), fresh);
         }
         Place& place = *vacant_.front();
         place.emplace(std::forward<Arguments>(arguments)...);
-        vacant_.pop_front();
+        links_.splice(links_.end(), vacant_, vacant_.begin());
         return place;
     }
 
@@ -74,17 +75,17 @@ private:
             return *only;
         }
 
-        Place* take() {
+        std::list<Place*> take() {
             const std::lock_guard lock(mutex_);
-            if (spare_.size() <= quarantine) return &places_.emplace_back();
-            Place* const place = spare_.front();
-            spare_.pop_front();
-            return place;
+            if (spare_.size() <= quarantine) return {&places_.emplace_back()};
+            std::list<Place*> one;
+            one.splice(one.end(), spare_, spare_.begin());
+            return one;
         }
 
-        void give_back(Place* place) {
+        void give_back(std::list<Place*>& places) {
             const std::lock_guard lock(mutex_);
-            spare_.push_back(place);
+            spare_.splice(spare_.end(), places);
         }
 
     private:
@@ -95,17 +96,20 @@ private:
 
         std::mutex mutex_;
         std::deque<Place> places_;
-        std::deque<Place*> spare_;
+        std::list<Place*> spare_;
     };
 
     void vacate(Place& place) {
+        if (!place) return;
         place.reset();
-        vacant_.push_back(&place);
+        links_.front() = &place;
+        vacant_.splice(vacant_.end(), links_, links_.begin());
     }
 
     std::mutex mutex_;
     std::vector<Place*> places_;
-    std::deque<Place*> vacant_;
+    std::list<Place*> vacant_;
+    std::list<Place*> links_;  // one for each object, so that destroying it needs no memory
     std::size_t vacancies_ = quarantine;
 };
 

@@ -1,6 +1,7 @@
 #include "bootstrap/pmix.hpp"
 
 #include "base/error.hpp"
+#include "base/shared_library.hpp"
 
 #ifdef HAVE_PMIX
 
@@ -21,7 +22,7 @@ void* load_library() {
     // By its bare name first, which finds the copy that an MPI has loaded. Its plug-ins need
     // RTLD_GLOBAL.
     for (const char* path : {"libpmix.so.2", PMIX_LIBRARY_FOLDER "/libpmix.so.2"}) {
-        if (void* const library = dlopen(path, RTLD_NOW | RTLD_GLOBAL)) return library;
+        if (void* const library = open_library(path, RTLD_NOW | RTLD_GLOBAL)) return library;
     }
     fail(Fault::setting, "the launcher speaks PMIx, but libpmix cannot be loaded (", dlerror(),
          "); install it on this host, or add its folder to LD_LIBRARY_PATH");

@@ -147,6 +147,7 @@ void scan(Team& team, const Operands& operands, Scan kind) {
     const HostCopy to(team.runtime(), operands.dest, bytes);
     const HostCopy from(team.runtime(), operands.source, bytes);
     const Operands on_host = operands.with(to.data(), from.read());
+    on_host::audit(team, on_host.dest, bytes, on_host.source, bytes);
     if (team.spans_nodes()) {
         cluster::scan(team, on_host, reducer, kind);
     } else {

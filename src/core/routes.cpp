@@ -131,10 +131,10 @@ Remote Routes::resolve_static(const void* address, std::size_t bytes, int pe, Ac
 }
 
 void Routes::check_further(const void* buffer, std::size_t bytes, const char* name) const {
-    if (audit_ != nullptr) audit_->check(buffer, bytes, name);
     const DeviceWindow* const heap = device_heap_;
     if (heap != nullptr && bytes != 0 && heap->contains(buffer))
         static_cast<void>(heap->resolve(buffer, bytes));
+    if (audit_ != nullptr) audit_->check(buffer, bytes, name);
 }
 
 void Routes::refuse(const void* address, std::size_t bytes, Access access) const {

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "base/error.hpp"
+#include "base/shared_library.hpp"
 
 namespace isomem::net {
 namespace {
@@ -26,7 +27,7 @@ public:
 private:
     Libcrypto() {
         for (const char* name : {"libcrypto.so.3", "libcrypto.so.1.1", "libcrypto.so"}) {
-            if (handle_ == nullptr) handle_ = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+            if (handle_ == nullptr) handle_ = open_library(name);
         }
         if (handle_ == nullptr) {
             fail(Fault::system,

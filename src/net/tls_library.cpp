@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/error.hpp"
+#include "base/shared_library.hpp"
 
 namespace isomem::net {
 
@@ -13,7 +14,7 @@ void* Libssl::open() {
 #else
     const std::string name = "libssl.so." SHLIB_VERSION_NUMBER;
 #endif
-    void* const handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    void* const handle = open_library(name.c_str());
     if (handle == nullptr) {
         fail(Fault::system, "TLS needs OpenSSL's ", name,
              ", which cannot be loaded; install it, or add its folder to LD_LIBRARY_PATH");

@@ -294,11 +294,13 @@ static void collectives_give_what_they_give_on_the_host(void) {
 static void mistakes_are_refused(void) {
     unsigned char* block = allocate_on(DEVICE_HEAP, 64);
     unsigned char* large = shmem_malloc(64 * (size_t)MIB);
+    const char* overrun =
+        getenv("ISOMEM_CHECK") ? "past the end of its block" : "leaves the device heap";
     start_catching();
     shmem_putmem(block, large, 64 * (size_t)MIB, job.right);
-    expect_refusal("leaves the device heap");
+    expect_refusal(overrun);
     shmem_ibget8(block, large, 64 * (ptrdiff_t)MIB, 1, 1, 2, job.right);
-    expect_refusal("leaves the device heap");
+    expect_refusal(overrun);
     shmem_int_atomic_inc((int*)(block + 1), job.right);
     expect_refusal("misaligned");
     shmem_set_lock((long*)block);

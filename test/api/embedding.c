@@ -86,6 +86,7 @@ static void an_interrupted_wait_is_deferred_and_leaves_the_world_usable(void) {
     shmemx_set_interrupt_check(give_up_at_second_call, &calls);
     shmem_int_wait_until(word, SHMEM_CMP_NE, 0);
     shmemx_set_interrupt_check(NULL, NULL);
+    shmemx_name_call_site("outside a wait, which does nothing");
     EXPECT_EQUAL(calls, 2);
     EXPECT(__atomic_load_n((const int*)shmemx_error_counter(), __ATOMIC_RELAXED) > 0);
     EXPECT_EQUAL(shmemx_take_error(), SHMEMX_ERROR_INTERRUPTED);
@@ -108,7 +109,7 @@ static void a_block_that_one_pe_holds_is_not_used_again(void) {
 
     if (job.me == 0) EXPECT_EQUAL(shmemx_heap_release(held + 1, 8), SHMEMX_SUCCESS);
     char* again = shmem_malloc(size);
-    EXPECT(again == held);
+    EXPECT(again <= held && held < again + size);  // smaller freed blocks may lie before it
     shmem_free(again);
     shmem_free(other);
 }

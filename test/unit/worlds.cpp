@@ -71,6 +71,22 @@ UNIT_TEST(a_failed_check_of_arguments_changes_nothing) {
         let_errors_return);
 }
 
+// Only ThreadSanitizer can make it fail on x86.
+UNIT_TEST(a_step_orders_memory_whether_it_spins_or_sleeps) {
+    constexpr int pes = 2;
+    std::array<int, pes> plain{};
+    run_job(pes, [&](World& world) {
+        const auto me = static_cast<std::size_t>(world.runtime().rank);
+        for (int round = 0; round < 200; ++round) {
+            if (me == 0) std::this_thread::sleep_for(std::chrono::microseconds(round % 20 * 50));
+            plain.at(me) = round;
+            collective::step(world.world_team(), {});
+            assert_int_equal(plain.at(1 - me), round);
+            collective::step(world.world_team(), {});
+        }
+    });
+}
+
 UNIT_TEST(a_team_area_is_not_reused_while_a_member_reads_it) {
     run_job(5, [](World& world) {
         for (int round = 0; round < 1500; ++round) {

@@ -11,13 +11,17 @@ namespace {
 
 std::uintptr_t number_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
+std::string so_many_bytes(std::size_t count) {
+    return text(count, count == 1 ? " byte" : " bytes");
+}
+
 void check_variable(const void* start, std::size_t size, const char* role) {
     const std::optional<Variable> variable = variable_at(start);
     if (!variable) return;
     const std::size_t offset = number_of(start) - variable->start;
     if (size <= variable->size - offset) return;
-    fail(Fault::misuse, role, " runs ", size - (variable->size - offset),
-         " bytes past the end of the variable ", Quoted{variable->name()}, ": it is ", size,
+    fail(Fault::misuse, role, " runs ", so_many_bytes(size - (variable->size - offset)),
+         " past the end of the variable ", Quoted{variable->name()}, ": it is ", size,
          " bytes from byte ", offset, " of ", variable->size, "; check the count");
 }
 
@@ -59,7 +63,7 @@ void Audit::check(const void* start, std::size_t size, const char* role) const {
     const std::size_t offset = address - found->first;
     if (offset >= length) {
         fail(Fault::misuse, role, ", at ", start, ", is in no block of the heap, but ",
-             offset - length, " bytes after one of ", length,
+             offset == length ? "just" : so_many_bytes(offset - length), " after one of ", length,
              " bytes; check the index, or whether it was freed");
     }
     if (is_freed) {
@@ -67,8 +71,8 @@ void Audit::check(const void* start, std::size_t size, const char* role) const {
              " bytes that has been freed, or moved by shmem_realloc");
     }
     if (size > length - offset) {
-        fail(Fault::misuse, role, " runs ", size - (length - offset),
-             " bytes past the end of its block: it is ", size, " bytes from byte ", offset, " of ",
+        fail(Fault::misuse, role, " runs ", so_many_bytes(size - (length - offset)),
+             " past the end of its block: it is ", size, " bytes from byte ", offset, " of ",
              length, "; check the count");
     }
 }

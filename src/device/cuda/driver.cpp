@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/log.hpp"
+#include "base/shared_library.hpp"
 
 namespace isomem::cuda {
 namespace {
@@ -55,7 +56,7 @@ Fault fault_of(CUresult result) {
 
 }  // namespace
 
-void* Driver::open() { return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL); }
+void* Driver::open() { return open_library("libcuda.so.1"); }
 
 void* Driver::find(const char* name) {
     void* const function = handle_ != nullptr ? dlsym(handle_, name) : nullptr;

@@ -14,7 +14,7 @@ constexpr unsigned delays_per_long_one = 8;
 
 // When holding back: time for the program's next call, and for a peer to act on what overtook.
 constexpr std::chrono::nanoseconds time_for_next_call = std::chrono::microseconds(100);
-constexpr std::chrono::nanoseconds putting_off = std::chrono::milliseconds(3);
+constexpr std::chrono::nanoseconds putting_off = std::chrono::milliseconds(2);
 
 constexpr std::size_t most_operations = 256;
 constexpr std::size_t most_bytes = std::size_t{4} << 20;
@@ -72,6 +72,7 @@ void Backlog::put_off_writes(bool fenced_too) {
         auto moved = held_.extract(at);
         moved.mapped().is_put_off = true;
         moved.key() += putting_off;
+        last_put_off_ = std::max(last_put_off_, moved.key());
         last_write_ = std::max(last_write_, moved.key());
         if (moved.mapped().epoch != epoch_)
             last_fenced_write_ = std::max(last_fenced_write_, moved.key());

@@ -25,6 +25,7 @@ public:
 
     /// Each is put off once. Those before a fence are left out, unless they are `fenced_too`.
     void put_off_writes(bool fenced_too);
+    [[nodiscard]] Clock::time_point end_of_putting_off() const { return last_put_off_; }
 
     /// Clock::time_point::max() if nothing is held.
     [[nodiscard]] Clock::time_point next_time() const;
@@ -67,6 +68,7 @@ private:
     Ticket congested_at_ = 0;  // the inner ticket that must complete before more is taken
     std::uint64_t epoch_ = 0;
     std::uint64_t inner_epoch_ = 0;
+    Clock::time_point last_put_off_;
     Clock::time_point last_write_;
     Clock::time_point last_fenced_write_;
     Clock::time_point last_message_;

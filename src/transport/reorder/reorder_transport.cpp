@@ -85,7 +85,14 @@ public:
 
     void hurry(int pe, Ticket ticket, Completion completion) override {
         if (ticket == 0) return;
-        const std::lock_guard lock(mutex_);
+        std::unique_lock lock(mutex_);
+        // A quiet that follows at once would otherwise send a flag and its data together.
+        if (const auto due = backlog_of(pe).end_of_putting_off();
+            completion == Completion::remote && due > Clock::now()) {
+            lock.unlock();
+            std::this_thread::sleep_until(due);
+            lock.lock();
+        }
         backlog_of(pe).hurry(ticket, completion);
     }
 

@@ -3,11 +3,12 @@
 #include <dlfcn.h>
 
 #include "base/error.hpp"
+#include "base/shared_library.hpp"
 
 namespace isomem::verbs {
 
 void* Libibverbs::open() {
-    void* const handle = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_LOCAL);
+    void* const handle = open_library("libibverbs.so.1");
     if (handle == nullptr) {
         fail(Fault::system,
              "libibverbs.so.1 cannot be loaded; for InfiniBand or RoCE, install rdma-core");

@@ -1,0 +1,12 @@
+// Loads the libraries that Isomem can do without.
+#pragma once
+
+#include <dlfcn.h>
+
+namespace isomem {
+
+/// Null if it is not installed, and dlerror() then says why. It fails if the process lacks the
+/// means to load it, which must not be taken for that.
+void* open_library(const char* name, int flags = RTLD_LAZY | RTLD_LOCAL);
+
+}  // namespace isomem
