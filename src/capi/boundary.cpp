@@ -23,6 +23,8 @@ pthread_key_t message_key() {
     return key;
 }
 
+constinit thread_local const char* fixed_message = nullptr;  // it comes before the key's
+
 /// Also makes it the thread's error message.
 std::string sentence_about(Routine routine, std::string_view reason, std::optional<int> pe) {
     const std::string number = pe ? text(*pe) : text(announced_rank().value_or("0"));
@@ -73,12 +75,16 @@ int explain_failure(Routine routine, std::optional<int> pe) noexcept {
     return code_of(error.fault());
 }
 
+void set_fixed_error_message(const char* sentence) noexcept { fixed_message = sentence; }
+
 const char* error_message() noexcept {
+    if (fixed_message != nullptr) return fixed_message;
     const void* const message = pthread_getspecific(message_key());
     return message != nullptr ? static_cast<const char*>(message) : "";
 }
 
 void set_error_message(const std::string& sentence) {
+    fixed_message = nullptr;
     void* const earlier = pthread_getspecific(message_key());
     pthread_setspecific(message_key(), strdup(sentence.c_str()));
     std::free(earlier);

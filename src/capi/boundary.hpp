@@ -38,6 +38,8 @@ int explain_failure(Routine routine, std::optional<int> pe = std::nullopt) noexc
 
 const char* error_message() noexcept;
 void set_error_message(const std::string& sentence);
+/// For when there is no memory for a copy.
+void set_fixed_error_message(const char* sentence) noexcept;
 
 /// Nothing for INFINITY. Fails if it is negative.
 inline std::optional<Clock::duration> span_of_timeout(double seconds) {

@@ -26,6 +26,7 @@ int ctx_create(Routine routine, shmem_team_t team, long options, shmem_ctx_t* ct
                 &world.create_context(team_of(world, team), team, is_private));
             return true;
         } catch (const std::bad_alloc&) {
+            set_fixed_error_message("there is no memory for another context; destroy some");
             return false;
         }
     });

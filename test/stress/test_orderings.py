@@ -17,23 +17,27 @@ pytestmark = [pytest.mark.long_only, pytest.mark.timeout(1800)]
 UNIT = ROOT / "build" / "thread" / "test" / "bin" / "unit"
 
 BOARD = ["a_step_orders_memory_whether_it_spins_or_sleeps"]
+AREAS = ["leaving_a_team_orders_the_next_use_of_its_area"]
 QUEUE = ["the_queue_keeps_each_producers_order_and_answers"]
 TESTS = {
     "src/core/board.hpp": BOARD,
     "src/core/board.cpp": BOARD,
-    "src/core/team_areas.hpp": ["a_team_area_is_not_reused_while_a_member_reads_it"],
-    "src/core/team_areas.cpp": ["a_team_area_is_not_reused_while_a_member_reads_it"],
+    "src/core/team_areas.hpp": AREAS,
+    "src/core/team_areas.cpp": AREAS,
     "src/core/lock.cpp": ["a_lock_excludes_pes_and_their_threads"],
     "include/isomem/device/ring.hpp": QUEUE,
     "include/isomem/device/queue.hpp": QUEUE,
-    "src/stream/proxy.cpp": ["the_proxy_carries_what_many_threads_ask_and_a_quiet_completes_it"],
+    "src/stream/proxy.cpp": ["a_quiet_orders_the_proxys_reads_on_every_thread"],
 }
 ORDERING = re.compile(r"memory_order_(acquire|release)|load_acquire|store_release")
+# These order only other atomics, in which ThreadSanitizer sees no race. What the lock guards also
+# passes through its tail, and a request through its stamp.
+UNSEEN = re.compile(r"node_\).store\(0|claimed.read\(\)")
 PLACES = [
     f"{name}:{number}"
     for name in TESTS
     for number, line in enumerate((ROOT / name).read_text().splitlines(), 1)
-    if ORDERING.search(line)
+    if ORDERING.search(line) and not UNSEEN.search(line)
 ]
 
 
@@ -43,7 +47,7 @@ def sites():
     if not UNIT.exists():
         pytest.skip("./dev stress makes the build with ThreadSanitizer")
     code = output_of("objdump", "--disassemble", "--no-show-raw-insn", UNIT)
-    call = r"\t(?:call|bl)\s.*<__tsan_atomic\d+_(?:load|store)@plt>\n *(\w+):"
+    call = r"\t(?:call|bl)\s.*<__tsan_atomic\d+_(?:load|store)@\w+>\n *(\w+):"
     before = "\n".join(f"{int(each, 16) - 1:x}" for each in re.findall(call, code))
     found = defaultdict(set)
     for line in output_of("addr2line", "-a", "-i", "-e", UNIT, *before.split()).splitlines():

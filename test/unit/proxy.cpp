@@ -114,5 +114,28 @@ UNIT_TEST(the_proxy_carries_what_many_threads_ask_and_a_quiet_completes_it) {
     });
 }
 
+// The second quiet has nothing to wait for, so it shares no lock with the proxy.
+UNIT_TEST(a_quiet_orders_the_proxys_reads_on_every_thread) {
+    constexpr std::size_t count = 4096;
+    run_job_on({0, 1}, [](World& world) {
+        auto* const words =
+            static_cast<U64*>(world.devices().heap().allocate(2 * count * word, 0, true).block);
+        const device::Handle handle = world.devices().kernels().handle();
+        std::fill_n(words, count, 7);
+        std::atomic<int> stage{0};
+        std::jthread second([&] {
+            pass_unordered(stage, 2);
+            world.default_context().quiet();
+            std::fill_n(words, count, 0);
+        });
+        device::put_nbi(handle, words + count, words, count, 1 - handle.pe);
+        world.default_context().quiet();
+        pass_unordered(stage, 2);
+        second.join();
+        barrier(world);
+        assert_int_equal(words[2 * count - 1], 7);
+    });
+}
+
 }  // namespace
 }  // namespace isomem::unit

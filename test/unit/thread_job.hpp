@@ -1,7 +1,9 @@
 // A job whose PEs are threads, so that hundreds fit and ThreadSanitizer sees between them.
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <thread>
 
 #include "collective/collectives.hpp"
 #include "world/world.hpp"
@@ -30,6 +32,12 @@ T* symmetric(World& world, std::size_t count = 1) {
 inline void barrier(World& world) {
     world.default_context().quiet();
     collective::step(world.world_team(), {});
+}
+
+/// Counts, and waits for that count, without ordering any memory for ThreadSanitizer.
+inline void pass_unordered(std::atomic<int>& count, int wanted) {
+    count.fetch_add(1, std::memory_order_relaxed);
+    while (count.load(std::memory_order_relaxed) < wanted) std::this_thread::yield();
 }
 
 }  // namespace isomem::unit

@@ -101,6 +101,26 @@ UNIT_TEST(a_team_area_is_not_reused_while_a_member_reads_it) {
     });
 }
 
+// PE 1 meets PE 0 in no call between its last look at the area and the area's next use.
+UNIT_TEST(leaving_a_team_orders_the_next_use_of_its_area) {
+    std::atomic<int> stage{0};
+    run_job(3, [&](World& world) {
+        const int me = world.runtime().rank;
+        const auto sum_and_destroy = [&](TeamPlace* place) {
+            int sum = 0;
+            collective::reduce(**place, {&sum, &me, 1, Element::int32, ReduceOp::sum});
+            assert_int_not_equal(sum, 0);
+            world.destroy_team(*place);
+        };
+        TeamPlace* const evens = world.splits().split_strided(world.world_team(), {0, 2, 2}, 0);
+        TeamPlace* const first = world.splits().split_strided(world.world_team(), {0, 1, 2}, 0);
+        if (me != 2) sum_and_destroy(first);
+        pass_unordered(stage, 3);
+        if (me != 1) sum_and_destroy(world.splits().split_strided(**evens, {0, 1, 2}, 0));
+        pass_unordered(stage, 6);
+    });
+}
+
 UNIT_TEST(a_split_past_the_limit_fails_everywhere_and_can_be_tried_again) {
     run_job(2, [](World& world) {
         const auto split = [&] {

@@ -57,7 +57,9 @@ def _name_call_site() -> None:
     while frame is not None and frame.f_globals.get("__name__", "").startswith("isomem."):
         frame = frame.f_back
     if frame is not None:
-        name_call_site(os.fsencode(f"{frame.f_code.co_filename.rpartition('/')[2]}:{frame.f_lineno}"))
+        name_call_site(
+            os.fsencode(f"{frame.f_code.co_filename.rpartition('/')[2]}:{frame.f_lineno}")
+        )
 
 
 def _answers(give_up_at: float) -> Generator[bool, None, None]:

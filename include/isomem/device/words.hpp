@@ -120,12 +120,12 @@ inline void system_fence() {
 }
 
 template <typename Word>
-Word load_acquire(const Word* word) {
+[[gnu::always_inline]] inline Word load_acquire(const Word* word) {
     return __atomic_load_n(word, __ATOMIC_ACQUIRE);
 }
 
 template <typename Word>
-void store_release(Word* word, Same<Word> value) {
+[[gnu::always_inline]] inline void store_release(Word* word, Same<Word> value) {
     __atomic_store_n(word, value, __ATOMIC_RELEASE);
 }
 

@@ -26,7 +26,8 @@ Clock::time_point Backlog::draw_time(Clock::time_point earliest) {
     const auto limit =
         !holds_back_ && random_() % delays_per_long_one == 0 ? long_delay : short_delay;
     const std::chrono::nanoseconds delay(random_() % static_cast<std::uint64_t>(limit.count()));
-    return std::max({Clock::now() + delay, earliest, last_fenced_write_});
+    // Not at the same time as a fenced write, which would pass behind it if it were put off second.
+    return std::max({Clock::now() + delay, earliest, last_fenced_write_ + Clock::duration(1)});
 }
 
 Receipt Backlog::hold(std::vector<Operation> parts) {
