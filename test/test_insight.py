@@ -59,7 +59,12 @@ def test_a_timeout_ends_the_job_with_one_table(run, layout):
 
 def test_a_pe_that_misses_finalize_is_named(run):
     done = run(3, "misses_finalize", TIMEOUT="1500 ms")
-    assert rows_of(done.stderr)[1][::3] == ["0,2", "PE 1 to arrive in SHMEM_TEAM_WORLD"]
+    assert rows_of(done.stderr)[1] == [
+        "0,2",
+        "shmem_finalize",
+        "(at exit)",
+        "PE 1 to arrive in SHMEM_TEAM_WORLD",
+    ]
 
 
 def test_the_timeout_is_for_each_wait_and_not_their_sum(run):
@@ -125,6 +130,9 @@ MISTAKES = {
     "uses_freed": ("shmem_long_p", "has been freed"),
     "uses_moved": ("shmem_long_g", "shmem_realloc"),
     "changes_a_source": ("shmem_long_put_nbi", "has changed", "PE 0"),
+    "frees_a_source": ("shmem_long_put_nbi", "was freed"),
+    "fetches_beside": ("fetch", "just after one of 80 bytes"),
+    "reads_a_freed_signal": ("sig_addr", "has been freed"),
     "differs_in_root": ("root 0", "root 1"),
     "differs_in_count": ("3 x int64", "2 x int64"),
     "differs_in_stride": ("dest stride of 2",),
@@ -148,6 +156,11 @@ def test_a_collective_that_overruns_is_found(run, layout):
         for buffer in ("dest", "source"):
             done = run(3, "collective_overruns", name, buffer, layout=layout, CHECK=1)
             assert f"_long_{name}: {buffer} runs" in refusal(done)
+
+
+def test_a_source_may_change_once_the_target_has_answered(run):
+    assert success(run(2, "pipelines", "late", CHECK=1)) == []
+    refusal(run(2, "pipelines", "early", CHECK=1), "has changed")
 
 
 @pytest.mark.parametrize(

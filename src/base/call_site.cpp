@@ -119,6 +119,10 @@ CallSite CallSite::find() {
         site.addresses.at(count++) = address - each.base - 1;  // inside the call's instruction
     }
     if (count == 0) return site;
+    const std::string_view library = last_part(caller.name);
+    if (library.starts_with("libc.so")) return named("(at exit)");
+    if (library.starts_with("libstdc++.so")) return named("(on a stream)");
+    if (library.starts_with("libffi")) return {};
     if (*caller.name != 0) {
         std::string_view(caller.name).copy(site.file.data(), site.file.size() - 1);
     } else if (readlink("/proc/self/exe", site.file.data(), site.file.size() - 1) < 0) {

@@ -76,7 +76,7 @@ void put_signal(Routine routine, shmem_ctx_t ctx, void* dest, const void* source
         }
         Context& context = context_of(world, ctx);
         context.put(dest, source, {bytes_in(count, size)}, pe, returns, trailer);
-        context.watch_source(source, count * size, pe, returns);
+        context.watch_source(source, count * size, pe, returns, true);
     });
 }
 

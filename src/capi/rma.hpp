@@ -53,6 +53,7 @@ Word signal_fetch(Routine routine, const Word* word) noexcept {
     return guarded(routine, [&](World& world) {
         require_pointer(word, "sig_addr");
         require_aligned(word, sizeof *word);
+        if (world.runtime().audit) world.audit_wait(word, sizeof *word, "sig_addr");
         const HostCopy copy(world.runtime(), word, sizeof *word);
         return load_word(reinterpret_cast<const Word*>(copy.read()));
     });

@@ -31,8 +31,7 @@ template <typename T, typename Body>
                                             Body body) noexcept {
     return guarded<Scope::watching>(routine, [&](World& world) {
         set.check();
-        if (world.runtime().audit)
-            world.runtime().audit->check(set.words, set.count * sizeof(T), "ivars");
+        if (world.runtime().audit) world.audit_wait(set.words, set.count * sizeof(T), "ivars");
         const HostCopy copy(world.runtime(), set.words, set.count * sizeof(T));
         return body(world.runtime(), [&] {
             Watch<T> seen = set;
@@ -40,6 +39,10 @@ template <typename T, typename Body>
             return seen;
         });
     });
+}
+
+inline void audit_indices(const Runtime& runtime, const std::size_t* indices, std::size_t count) {
+    if (runtime.audit) runtime.audit->check(indices, count * sizeof *indices, "indices");
 }
 
 /// `now` gives the set as it is. Of several words, the first that is not met stands for all.
@@ -121,6 +124,7 @@ template <typename T>
         require_pointer(indices, "indices");
         await_set(runtime, set, "some", now,
                   [&] { return (found = now().find_some(indices)) != 0; });
+        audit_indices(runtime, indices, found);
         return found;
     });
 }
@@ -149,6 +153,7 @@ template <typename T>
     return watching(routine, set, [&](Runtime& runtime, auto now) {
         if (!set.is_empty()) require_pointer(indices, "indices");
         const std::size_t found = now().find_some(indices);
+        audit_indices(runtime, indices, found);
         if (found == 0) runtime.waiter.missed();
         return found;
     });

@@ -173,6 +173,8 @@ void Context::get_patch(void* packed, Remote tensor, const Patch& patch) {
 void Context::atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
                      Returns returns) {
     const Remote remote = resolve_word(word, request, pes_.checked_pe_of(pe));
+    if (runtime_.audit)
+        runtime_.audit->check(fetched, fetched != nullptr ? request.width : 0, "fetch");
     runtime_.note_traffic(remote.pe, Recorder::Way::atomic, request.width);
     if (DeviceRoutes* const devices = runtime_.devices();
         devices != nullptr && (remote.place.region == device_region || devices->is_opaque(fetched)))
@@ -285,6 +287,7 @@ std::vector<Context::Pending> Context::pending_now() {
 
 // Only completion orders a staged operation before one that goes another way.
 void Context::fence() {
+    if (sources_) sources_->note_fence();
     complete_couriers_work();
     for (const Pending& each : pending_now()) {
         if (each.route < 0) {
@@ -317,14 +320,21 @@ void Context::fence_all(int pe, const void* word) {
     complete(others);
 }
 
-void Context::remember_source(std::span<const std::byte> source, int pe) {
+void Context::remember_source(std::span<const std::byte> source, int pe, bool has_signal) {
     if (!source.empty() && !is_opaque(runtime_, source.data()))
-        sources_->add(this_call.routine, source, pes_.pe_of(pe));
+        sources_->add(this_call.routine, source, pes_.pe_of(pe), has_signal);
+}
+
+void Context::settle_announced_sources() {
+    if (const auto mistake =
+            sources_->settle([](int /*pe*/, bool is_announced) { return is_announced; }))
+        fail(Fault::misuse, *mistake);
 }
 
 void Context::quiet() {
     const auto mistake =
-        sources_ ? sources_->settle([](int /*pe*/) { return true; }) : std::nullopt;
+        sources_ ? sources_->settle([](int /*pe*/, bool /*is_announced*/) { return true; })
+                 : std::nullopt;
     complete_couriers_work();
     complete_own();
     if (mistake) fail(Fault::misuse, *mistake);
@@ -333,7 +343,9 @@ void Context::quiet() {
 void Context::quiet(std::span<const int> pes) {
     for (const int pe : pes) pes_.require_member(pe, "PE");
     if (!is_busy()) return complete_stores();
-    const auto is_chosen = [&](int pe) { return std::ranges::count(pes, pes_.member_of(pe)) != 0; };
+    const auto is_chosen = [&](int pe, bool /*is_announced*/) {
+        return std::ranges::count(pes, pes_.member_of(pe)) != 0;
+    };
     const auto mistake = sources_ ? sources_->settle(is_chosen) : std::nullopt;
     complete_couriers_work();
     std::vector<Pending> pending;

@@ -68,11 +68,15 @@ public:
 
     /// Follows a put of the program's. With ISOMEM_CHECK, the next quiet fails if the source of a
     /// deferred one has changed.
-    void watch_source(const void* source, std::size_t bytes, int pe, Returns returns) {
+    void watch_source(const void* source, std::size_t bytes, int pe, Returns returns,
+                      bool has_signal = false) {
         if (sources_ && returns == Returns::deferred) [[unlikely]] {
-            remember_source({static_cast<const std::byte*>(source), bytes}, pe);
+            remember_source({static_cast<const std::byte*>(source), bytes}, pe, has_signal);
         }
     }
+
+    /// Comes before a wait, which may be for the answer that frees an announced put's source.
+    void settle_announced_sources();
 
     /// `fetched` may be null, and then the call does not wait.
     void atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
@@ -163,7 +167,7 @@ private:
     void track(int route, Receipt receipt, Returns returns);
     void await(Pending pending, Completion completion);
     void complete(std::span<const Pending> operations);
-    void remember_source(std::span<const std::byte> source, int pe);
+    void remember_source(std::span<const std::byte> source, int pe, bool has_signal);
     [[nodiscard]] bool must_stay_busy() const {
         return courier_ != nullptr || runtime_.is_watched();
     }

@@ -42,7 +42,7 @@ struct alignas(4 * kib) Presence {
     alignas(no_false_sharing) std::atomic<Condition> condition;
     std::atomic<std::uint64_t> stop;  ///< the status in the low half, once the high one is set
     std::atomic<bool> is_aborted;
-    std::array<char, 512> cause;  ///< valid once broken
+    std::array<char, 3 * kib> cause;  ///< valid once broken; it may hold a table of waits
 
     /// A long wait for one particular PE, by a process that has no other thread.
     struct alignas(no_false_sharing) Stall {

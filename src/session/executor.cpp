@@ -96,9 +96,11 @@ void Executor::act() {
                 result = post_.make_tensor(order_.arguments.front().form);
             break;
         }
-        default:
+        default: {
+            const CallScope call(name_of(order_.op), post_.world().runtime().recorder.get());
             return exchange(post_, order_, Value(value_of(order_.arguments.front().form)),
                             values_[order_.target]);
+        }
     }
     // What was never stored is none.
     if (order_.target != 0 && result.form.kind != Kind::none)

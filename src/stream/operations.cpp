@@ -47,6 +47,7 @@ void Operations::await(const void* word, const SignalCondition& condition) {
     require_comparison(condition.comparison);
     require_pointer(word, "sig_addr");
     require_aligned(word, condition.width);
+    if (runtime.audit) runtime.audit->check(word, condition.width, "the word");
     if (const DeviceWindow* const heap = runtime.devices()->window_with(word)) {
         static_cast<void>(heap->resolve(word, condition.width));
         // Nor can a wait of the device's be timed, or shown.

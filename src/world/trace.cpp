@@ -110,7 +110,7 @@ TraceFile::TraceFile(const std::string& path, int world_number) : path_(path) {
         path_ = whole.replace_filename(
             text(whole.stem().string(), "-", world_number, whole.extension().string()));
     }
-    const int number = open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    const int number = open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (number < 0) {
         fail(Fault::setting, "cannot write the trace to ", Quoted{path_}, ": ",
              std::generic_category().message(errno), "; give ISOMEM_TRACE another file");
@@ -136,7 +136,6 @@ void TraceFile::write(Team& world, const Bootstrap& bootstrap, const Recorder::F
         });
         return send_parcel(world, {});
     }
-    [[maybe_unused]] const int is_no_plain_file = ftruncate(file_.get(), 0);
     append(text("{\"displayTimeUnit\":\"ns\",\"otherData\":{\"calls_left_out\":", dropped,
                 "},\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":1,\"name\":\"process_sort_index\","
                 "\"args\":{\"sort_index\":0}}"));

@@ -165,6 +165,12 @@ ContextPlace& World::create_context(const Team& team, void* name, bool is_privat
                             is_private ? runtime_.routes.private_queues() : nullptr);
 }
 
+void World::audit_wait(const void* words, std::size_t bytes, const char* role) {
+    runtime().audit->check(words, bytes, role);
+    default_context_.settle_announced_sources();
+    contexts_.for_each([](Context& each) { each.settle_announced_sources(); });
+}
+
 void World::destroy_context(ContextPlace& context) {
     if (context) context->quiet();
     contexts_.destroy(context);

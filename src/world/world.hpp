@@ -76,6 +76,9 @@ public:
 
     [[nodiscard]] const Plan& plan() const { return plan_; }
     [[nodiscard]] Runtime& runtime() { return runtime_; }
+    /// For ISOMEM_CHECK, before the program waits for or tests these words.
+    void audit_wait(const void* words, std::size_t bytes, const char* role);
+
     [[nodiscard]] Context& default_context() { return default_context_; }
     [[nodiscard]] Team& world_team() { return world_team_; }
     [[nodiscard]] TeamPlace& shared_team() { return shared_team_; }

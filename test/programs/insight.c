@@ -41,7 +41,6 @@ SCENARIO(dawdles) {
 SCENARIO(misses_finalize) {
     start();
     if (me == 1) nap(60000);
-    shmem_finalize();
 }
 
 static long* two_blocks(void) {
@@ -123,6 +122,50 @@ SCENARIO(changes_a_source) {
     shmem_quiet();
 }
 
+SCENARIO(frees_a_source) {
+    long* const block = two_blocks();
+    long* const source = calloc(1, 64 * MIB);
+    if (errs()) shmem_long_put_nbi(block, source, 8, 0);
+    free(source);
+    shmem_quiet();
+}
+
+SCENARIO(fetches_beside) {
+    long* const block = two_blocks();
+    if (errs()) shmem_long_atomic_fetch_nbi(block + 10, &flag, 0);
+}
+
+SCENARIO(reads_a_freed_signal) {
+    long* const block = two_blocks();
+    shmem_free(block);
+    if (errs()) shmem_signal_fetch((const uint64_t*)block);
+}
+
+// PE 0 changes its source once PE 1 has answered, or else "early".
+SCENARIO(pipelines) {
+    static uint64_t arrivals;
+    start();
+    long value = 0;
+    for (long round = 1; round <= 4; ++round) {
+        if (me == 1) {
+            shmem_signal_wait_until(&arrivals, SHMEM_CMP_GE, (uint64_t)round);
+            shmem_long_atomic_set(&flag, round, 0);
+            continue;
+        }
+        if (round % 2 == 0) {
+            shmem_long_put_signal_nbi(table, &value, 1, &arrivals, 1, SHMEM_SIGNAL_ADD, 1);
+        } else {
+            shmem_long_put_nbi(table, &value, 1, 1);
+            shmem_fence();
+            shmem_signal_add(&arrivals, 1, 1);
+        }
+        if (argument_is(0, "early")) ++value;
+        shmem_long_wait_until(&flag, SHMEM_CMP_EQ, round);
+        ++value;
+    }
+    shmem_barrier_all();
+}
+
 SCENARIO(differs_in_root) {
     long* const block = two_blocks();
     shmem_long_broadcast(SHMEM_TEAM_WORLD, block, table, 1, errs());
@@ -174,6 +217,7 @@ SCENARIO(announces) {
     for (long round = 1; round <= 20; ++round) {
         if (me == 0) {
             shmem_long_p(table, round, 1);
+            nap(1);
             if (argument_is(0, "fence")) shmem_fence();
             shmem_long_atomic_set(&flag, round, 1);
         } else {

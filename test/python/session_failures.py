@@ -281,7 +281,7 @@ def dropped_references(kind):
         third = s.put(first)
         s.copy_to(first, np.zeros(1))
         same([second.get(), third.get()], [[1], [1]])
-        s.call(lambda: first.get())
+        s.call(lambda: first.get() + 1)
         assert "its own session" in str(failure_of(s.sync))
 
 

@@ -19,7 +19,6 @@ std::size_t hash_of(std::span<const std::byte> bytes) {
 
 /// free gives a large block's pages back at once.
 bool is_unmapped(std::span<const std::byte> bytes) {
-    if (bytes.size() < page_size()) return false;
     const std::size_t before = reinterpret_cast<std::uintptr_t>(bytes.data()) % page_size();
     return msync(const_cast<std::byte*>(bytes.data()) - before, before + bytes.size(), MS_ASYNC) !=
                0 &&
@@ -28,8 +27,9 @@ bool is_unmapped(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-void PendingSources::add(const char* routine, std::span<const std::byte> source, int pe) {
-    const Entry entry{routine, source, pe, hash_of(source)};
+void PendingSources::add(const char* routine, std::span<const std::byte> source, int pe,
+                         bool has_signal) {
+    const Entry entry{routine, source, pe, hash_of(source), has_signal};
     const std::lock_guard lock(mutex_);
     entries_.push_back(entry);
     if (entries_.size() <= most_pending_sources) return;
@@ -47,12 +47,18 @@ void PendingSources::inspect(const Entry& entry) {
              " before the put was complete; leave it alone until a quiet or a barrier");
 }
 
+void PendingSources::note_fence() {
+    const std::lock_guard lock(mutex_);
+    for (Entry& entry : entries_) entry.is_announced = true;
+}
+
 // The lock keeps another thread's quiet from returning while its sources are being read here.
-std::optional<std::string> PendingSources::settle(const std::function<bool(int)>& is_chosen) {
+std::optional<std::string> PendingSources::settle(const Choice& is_chosen) {
     const std::lock_guard lock(mutex_);
     std::erase_if(entries_, [&](const Entry& entry) {
-        if (is_chosen(entry.pe)) inspect(entry);
-        return is_chosen(entry.pe);
+        const bool goes = is_chosen(entry.pe, entry.is_announced);
+        if (goes) inspect(entry);
+        return goes;
     });
     return std::exchange(finding_, std::nullopt);
 }

@@ -15,11 +15,16 @@ namespace isomem {
 class PendingSources {
 public:
     /// `pe` is the target, in the world.
-    void add(const char* routine, std::span<const std::byte> source, int pe);
+    void add(const char* routine, std::span<const std::byte> source, int pe, bool has_signal);
+    void note_fence();
 
-    /// Looks at those whose targets are chosen, and forgets them. Gives a sentence about the first
+    /// The target can tell that an announced put has come: by its signal, or by what followed a
+    /// fence.
+    using Choice = std::function<bool(int pe, bool is_announced)>;
+
+    /// Looks at those that are chosen, and forgets them. Gives a sentence about the first
     /// that has changed.
-    std::optional<std::string> settle(const std::function<bool(int pe)>& is_chosen);
+    std::optional<std::string> settle(const Choice& is_chosen);
 
 private:
     struct Entry {
@@ -27,6 +32,7 @@ private:
         std::span<const std::byte> source;
         int pe;
         std::size_t hash;
+        bool is_announced;
     };
 
     void inspect(const Entry& entry);

@@ -13,8 +13,10 @@ constexpr std::chrono::nanoseconds long_delay = std::chrono::milliseconds(1);
 constexpr unsigned delays_per_long_one = 8;
 
 // When holding back: time for the program's next call, and for a peer to act on what overtook.
-constexpr std::chrono::nanoseconds time_for_next_call = std::chrono::microseconds(100);
+constexpr std::chrono::nanoseconds time_for_next_call = std::chrono::milliseconds(20);
 constexpr std::chrono::nanoseconds putting_off = std::chrono::milliseconds(2);
+// One thread's wait leaves this much for another thread's next call.
+constexpr std::chrono::nanoseconds never_skipped = std::chrono::microseconds(100);
 
 constexpr std::size_t most_operations = 256;
 constexpr std::size_t most_bytes = std::size_t{4} << 20;
@@ -22,18 +24,27 @@ constexpr std::size_t most_messages = 64;
 
 }  // namespace
 
+void Timeline::begin_operation() {
+    if (holds_back_) latest_ = now() + time_for_next_call;
+}
+
+bool Timeline::skip() {
+    const Clock::duration rest = latest_ - now() - never_skipped;
+    if (!holds_back_ || rest.count() <= 0) return false;
+    skipped_ += rest;
+    return true;
+}
+
 Clock::time_point Backlog::draw_time(Clock::time_point earliest) {
     const auto limit =
-        !holds_back_ && random_() % delays_per_long_one == 0 ? long_delay : short_delay;
+        !timeline_.holds_back() && random_() % delays_per_long_one == 0 ? long_delay : short_delay;
     const std::chrono::nanoseconds delay(random_() % static_cast<std::uint64_t>(limit.count()));
-    // Not at the same time as a fenced write, which would pass behind it if it were put off second.
-    return std::max({Clock::now() + delay, earliest, last_fenced_write_ + Clock::duration(1)});
+    return std::max({timeline_.now() + delay, earliest, last_fenced_write_});
 }
 
 Receipt Backlog::hold(std::vector<Operation> parts) {
     Receipt receipt{++last_ticket_};
-    const Clock::time_point soonest =
-        holds_back_ ? Clock::now() + time_for_next_call : Clock::time_point();
+    const Clock::time_point soonest = timeline_.latest_operation();
     Clock::time_point last_part;
     for (Operation& part : parts) {
         const auto time = draw_time(part.kind == Kind::signal ? last_part : soonest);
@@ -61,23 +72,27 @@ void Backlog::fence() {
     last_fenced_write_ = last_write_;
 }
 
-// All move alike, so they keep their order, and those that moved earlier are later still.
+// Those that move go behind all that is held, in their order. So whatever must follow one of them
+// has to move with it.
 void Backlog::put_off_writes(bool fenced_too) {
     const auto is_write = [](const auto& each) { return each.second.operation.is_write(); };
-    // Anything else may have to follow a fenced write, and would be left before it.
-    const bool moves_all = fenced_too && std::ranges::all_of(held_, is_write);
+    const bool moves_fenced = fenced_too && std::ranges::all_of(held_, is_write) &&
+                              std::ranges::any_of(held_, [&](const auto& each) {
+                                  return each.second.epoch != epoch_ && !each.second.is_put_off;
+                              });
+    const Clock::time_point until =
+        std::max(timeline_.latest_operation() + putting_off, last_write_);
+    std::vector<decltype(held_)::node_type> moving;
     for (auto next = held_.begin(); next != held_.end();) {
         const auto at = next++;
-        Entry& entry = at->second;
-        if (entry.is_put_off || !is_write(*at) || (entry.epoch != epoch_ && !moves_all)) continue;
-        auto moved = held_.extract(at);
-        moved.mapped().is_put_off = true;
-        moved.key() += putting_off;
-        last_put_off_ = std::max(last_put_off_, moved.key());
-        last_write_ = std::max(last_write_, moved.key());
-        if (moved.mapped().epoch != epoch_)
-            last_fenced_write_ = std::max(last_fenced_write_, moved.key());
-        held_.insert(std::move(moved));
+        if (moves_fenced || (is_write(*at) && at->second.epoch == epoch_ && !at->second.is_put_off))
+            moving.push_back(held_.extract(at));
+    }
+    for (auto& each : moving) {
+        each.mapped().is_put_off = true;
+        last_write_ = last_put_off_ = each.key() = until;
+        if (each.mapped().epoch != epoch_) last_fenced_write_ = until;
+        held_.insert(std::move(each));
     }
 }
 

@@ -11,19 +11,45 @@
 
 namespace isomem::reorder {
 
+/// The time by which a PE's operations are due. If it holds them back, it gives the program long
+/// for its next call, and skips the rest of that once the program waits.
+class Timeline {
+public:
+    explicit Timeline(bool holds_back) : holds_back_(holds_back) {}
+
+    [[nodiscard]] bool holds_back() const { return holds_back_; }
+    [[nodiscard]] Clock::time_point now() const { return Clock::now() + skipped_; }
+    [[nodiscard]] Clock::time_point in_real_time(Clock::time_point time) const {
+        return time - skipped_;
+    }
+
+    void begin_operation();
+    /// The earliest time for it.
+    [[nodiscard]] Clock::time_point latest_operation() const { return latest_; }
+
+    /// Says whether there was anything to skip.
+    bool skip();
+
+private:
+    bool holds_back_;
+    Clock::duration skipped_{};
+    Clock::time_point latest_;
+};
+
 /// Nothing is due before what it must follow, so the order of the times is always an allowed one.
 /// For one thread at a time.
 class Backlog {
 public:
-    Backlog(Transport& inner, int pe, std::mt19937_64& random, bool holds_back)
-        : inner_(inner), pe_(pe), random_(random), holds_back_(holds_back) {}
+    Backlog(Transport& inner, int pe, std::mt19937_64& random, const Timeline& timeline)
+        : inner_(inner), pe_(pe), random_(random), timeline_(timeline) {}
 
     /// The parts of one call, which share a ticket.
     Receipt hold(std::vector<Operation> parts);
     bool try_hold_message(Operation message);
     void fence();
 
-    /// Each is put off once. Those before a fence are left out, unless they are `fenced_too`.
+    /// Until after the latest operation, and only once. Those before a fence are left out, unless
+    /// they are `fenced_too`.
     void put_off_writes(bool fenced_too);
     [[nodiscard]] Clock::time_point end_of_putting_off() const { return last_put_off_; }
 
@@ -59,7 +85,7 @@ private:
     Transport& inner_;
     int pe_;
     std::mt19937_64& random_;
-    bool holds_back_;
+    const Timeline& timeline_;
     std::multimap<Clock::time_point, Entry> held_;  // equal times keep their order
     std::list<Entry> passed_;
     std::size_t bytes_ = 0;  // of both

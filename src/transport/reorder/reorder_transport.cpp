@@ -21,7 +21,7 @@ constexpr std::chrono::microseconds shortest_sleep(20);
 class ReorderTransport final : public Transport {
 public:
     ReorderTransport(std::unique_ptr<Transport> inner, std::uint64_t seed, bool holds_back)
-        : holds_back_(holds_back),
+        : timeline_(holds_back),
           random_(seed),
           inner_(std::move(inner)),
           helper_(start_helper("reorder", [this] { release_in_time(); })) {}
@@ -86,8 +86,9 @@ public:
     void hurry(int pe, Ticket ticket, Completion completion) override {
         if (ticket == 0) return;
         std::unique_lock lock(mutex_);
+        if (completion == Completion::remote) skip();
         // A quiet that follows at once would otherwise send a flag and its data together.
-        if (const auto due = backlog_of(pe).end_of_putting_off();
+        if (const auto due = timeline_.in_real_time(backlog_of(pe).end_of_putting_off());
             completion == Completion::remote && due > Clock::now()) {
             lock.unlock();
             std::this_thread::sleep_until(due);
@@ -113,24 +114,25 @@ public:
     void flush() override {
         {
             const std::lock_guard lock(mutex_);
+            skip();
             for (auto& [pe, backlog] : backlogs_) backlog.release_notices();
         }
         inner_->flush();
     }
 
     void progress() override {
-        catch_up(Clock::now());
+        catch_up(false);
         inner_->progress();
     }
 
     void rest() override {
-        catch_up(Clock::now());
+        catch_up(false);
         inner_->rest();
     }
 
     void finish() override {
         stop_helper();
-        while (catch_up(never) != never) {
+        while (catch_up(true) != never) {
             inner_->progress();
             std::this_thread::sleep_for(shortest_sleep);
         }
@@ -142,13 +144,15 @@ public:
 private:
     Backlog& backlog_of(int pe) {
         if (failure_) std::rethrow_exception(failure_);
-        return backlogs_.try_emplace(pe, *inner_, pe, random_, holds_back_).first->second;
+        return backlogs_.try_emplace(pe, *inner_, pe, random_, timeline_).first->second;
     }
 
     /// Comes before an operation on that PE.
     void put_off_earlier(int pe) {
         const int earlier = std::exchange(latest_pe_, pe);
-        if (holds_back_ && earlier >= 0) backlog_of(earlier).put_off_writes(earlier != pe);
+        timeline_.begin_operation();
+        if (timeline_.holds_back() && earlier >= 0)
+            backlog_of(earlier).put_off_writes(earlier != pe);
     }
 
     Receipt hold(const Operation& operation) {
@@ -159,6 +163,10 @@ private:
             operation.kind == Kind::put ? cut_up(operation, random_) : std::vector{operation});
         wake_helper_for(backlog);
         return receipt;
+    }
+
+    void skip() {
+        if (timeline_.skip()) changed_.notify_one();
     }
 
     void wake_helper_for(const Backlog& backlog) {
@@ -178,22 +186,23 @@ private:
         return next;
     }
 
-    Clock::time_point catch_up(Clock::time_point now) {
+    Clock::time_point catch_up(bool releases_all) {
         const std::lock_guard lock(mutex_);
         if (failure_) std::rethrow_exception(failure_);
-        return release_due(now);
+        skip();
+        return release_due(releases_all ? never : timeline_.now());
     }
 
     void release_in_time() {
         std::unique_lock lock(mutex_);
         try {
             while (!is_stopping_) {
-                helper_wakes_at_ = release_due(Clock::now());
+                helper_wakes_at_ = release_due(timeline_.now());
                 if (helper_wakes_at_ == never) {
                     changed_.wait(lock);
                 } else {
-                    changed_.wait_until(lock,
-                                        std::max(helper_wakes_at_, Clock::now() + shortest_sleep));
+                    changed_.wait_until(lock, std::max(timeline_.in_real_time(helper_wakes_at_),
+                                                       Clock::now() + shortest_sleep));
                 }
             }
         } catch (const std::exception&) {
@@ -212,7 +221,7 @@ private:
 
     std::mutex mutex_;
     std::condition_variable changed_;
-    bool holds_back_;
+    Timeline timeline_;
     int latest_pe_ = -1;
     std::mt19937_64 random_;
     std::map<int, Backlog> backlogs_;  // outlives the inner transport, which reads its copies

@@ -14,8 +14,9 @@ namespace isomem {
 /// - A put lands in pieces, cut between aligned words, and its signal follows them all.
 /// - Messages stay in order.
 ///
-/// If it `holds_back`, each put or atomic leaves soon only while it is the latest, since a peer may
-/// be waiting for it. Whatever follows it puts it off by milliseconds, unless a fence forbids that.
+/// If it `holds_back`, each put or atomic stays until its PE waits, or for 20 ms, since a peer may
+/// be waiting for it. Whatever follows it overtakes it by milliseconds, unless a fence forbids
+/// that.
 ///
 /// The seed chooses the delays and the cuts. It does not make a run repeatable, as time matters.
 std::unique_ptr<Transport> make_reorder_transport(std::unique_ptr<Transport> inner,
