@@ -36,7 +36,7 @@ static Pair share(void* buffer, size_t size) {
     Pair pair = {.words = buffer};
     shmemx_memory_id_t own, both[2];
     shmemx_memory_register(buffer, size, &pair.own);
-    shmemx_memory_serialize(pair.own, &own);
+    shmemx_memory_export(pair.own, &own);
     shmem_fcollectmem(SHMEM_TEAM_WORLD, both, &own, sizeof own);
     shmemx_memory_import(&both[!me], &pair.peers);
     return pair;

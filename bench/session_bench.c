@@ -42,9 +42,9 @@ static void pipeline(long count) {
     LOOP (count) {
         shmemx_ref_t ref = SHMEMX_REF_NONE;
         require(shmemx_session_call(session, "count", 0, NULL, &ref) == 0);
-        require(shmemx_session_release(session, ref) == 0);
+        require(shmemx_session_release_ref(session, ref) == 0);
     }
-    require(shmemx_session_sync(session, SHMEMX_WORKERS_ALL) == 0);
+    require(shmemx_session_sync(session, SHMEMX_ALL_WORKERS) == 0);
 }
 
 static void one_by_one(long count) {

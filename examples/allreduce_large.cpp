@@ -89,7 +89,7 @@ const Link* connect_all(unsigned* buffer, int me, int pes) {
     shmemx_proxy_create(&proxy);
     shmemx_memory_register(buffer, 2 * shard_size * pes, &local);
     auto* const own_id = allocate<shmemx_memory_id_t>(SHMEMX_MEM_HOST, 1);
-    shmemx_memory_serialize(local, own_id);
+    shmemx_memory_export(local, own_id);
 
     std::vector<shmemx_semaphore_t> semaphores(pes);
     for (int pe = 0; pe < pes; ++pe)

@@ -61,7 +61,7 @@ const MemoryChannel* connect_all(double* terms, int me, int pes) {
     shmemx_memory_register(checked<Packet16>(shmemx_mappable_malloc(SHMEMX_MEM_DEVICE, size)), size,
                            &packets);
     auto* const ids = checked<shmemx_memory_id_t>(shmem_malloc(pes * sizeof(shmemx_memory_id_t)));
-    shmemx_memory_serialize(packets, &ids[me]);
+    shmemx_memory_export(packets, &ids[me]);
 
     std::vector<shmemx_semaphore_t> semaphores(pes);
     for (int pe = 0; pe < pes; ++pe)

@@ -57,7 +57,7 @@ static shmemx_ref_t scattered(shmemx_session_t session, shmemx_value_t layer) {
     require(shmemx_session_call_on(session, 0, "isomem.identity", 1, &layer, &whole));
     require(shmemx_session_call(session, "isomem.nothing", 0, NULL, &parts));
     require(shmemx_session_scatter(session, parts, whole, 0));
-    require(shmemx_session_release(session, whole));
+    require(shmemx_session_release_ref(session, whole));
     return parts;
 }
 

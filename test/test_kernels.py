@@ -48,7 +48,7 @@ CHANNEL_MISTAKES = [
     ("one_node", "a get in a kernel", "2 bytes at offset 262143", "local memory"),
     ("one_node", "a read in a kernel", "leave the remote memory"),
     ("one_node", "a write in a kernel", "4 bytes at offset 262144"),
-    ("one_node", "a put in a kernel", "rank is 3 of 3 threads"),
+    ("one_node", "a put in a kernel", "number 3 of 3 threads"),
     ("one_node", "a put of packets in a kernel", "the flag is 0"),
     ("one_node", "an unpacking in a kernel", "the flag is 0"),
     ("one_node", "a put of packets in a kernel", "12 bytes", "a multiple of 8"),

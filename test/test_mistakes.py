@@ -232,7 +232,7 @@ DISAGREEMENTS = {
     "malloc_or_barrier": ("shmem_malloc|shmem_barrier_all", "allocation", "barrier"),
     "tensor_tiles": ("shmemx_tensor_create", "tiles of (100)", "tiles of (101)"),
     "tensor_or_barrier": ("shmemx_tensor_create|shmem_barrier_all", "every PE calls", "barrier"),
-    "tensors_in_one_block": ("shmemx_tensor_create_in", "the memory holds", "shape (5)"),
+    "tensors_in_one_block": ("shmemx_tensor_create_at", "the memory holds", "shape (5)"),
     "reduce_or_barrier": ("shmem_long_sum_reduce|shmem_barrier_all", "reduction", "barrier"),
     "broadcast_or_collect": ("shmem_long_(broadcast|collect)", "broadcast", "collect"),
     "scans": ("shmem_long_sum_(in|ex)scan", "inclusive", "exclusive"),

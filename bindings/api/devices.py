@@ -35,7 +35,7 @@ FAMILY = Family(
                 Param("version", "unsigned int", "Of the layout, which a kernel checks."),
                 Param("kind", "unsigned int", "SHMEMX_DEVICE_HOST or SHMEMX_DEVICE_CUDA."),
                 Param("pe", "int", "This PE's number."),
-                Param("pes", "int", "The number of PEs."),
+                Param("n_pes", "int", "The number of PEs."),
                 Param("words", "uint64_t[6]", "Opaque."),
             ),
         ),

@@ -9,7 +9,7 @@ _REMOTE = Param("remote_offset", "size_t", "In the remote memory, in bytes.")
 _LOCAL = Param("local_offset", "size_t", "In the local memory, in bytes.")
 _SIZE = Param("size", "size_t", "In bytes.")
 _AMONG = (
-    Param("rank", "int", "This thread's number among those that share the call, from 0."),
+    Param("thread", "int", "This thread's number among those that share the call, from 0."),
     Param("threads", "int", "How many share it; 1 for a thread by itself."),
 )
 _PACKETS = (
@@ -25,7 +25,7 @@ _UNPACKING = (
     *_PACKETS,
 )
 _SHARED = (
-    " Any threads may share it: each makes the same call with its own rank, and does its part."
+    " Any threads may share it: each makes the same call with its own number, and does its part."
     " Nothing synchronises them, so do that before one of them signals."
 )
 

@@ -13,7 +13,7 @@ _SOURCE = Param("source_id", "int", "The number of a memory of this PE.")
 _TO = Param("dest_offset", "size_t", "In bytes.")
 _FROM = Param("source_offset", "size_t", "In bytes.")
 _SIZE = Param("size", "size_t", "In bytes.")
-_THEN = Param("flags", "int", "0, or SHMEMX_THEN_SIGNAL, SHMEMX_THEN_FLUSH or their sum.")
+_THEN = Param("flags", "unsigned int", "Any of SHMEMX_PROXY_THEN_SIGNAL and _FLUSH.")
 _PITCHES = (
     Param("dest_pitch", "size_t", "The bytes from the start of one row to the next, or 0."),
     Param("source_pitch", "size_t", "Likewise in the source."),
@@ -77,8 +77,8 @@ FAMILY = Family(
         ),
     ),
     constants=(
-        Constant("SHMEMX_THEN_SIGNAL", 1, "A signal follows the put, in the same request."),
-        Constant("SHMEMX_THEN_FLUSH", 2, "A flush follows the put and any signal."),
+        Constant("SHMEMX_PROXY_THEN_SIGNAL", 1, "A signal follows the put, in the same request."),
+        Constant("SHMEMX_PROXY_THEN_FLUSH", 2, "A flush follows the put and any signal."),
     ),
     routines=(
         extension(
@@ -119,6 +119,12 @@ FAMILY = Family(
             "The numbers count up from 0, and each names a channel to that semaphore's peer. The"
             " service may be running.",
             (_PROXY, SEMAPHORE, receiver("semaphore_id", "int")),
+        ),
+        extension(
+            "proxy_get_semaphore",
+            "get a proxy service's semaphore by its number",
+            "It gives a new handle to the same semaphore, for shmemx_semaphore_destroy.",
+            (_PROXY, _SEMAPHORE, receiver("semaphore", "shmemx_semaphore_t")),
         ),
         extension(
             "proxy_set_pitches",

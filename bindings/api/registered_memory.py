@@ -53,7 +53,7 @@ FAMILY = Family(
             ),
         ),
         extension(
-            "memory_serialize",
+            "memory_export",
             "get the bytes by which a peer imports a memory",
             "Pass them on by any means, such as shmemx_send or shmem_fcollectmem.",
             (MEMORY, receiver("id", "shmemx_memory_id_t")),

@@ -9,7 +9,7 @@ _OPERANDS = (
     Param("dest", "shmemx_ref_t", "A tensor with room for the result, or none for a new one."),
     Param("source", "shmemx_ref_t", "A tensor."),
 )
-_OP = Param("op", "int", "A SHMEMX_OP_ constant.")
+_OP = Param("op", "shmemx_op_t", "A SHMEMX_OP_ constant.")
 _FLAGS = Param("flags", "unsigned int", "0 for all workers, or SHMEMX_SESSION_IN_GROUP.")
 _ALIKE = " The sources must have one type and shape."
 _JOINED = " They are joined along the first axis, in the workers' order."
@@ -40,7 +40,7 @@ FAMILY = Family(
             _FLAGS,
         ),
         _collective(
-            "reduce_scatter",
+            "reducescatter",
             "combine the workers' tensors, and give each a part",
             "Worker n gets part n." + _SPLIT + _ALIKE,
             _OP,

@@ -36,7 +36,7 @@ _VALUE = Typedef(
     "An argument or a result. Set its kind and the members of that kind, and zero the others.",
     members=(
         Param("kind", "int", "A SHMEMX_VALUE_ constant."),
-        Param("type", "int", "A SHMEMX_TYPE_ constant."),
+        Param("type", "shmemx_type_t", "A SHMEMX_TYPE_ constant."),
         Param("ndim", "int", "Up to SHMEMX_TENSOR_MAX_DIMS."),
         Param("flags", "unsigned int", "SHMEMX_SESSION_ON_DEVICE and _READ_ONLY, for a tensor."),
         Param("integer", "int64_t", "An integer or a boolean."),
@@ -96,7 +96,7 @@ FAMILY = Family(
         Constant("SHMEMX_WORKERS_THREADS", 1, "Threads of the controller's process."),
         Constant("SHMEMX_WORKERS_PROCESSES", 2, "Its child processes."),
         Constant("SHMEMX_WORKERS_JOB", 3, "The other PEs of the job in which it is PE 0."),
-        Constant("SHMEMX_WORKERS_ALL", -1, "In place of a worker's number."),
+        Constant("SHMEMX_ALL_WORKERS", -1, "In place of a worker's number."),
         Constant("SHMEMX_SESSION_IN_GROUP", 1, "In each group, whose first worker is the root."),
         Constant("SHMEMX_SESSION_ROOT_ONLY", 2, "Only the root has the tensor."),
         Constant("SHMEMX_SESSION_ON_DEVICE", 4, "The tensor is in the worker's device memory."),
@@ -132,7 +132,7 @@ FAMILY = Family(
             (SESSION, Param("timeout", "double", "The most seconds to wait, or INFINITY.")),
         ),
         extension(
-            "session_size",
+            "session_get_size",
             "tell the numbers of workers and of groups",
             "It does not wait.",
             (
@@ -170,7 +170,7 @@ FAMILY = Family(
             (SESSION, WORKER, *_CALL),
         ),
         extension(
-            "session_release",
+            "session_release_ref",
             "drop a reference",
             "Each worker frees its value after the earlier calls. It never waits.",
             (SESSION, REF),
@@ -181,7 +181,7 @@ FAMILY = Family(
             "Its elements have no particular values, and it is not symmetric." + LATER,
             (
                 SESSION,
-                Param("type", "int", "A SHMEMX_TYPE_ constant."),
+                Param("type", "shmemx_type_t", "A SHMEMX_TYPE_ constant."),
                 Param("ndim", "int", "The number of axes, from 0 to SHMEMX_TENSOR_MAX_DIMS."),
                 Param("shape", "const size_t *", "The length of each axis.", Role.READ),
                 Param(
@@ -198,7 +198,7 @@ FAMILY = Family(
             "It returns when they have run all earlier calls, and their streams and puts are"
             " complete. It fails with SHMEMX_ERROR_WORKER for the first of those calls that has"
             " failed and has not been reported. An interrupt ends the wait and harms nothing.",
-            (SESSION, Param("worker", "int", "The worker, or SHMEMX_WORKERS_ALL.")),
+            (SESSION, Param("worker", "int", "The worker, or SHMEMX_ALL_WORKERS.")),
         ),
         extension(
             "session_copy_to",

@@ -50,7 +50,7 @@ FAMILY = Family(
             "shmemx_order_t",
             "When an operation on a tensor runs. Start from SHMEMX_ORDER_INITIALIZER.",
             members=(
-                Param("size", "size_t", "That of this structure."),
+                Param("struct_size", "size_t", "Set by the initializer."),
                 Param("stream", "shmemx_stream_t", "Its stream, or NULL to run it in the call."),
                 Param("on_default_stream", "int", "If not 0, NULL is the default stream."),
                 Param("after_count", "int", "The number of events in after."),
@@ -107,7 +107,7 @@ FAMILY = Family(
             (VIEW, *_SIGNAL, _ORDER),
         ),
         extension(
-            "tensor_wait",
+            "tensor_wait_until",
             "wait for this PE's signals of a view's tiles",
             "It waits for one after another, until each has compared so with the value."
             + _INTERRUPTED,

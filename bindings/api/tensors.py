@@ -10,7 +10,7 @@ _TYPES = "SHMEMX_TYPE_DOUBLE, _FLOAT, _HALF, _BFLOAT16, _INT64, _INT32, _INT8 or
 _NDIM = Param("ndim", "int", "The number of axes, from 1 to SHMEMX_TENSOR_MAX_DIMS.")
 _SHAPE = Param("shape", "const size_t *", "The length of each axis, in C order.", Role.READ)
 _FORM = (
-    Param("type", "int", f"{_TYPES}; or SHMEMX_TYPE_NONE for signals alone."),
+    Param("type", "shmemx_type_t", f"{_TYPES}; or SHMEMX_TYPE_NONE for signals alone."),
     _NDIM,
     _SHAPE,
     Param(
@@ -37,7 +37,7 @@ FAMILY = Family(
             " the library made it.",
             members=(
                 Param("data", "void *", "Its first element on this PE."),
-                Param("type", "int", "A SHMEMX_TYPE_ constant."),
+                Param("type", "shmemx_type_t", "A SHMEMX_TYPE_ constant."),
                 Param("ndim", "int", "How many entries of each array count."),
                 Param("shape", "size_t[8]", "At a ragged edge it passes the tensor's."),
                 Param("valid", "size_t[8]", "The part of the shape that holds elements."),
@@ -46,6 +46,7 @@ FAMILY = Family(
                 Param("tile", "size_t[8]", "The shape of the tensor's tiles."),
                 Param("rank", "int", "This PE's in the tensor's team, or -1."),
                 Param("ranks", "int", "The size of that team."),
+                Param("team", "shmem_team_t", "That team, as its creation named it."),
                 Param("storage", "void *", "The library's; NULL for a local array."),
                 Param("serial", "uint64_t", "The library's."),
             ),
@@ -77,7 +78,7 @@ FAMILY = Family(
             (_MEMBERS, HEAP_KIND, Param("count", "size_t", "The signals in a row."), _MADE),
         ),
         extension(
-            "tensor_create_in",
+            "tensor_create_at",
             "create a symmetric tensor in memory that is already allocated",
             "It is collective over the team alone, and so is the tensor's destruction. It zeroes"
             " the part of the memory that it takes, which must last as long as the tensor.",
@@ -115,7 +116,7 @@ FAMILY = Family(
             "It copies nothing, and the result need not be released.",
             (
                 Param("data", "void *", "The first element, on the host or a GPU.", Role.WRITE),
-                Param("type", "int", f"{_TYPES}."),
+                Param("type", "shmemx_type_t", f"{_TYPES}."),
                 _NDIM,
                 _SHAPE,
                 Param(

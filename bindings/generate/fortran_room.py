@@ -19,7 +19,7 @@ _REACH_SIZE_BYTES = (
     "shmemx_memory_register",
     "shmemx_memory_channel_read",
     "shmemx_memory_channel_write",
-    "shmemx_tensor_create_in",
+    "shmemx_tensor_create_at",
     "shmemx_session_copy_to",
     "shmemx_session_copy_from",
 )

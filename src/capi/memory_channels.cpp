@@ -8,12 +8,12 @@ namespace {
 
 using channel::MemoryChannel;
 
-MemoryChannel::Among among(int rank, int threads) {
-    if (rank < 0 || rank >= threads) {
-        fail(Fault::misuse, "the thread's rank is ", rank, " of ", threads,
+MemoryChannel::Among among(int thread, int threads) {
+    if (thread < 0 || thread >= threads) {
+        fail(Fault::misuse, "the thread is number ", thread, " of ", threads,
              " threads; it must be less than their number, and a thread by itself is 0 of 1");
     }
-    return {static_cast<std::size_t>(rank), static_cast<std::size_t>(threads)};
+    return {static_cast<std::size_t>(thread), static_cast<std::size_t>(threads)};
 }
 
 }  // namespace
@@ -49,34 +49,34 @@ int memory_channel_write(Routine routine, shmemx_memory_channel_t channel, std::
 }
 
 int memory_channel_put(Routine routine, shmemx_memory_channel_t channel, std::size_t to,
-                       std::size_t from, std::size_t size, int rank, int threads) noexcept {
+                       std::size_t from, std::size_t size, int thread, int threads) noexcept {
     return on_object(routine, channel, [&](const MemoryChannel& own) {
-        own.put({to, from, size, among(rank, threads)});
+        own.put({to, from, size, among(thread, threads)});
     });
 }
 
 int memory_channel_get(Routine routine, shmemx_memory_channel_t channel, std::size_t to,
-                       std::size_t from, std::size_t size, int rank, int threads) noexcept {
+                       std::size_t from, std::size_t size, int thread, int threads) noexcept {
     return on_object(routine, channel, [&](const MemoryChannel& own) {
-        own.get({to, from, size, among(rank, threads)});
+        own.get({to, from, size, among(thread, threads)});
     });
 }
 
 int memory_channel_put_packets(Routine routine, shmemx_memory_channel_t channel, std::size_t to,
                                std::size_t from, std::size_t size, int packet_size,
-                               std::uint32_t flag, int rank, int threads) noexcept {
+                               std::uint32_t flag, int thread, int threads) noexcept {
     return on_object(routine, channel, [&](const MemoryChannel& own) {
-        own.put_packets({to, from, size, among(rank, threads)}, {packet_size, flag});
+        own.put_packets({to, from, size, among(thread, threads)}, {packet_size, flag});
     });
 }
 
 int memory_channel_unpack_packets_for(Routine routine, shmemx_memory_channel_t channel,
                                       std::size_t to, std::size_t from, std::size_t size,
-                                      int packet_size, std::uint32_t flag, int rank, int threads,
+                                      int packet_size, std::uint32_t flag, int thread, int threads,
                                       double seconds) noexcept {
     return wait_on_object(routine, channel, seconds,
                           [&](const MemoryChannel& own, channel::Timeout timeout) {
-                              return own.unpack_packets({to, from, size, among(rank, threads)},
+                              return own.unpack_packets({to, from, size, among(thread, threads)},
                                                         {packet_size, flag}, timeout);
                           });
 }

@@ -18,16 +18,16 @@ int memory_channel_write(Routine routine, shmemx_memory_channel_t channel, std::
                          const void* source, std::size_t size) noexcept;
 
 int memory_channel_put(Routine routine, shmemx_memory_channel_t channel, std::size_t to,
-                       std::size_t from, std::size_t size, int rank, int threads) noexcept;
+                       std::size_t from, std::size_t size, int thread, int threads) noexcept;
 int memory_channel_get(Routine routine, shmemx_memory_channel_t channel, std::size_t to,
-                       std::size_t from, std::size_t size, int rank, int threads) noexcept;
+                       std::size_t from, std::size_t size, int thread, int threads) noexcept;
 
 int memory_channel_put_packets(Routine routine, shmemx_memory_channel_t channel, std::size_t to,
                                std::size_t from, std::size_t size, int packet_size,
-                               std::uint32_t flag, int rank, int threads) noexcept;
+                               std::uint32_t flag, int thread, int threads) noexcept;
 int memory_channel_unpack_packets_for(Routine routine, shmemx_memory_channel_t channel,
                                       std::size_t to, std::size_t from, std::size_t size,
-                                      int packet_size, std::uint32_t flag, int rank, int threads,
+                                      int packet_size, std::uint32_t flag, int thread, int threads,
                                       double seconds) noexcept;
 
 template <typename... Arguments>

@@ -12,12 +12,12 @@ using device::detail::flush_step;
 using device::detail::put_step;
 using device::detail::signal_step;
 
-static_assert(SHMEMX_THEN_SIGNAL == signal_step && SHMEMX_THEN_FLUSH == flush_step);
+static_assert(SHMEMX_PROXY_THEN_SIGNAL == signal_step && SHMEMX_PROXY_THEN_FLUSH == flush_step);
 
-unsigned put_and(int flags) {
-    if ((flags & ~(SHMEMX_THEN_SIGNAL | SHMEMX_THEN_FLUSH)) != 0)
-        fail(Fault::misuse, "flags is ", flags, ", which is not made of SHMEMX_THEN_ bits");
-    return put_step | static_cast<unsigned>(flags);
+unsigned put_and(unsigned flags) {
+    if ((flags & ~(signal_step | flush_step)) != 0)
+        fail(Fault::misuse, "flags is ", flags, ", which is not made of SHMEMX_PROXY_THEN_ bits");
+    return put_step | flags;
 }
 
 device::Spot spot(int memory, std::size_t offset) {
@@ -71,6 +71,14 @@ int proxy_add_semaphore(Routine routine, shmemx_proxy_t proxy, shmemx_semaphore_
     return add_to_table(routine, proxy, semaphore, id);
 }
 
+int proxy_get_semaphore(Routine routine, shmemx_proxy_t proxy, int id,
+                        shmemx_semaphore_t* semaphore) noexcept {
+    return create_handle(routine, world_holding(proxy), semaphore,
+                         [&](World& world, channel::Hub& /*hub*/) {
+                             return object_of(world, proxy)->tables().semaphore(id);
+                         });
+}
+
 int proxy_set_pitches(Routine routine, shmemx_proxy_t proxy, int semaphore, std::size_t dest_pitch,
                       std::size_t source_pitch) noexcept {
     return on_object(routine, proxy, [&](ProxyService& service) {
@@ -80,7 +88,7 @@ int proxy_set_pitches(Routine routine, shmemx_proxy_t proxy, int semaphore, std:
 
 int proxy_put_2d(Routine routine, shmemx_proxy_t proxy, int semaphore, int dest, std::size_t to,
                  int source, std::size_t from, std::size_t width, std::size_t height,
-                 std::size_t dest_pitch, std::size_t source_pitch, int flags) noexcept {
+                 std::size_t dest_pitch, std::size_t source_pitch, unsigned flags) noexcept {
     return request(routine, proxy, [&](ProxyService& service) {
         service.ask(semaphore, put_and(flags), spot(dest, to), spot(source, from),
                     {width, height, dest_pitch, source_pitch});
@@ -120,7 +128,8 @@ int proxy_channel_destroy(Routine routine, shmemx_proxy_channel_t channel) noexc
 
 int proxy_channel_put_2d(Routine routine, shmemx_proxy_channel_t channel, std::size_t to,
                          std::size_t from, std::size_t width, std::size_t height,
-                         std::size_t dest_pitch, std::size_t source_pitch, int flags) noexcept {
+                         std::size_t dest_pitch, std::size_t source_pitch,
+                         unsigned flags) noexcept {
     return request(routine, channel, [&](const BoundChannel& own) {
         own.service->ask(own.semaphore, put_and(flags), {own.dest, to}, {own.source, from},
                          {width, height, dest_pitch, source_pitch});

@@ -34,7 +34,7 @@ int memory_register(Routine routine, void* buffer, std::size_t size,
         });
 }
 
-int memory_serialize(Routine routine, shmemx_memory_t memory, shmemx_memory_id_t* id) noexcept {
+int memory_export(Routine routine, shmemx_memory_t memory, shmemx_memory_id_t* id) noexcept {
     return give_bytes(routine, memory, id, [&](const channel::Memory& own) {
         own.require_open();
         return find_held(memory)->hub->id_of(own.pe, own.id);

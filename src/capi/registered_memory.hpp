@@ -10,7 +10,7 @@ void mappable_free(Routine routine, void* block) noexcept;
 
 int memory_register(Routine routine, void* buffer, std::size_t size,
                     shmemx_memory_t* memory) noexcept;
-int memory_serialize(Routine routine, shmemx_memory_t memory, shmemx_memory_id_t* id) noexcept;
+int memory_export(Routine routine, shmemx_memory_t memory, shmemx_memory_id_t* id) noexcept;
 int memory_import(Routine routine, const shmemx_memory_id_t* id, shmemx_memory_t* memory) noexcept;
 int memory_deregister(Routine routine, shmemx_memory_t memory) noexcept;
 

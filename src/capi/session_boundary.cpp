@@ -30,7 +30,7 @@ static_assert(ValueKind(SHMEMX_VALUE_STRING) == ValueKind::string &&
               SHMEMX_SESSION_ROOT_ONLY == session::root_only &&
               SHMEMX_SESSION_ON_DEVICE == session::on_device &&
               SHMEMX_SESSION_READ_ONLY == session::read_only &&
-              SHMEMX_WORKERS_ALL == session::all_workers &&
+              SHMEMX_ALL_WORKERS == session::all_workers &&
               session::Workers(SHMEMX_WORKERS_JOB) == session::Workers::job &&
               session::status_when_cut_off == SHMEMX_ERROR_BROKEN);
 

@@ -115,7 +115,8 @@ void close_sessions(Routine routine, const World* job, double timeout) noexcept 
     }
 }
 
-int session_size(Routine routine, shmemx_session_t session, int* workers, int* groups) noexcept {
+int session_get_size(Routine routine, shmemx_session_t session, int* workers,
+                     int* groups) noexcept {
     return in_session(routine, session, [&](Controller& controller) {
         if (workers != nullptr) *workers = controller.workers();
         if (groups != nullptr) *groups = controller.groups();
@@ -150,7 +151,7 @@ int session_call_on(Routine routine, shmemx_session_t session, int worker, const
     return status;
 }
 
-int session_release(Routine routine, shmemx_session_t session, shmemx_ref_t ref) noexcept {
+int session_release_ref(Routine routine, shmemx_session_t session, shmemx_ref_t ref) noexcept {
     if (ref == SHMEMX_REF_NONE) return SHMEMX_SUCCESS;
     return in_session(routine, session,
                       [&](Controller& controller) { controller.release(id_of(ref)); });

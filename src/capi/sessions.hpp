@@ -13,16 +13,16 @@ int session_close(Routine routine, shmemx_session_t session, double timeout) noe
 /// Those whose workers are the PEs of that world, which could not otherwise end. Without one, all.
 void close_sessions(Routine routine, const World* job, double timeout) noexcept;
 
-int session_size(Routine routine, shmemx_session_t session, int* workers, int* groups) noexcept;
+int session_get_size(Routine routine, shmemx_session_t session, int* workers, int* groups) noexcept;
 int session_check(Routine routine, shmemx_session_t session) noexcept;
 int session_load(Routine routine, shmemx_session_t session, const char* path) noexcept;
 int session_call_on(Routine routine, shmemx_session_t session, int worker, const char* name,
                     int count, const shmemx_value_t* args, shmemx_ref_t* ref) noexcept;
 inline int session_call(Routine routine, shmemx_session_t session, const char* name, int count,
                         const shmemx_value_t* args, shmemx_ref_t* ref) noexcept {
-    return session_call_on(routine, session, SHMEMX_WORKERS_ALL, name, count, args, ref);
+    return session_call_on(routine, session, SHMEMX_ALL_WORKERS, name, count, args, ref);
 }
-int session_release(Routine routine, shmemx_session_t session, shmemx_ref_t ref) noexcept;
+int session_release_ref(Routine routine, shmemx_session_t session, shmemx_ref_t ref) noexcept;
 int session_empty(Routine routine, shmemx_session_t session, int type, int ndim,
                   const std::size_t* shape, unsigned flags, shmemx_ref_t* ref) noexcept;
 int session_sync(Routine routine, shmemx_session_t session, int worker) noexcept;

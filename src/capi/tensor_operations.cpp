@@ -1,5 +1,6 @@
 #include "capi/tensor_operations.hpp"
 
+#include "capi/attributes.hpp"
 #include "capi/streams.hpp"
 #include "capi/tensor_views.hpp"
 #include "collective/collectives.hpp"
@@ -16,10 +17,7 @@ public:
     Ordered(Routine routine, World& world, const shmemx_order_t* order) : world_(world) {
         world.runtime().health.check();
         if (order == nullptr) return;
-        if (order->size != sizeof *order) {
-            fail(Fault::misuse, "the order's size is ", order->size, " and not ", sizeof *order,
-                 "; start from SHMEMX_ORDER_INITIALIZER");
-        }
+        require_known_size(*order, "order", "SHMEMX_ORDER_INITIALIZER");
         if (order->after_count < 0)
             fail(Fault::misuse, "after_count is ", order->after_count, ", which is negative");
         const std::span after(order->after, static_cast<std::size_t>(order->after_count));
@@ -137,8 +135,8 @@ int tensor_signal_all(Routine routine, const shmemx_tensor_t* view, int row, std
     });
 }
 
-int tensor_wait(Routine routine, const shmemx_tensor_t* view, int row, int cmp, std::int64_t value,
-                const shmemx_order_t* order) noexcept {
+int tensor_wait_until(Routine routine, const shmemx_tensor_t* view, int row, int cmp,
+                      std::int64_t value, const shmemx_order_t* order) noexcept {
     return operate<Scope::watching>(routine, view, order, [&] {
         return std::tuple(tensor::Waiting(signals_of(view, row), Comparison(cmp), value));
     });

@@ -17,8 +17,8 @@ int tensor_signal(Routine routine, const shmemx_tensor_t* view, int row, std::in
                   int sig_op, int rank, const shmemx_order_t* order) noexcept;
 int tensor_signal_all(Routine routine, const shmemx_tensor_t* view, int row, std::int64_t value,
                       int sig_op, const shmemx_order_t* order) noexcept;
-int tensor_wait(Routine routine, const shmemx_tensor_t* view, int row, int cmp, std::int64_t value,
-                const shmemx_order_t* order) noexcept;
+int tensor_wait_until(Routine routine, const shmemx_tensor_t* view, int row, int cmp,
+                      std::int64_t value, const shmemx_order_t* order) noexcept;
 int tensor_consume(Routine routine, const shmemx_tensor_t* view, int row, std::int64_t count,
                    const shmemx_order_t* order) noexcept;
 int tensor_signal_fetch(Routine routine, const shmemx_tensor_t* view, int row, std::int64_t* values,

@@ -69,6 +69,7 @@ shmemx_tensor_t describe(const Strided& elements, const tensor::Window& window) 
     made.type = static_cast<int>(elements.type);
     made.ndim = static_cast<int>(window.ndim);
     made.rank = -1;
+    made.team = SHMEM_TEAM_INVALID;
     const auto size = static_cast<std::ptrdiff_t>(made.type != 0 ? size_of(elements.type) : 1);
     for (std::size_t at = 0, axis = most_axes - window.ndim; axis < most_axes; ++at, ++axis) {
         made.shape[at] = window.shape[axis];
@@ -87,6 +88,7 @@ shmemx_tensor_t describe(TensorPlace& tensor, const tensor::Window& window) {
     std::copy(tile.end() - made.ndim, tile.end(), made.tile);
     made.rank = tensor->rank;
     made.ranks = tensor->pes.size;
+    made.team = static_cast<shmem_team_t>(tensor->team_handle);
     made.storage = &tensor;
     made.serial = tensor->serial;
     return made;

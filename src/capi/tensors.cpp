@@ -14,6 +14,11 @@ void prepare_result(shmemx_tensor_t* result) {
     *result = {};
 }
 
+shmemx_tensor_t describe_new(TensorPlace& place, shmem_team_t team) {
+    place->team_handle = team;
+    return describe(place);
+}
+
 }  // namespace
 
 int tensor_create(Routine routine, shmem_team_t team, int kind, int type, int ndim,
@@ -31,7 +36,7 @@ int tensor_create(Routine routine, shmem_team_t team, int kind, int type, int nd
             world.tensors().create(members, form, is_device_heap(kind));
         explain_refusal(routine, world, allocation);
         has_room = place != nullptr;
-        if (has_room) *tensor = describe(*place);
+        if (has_room) *tensor = describe_new(*place, team);
     });
     return has_room ? status : SHMEMX_ERROR_EXHAUSTED;
 }
@@ -42,15 +47,17 @@ int tensor_create_signal(Routine routine, shmem_team_t team, int kind, std::size
     return tensor_create(routine, team, kind, SHMEMX_TYPE_NONE, 1, &count, &one, tensor);
 }
 
-int tensor_create_in(Routine routine, shmem_team_t team, void* memory, std::size_t size, int type,
+int tensor_create_at(Routine routine, shmem_team_t team, void* memory, std::size_t size, int type,
                      int ndim, const std::size_t* shape, const std::size_t* tile,
                      shmemx_tensor_t* tensor) noexcept {
     return status_of<Scope::collective>(routine, world_of(team), [&](World& world) {
         prepare_result(tensor);
         const Deadline deadline = world.control_deadline();
-        *tensor = describe(world.tensors().create_in(
-            team_of(world, team), tensor::Form::checked(Element(type), ndim, shape, tile),
-            {static_cast<std::byte*>(memory), size}));
+        *tensor = describe_new(
+            world.tensors().create_at(team_of(world, team),
+                                      tensor::Form::checked(Element(type), ndim, shape, tile),
+                                      {static_cast<std::byte*>(memory), size}),
+            team);
     });
 }
 

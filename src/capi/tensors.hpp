@@ -10,7 +10,7 @@ int tensor_create(Routine routine, shmem_team_t team, int kind, int type, int nd
                   shmemx_tensor_t* tensor) noexcept;
 int tensor_create_signal(Routine routine, shmem_team_t team, int kind, std::size_t count,
                          shmemx_tensor_t* tensor) noexcept;
-int tensor_create_in(Routine routine, shmem_team_t team, void* memory, std::size_t size, int type,
+int tensor_create_at(Routine routine, shmem_team_t team, void* memory, std::size_t size, int type,
                      int ndim, const std::size_t* shape, const std::size_t* tile,
                      shmemx_tensor_t* tensor) noexcept;
 int tensor_footprint(Routine routine, int ranks, int type, int ndim, const std::size_t* shape,

@@ -19,7 +19,7 @@ std::shared_ptr<std::byte> unowned(std::byte* address) {
 void Imports::require_sound(const MemoryId& id) const {
     if (id.seal != MemoryId::of(id.job, id.memory, id.pe).seal || id.memory == 0) {
         fail(Fault::misuse, "these ", sizeof id,
-             " bytes are not the id of a registered memory; pass on what shmemx_memory_serialize "
+             " bytes are not the id of a registered memory; pass on what shmemx_memory_export "
              "gives, whole");
     }
     if (id.job != hub_.job || id.pe >= static_cast<std::uint64_t>(hub_.runtime.size))

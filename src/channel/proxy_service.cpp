@@ -91,7 +91,7 @@ void ProxyService::ask(int semaphore, unsigned steps, device::Spot dest, device:
     hub_.runtime.health.check();
     require_running();
     const Trigger trigger = check(semaphore, steps, dest, source, rows);
-    Semaphore& way = tables_.semaphore(semaphore);
+    Semaphore& way = *tables_.semaphore(semaphore);
     way.connect();
     const Lane& lane = lane_for(*hub_.cpu, way.pe());
     // Either this sees a stop, or the thread sees this and goes on.
@@ -102,7 +102,7 @@ void ProxyService::ask(int semaphore, unsigned steps, device::Spot dest, device:
 }
 
 device::ProxyChannel ProxyService::handle(int semaphore) {
-    Semaphore& way = tables_.semaphore(semaphore);
+    Semaphore& way = *tables_.semaphore(semaphore);
     Device& side = way.side();
     const Lane& lane = lane_for(side, way.pe());
     way.connect();

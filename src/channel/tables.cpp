@@ -78,9 +78,9 @@ void Tables::set_pitches(int semaphore, std::uint64_t dest, std::uint64_t source
     row.source_pitch = source;
 }
 
-Semaphore& Tables::semaphore(int id) {
+std::shared_ptr<Semaphore> Tables::semaphore(int id) {
     const std::lock_guard lock(mutex_);
-    return *entry_at(semaphores_, id, "semaphore").semaphore;
+    return entry_at(semaphores_, id, "semaphore").semaphore;
 }
 
 Job Tables::resolve(const Trigger& trigger) {

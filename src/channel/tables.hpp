@@ -30,7 +30,7 @@ public:
 
     void set_pitches(int semaphore, std::uint64_t dest, std::uint64_t source);
 
-    Semaphore& semaphore(int id);
+    std::shared_ptr<Semaphore> semaphore(int id);
 
     Job resolve(const Trigger& trigger);
 

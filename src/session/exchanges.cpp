@@ -36,7 +36,7 @@ Pattern pattern_of(Op op) {
     switch (op) {
         case Op::allreduce: return {"allreduce", false, Takers::all, Scale::same};
         case Op::allgather: return {"allgather", false, Takers::all, Scale::joined};
-        case Op::reduce_scatter: return {"reduce_scatter", false, Takers::all, Scale::split};
+        case Op::reducescatter: return {"reduce_scatter", false, Takers::all, Scale::split};
         case Op::broadcast: return {"broadcast", true, Takers::all, Scale::same};
         case Op::scatter: return {"scatter", true, Takers::all, Scale::split};
         case Op::gather: return {"gather", false, Takers::root, Scale::joined};
@@ -130,7 +130,7 @@ void among(Team& team, const Post& post, const Command& command, const Value& so
                                         given.type, ReduceOp(command.reduce_op)};
     switch (command.op) {
         case Op::allreduce: collective::reduce(team, operands); break;
-        case Op::reduce_scatter: collective::reduce_scatter(team, operands); break;
+        case Op::reducescatter: collective::reduce_scatter(team, operands); break;
         case Op::allgather: collective::fcollect(team, to, from, given.size); break;
         case Op::gather: collective::gather(team, to, from, given.size, 0); break;
         case Op::scatter: collective::scatter(team, to, from, result.form.size, 0); break;

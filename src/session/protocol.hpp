@@ -21,7 +21,7 @@ enum class Op : std::uint8_t {
     // The collectives, whose one value is a reference to the source.
     allreduce,
     allgather,
-    reduce_scatter,
+    reducescatter,
     broadcast,
     scatter,
     gather,

@@ -89,7 +89,7 @@ std::string describe(const Mistake& mistake, const Runtime& runtime) {
                         mistake.limit, " each; give a multiple of ", mistake.limit);
         case Flaw::flag: return "the flag is 0, as in a fresh buffer; count flags from 1";
         case Flaw::threads:
-            return text("the thread's rank is ", mistake.offset, " of ", mistake.limit,
+            return text("the thread is number ", mistake.offset, " of ", mistake.limit,
                         " threads; it must be less than their number");
         case Flaw::rows:
             return text("the height is ", mistake.size, " rows; one put takes at most ",

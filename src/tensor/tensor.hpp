@@ -37,9 +37,10 @@ struct Tensor {
     const bool owns_block;
     const Place place;
     const PeSet pes;
-    const int rank;              ///< -1 if it is no member
-    const std::uint64_t serial;  ///< of no other tensor of this process
-    std::atomic<Team*> team;     ///< null once that has been destroyed
+    const int rank;               ///< -1 if it is no member
+    const std::uint64_t serial;   ///< of no other tensor of this process
+    std::atomic<Team*> team;      ///< null once that has been destroyed
+    void* team_handle = nullptr;  ///< the program's
 
     // What streams may yet do with it.
     mutable std::atomic<std::size_t> tasks{0};

@@ -56,7 +56,7 @@ Tensors::Outcome Tensors::create(Team* team, const tensor::Form& form, bool is_o
             outcome};
 }
 
-TensorPlace& Tensors::create_in(Team& team, const tensor::Form& form, std::span<std::byte> memory) {
+TensorPlace& Tensors::create_at(Team& team, const tensor::Form& form, std::span<std::byte> memory) {
     const tensor::Layout layout(form, team.size());
     std::byte* const block = memory.data();
     if (memory.size() < layout.size) {

@@ -26,7 +26,7 @@ public:
     Outcome create(Team* team, const tensor::Form& form, bool is_on_device);
 
     /// Collective over the team alone.
-    TensorPlace& create_in(Team& team, const tensor::Form& form, std::span<std::byte> memory);
+    TensorPlace& create_at(Team& team, const tensor::Form& form, std::span<std::byte> memory);
 
     /// Collective as the creation was.
     void destroy(TensorPlace& tensor);

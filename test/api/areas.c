@@ -64,7 +64,7 @@ struct area open_area(enum home home, size_t bytes) {
 
     shmemx_memory_id_t id;
     SUCCEEDS(shmemx_memory_register(area.data, bytes, &area.own));
-    SUCCEEDS(shmemx_memory_serialize(area.own, &id));
+    SUCCEEDS(shmemx_memory_export(area.own, &id));
     area.ids = allocate((size_t)job.size * sizeof id);
     SUCCEEDS(shmem_fcollectmem(SHMEM_TEAM_WORLD, area.ids, &id, sizeof id));
     return area;

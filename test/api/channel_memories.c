@@ -62,7 +62,7 @@ void a_memory_may_be_empty(void) {
     shmemx_memory_t imported = NULL;
     shmemx_memory_id_t id;
     SUCCEEDS(shmemx_memory_register(NULL, 0, &own));
-    SUCCEEDS(shmemx_memory_serialize(own, &id));
+    SUCCEEDS(shmemx_memory_export(own, &id));
     SUCCEEDS(shmemx_uchar_send(SHMEM_TEAM_WORLD, id.bytes, sizeof id, job.left));
     SUCCEEDS(shmemx_uchar_recv(SHMEM_TEAM_WORLD, id.bytes, sizeof id, job.right));
     SUCCEEDS(shmemx_memory_import(&id, &imported));
@@ -81,7 +81,7 @@ void each_import_ends_alone_and_all_end_with_the_registration(void) {
         shmemx_memory_t second = import_area(area, job.right);
         SUCCEEDS(shmemx_memory_deregister(first));
         shmemx_memory_id_t id;
-        SUCCEEDS(shmemx_memory_serialize(second, &id));
+        SUCCEEDS(shmemx_memory_export(second, &id));
         EXPECT_BYTES(&id, &area.ids[job.right], sizeof id);
         shmem_barrier_all();
 

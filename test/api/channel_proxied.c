@@ -49,6 +49,22 @@ static void close_way(struct way way) {
     close_ring(way.ring);
 }
 
+void a_service_gives_a_semaphore_back_by_its_number(void) {
+    const struct ring ring = open_ring(SHMEMX_MEM_HOST);
+    shmemx_proxy_t proxy = NULL;
+    shmemx_semaphore_t again = NULL;
+    SUCCEEDS(shmemx_proxy_create(&proxy));
+    add_semaphore(proxy, ring.left);
+    SUCCEEDS(shmemx_proxy_get_semaphore(proxy, add_semaphore(proxy, ring.right), &again));
+    SUCCEEDS(shmemx_semaphore_signal(again));
+    SUCCEEDS(shmemx_semaphore_wait(ring.left));
+    SUCCEEDS(shmemx_semaphore_destroy(again));
+    SUCCEEDS(shmemx_semaphore_signal(ring.right));
+    SUCCEEDS(shmemx_semaphore_wait(ring.left));
+    SUCCEEDS(shmemx_proxy_destroy(proxy));
+    close_ring(ring);
+}
+
 static void await_left(struct way way) { SUCCEEDS(shmemx_semaphore_wait(way.ring.left)); }
 
 void a_signal_follows_puts_between_all_kinds_of_memory_on_all_pes(void) {
@@ -89,13 +105,15 @@ void a_signal_follows_puts_between_all_kinds_of_memory_on_all_pes(void) {
 static void put_signal_and_flush(struct way way, size_t bytes, int flags, bool is_bound) {
     if (is_bound) {
         SUCCEEDS(shmemx_proxy_channel_put(way.channel, 0, 0, bytes, flags));
-        if (!(flags & SHMEMX_THEN_SIGNAL)) SUCCEEDS(shmemx_proxy_channel_signal(way.channel));
-        if (!(flags & SHMEMX_THEN_FLUSH)) SUCCEEDS(shmemx_proxy_channel_flush(way.channel));
+        if (!(flags & SHMEMX_PROXY_THEN_SIGNAL)) SUCCEEDS(shmemx_proxy_channel_signal(way.channel));
+        if (!(flags & SHMEMX_PROXY_THEN_FLUSH)) SUCCEEDS(shmemx_proxy_channel_flush(way.channel));
     } else {
         SUCCEEDS(
             shmemx_proxy_put(way.proxy, way.semaphore, way.dest, 0, way.source, 0, bytes, flags));
-        if (!(flags & SHMEMX_THEN_SIGNAL)) SUCCEEDS(shmemx_proxy_signal(way.proxy, way.semaphore));
-        if (!(flags & SHMEMX_THEN_FLUSH)) SUCCEEDS(shmemx_proxy_flush(way.proxy, way.semaphore));
+        if (!(flags & SHMEMX_PROXY_THEN_SIGNAL))
+            SUCCEEDS(shmemx_proxy_signal(way.proxy, way.semaphore));
+        if (!(flags & SHMEMX_PROXY_THEN_FLUSH))
+            SUCCEEDS(shmemx_proxy_flush(way.proxy, way.semaphore));
     }
 }
 
@@ -119,7 +137,7 @@ void a_flush_frees_the_source_with_any_flags_in_both_forms(void) {
         }
         // A flush alone delivers, too.
         fill_area(source, 0, sizes[0], seed_for(job.me, 99));
-        SUCCEEDS(shmemx_proxy_channel_put(way.channel, 0, 0, sizes[0], SHMEMX_THEN_FLUSH));
+        SUCCEEDS(shmemx_proxy_channel_put(way.channel, 0, 0, sizes[0], SHMEMX_PROXY_THEN_FLUSH));
         shmem_sync_all();
         expect_filled(dest, 0, sizes[0], seed_for(job.left, 99));
         close_way(way);
@@ -142,7 +160,7 @@ static void put_rows(struct way way, struct rows rows, bool by_semaphore) {
     SUCCEEDS(shmemx_proxy_set_pitches(way.proxy, way.semaphore,
                                       by_semaphore ? rows.dest_pitch : unused,
                                       by_semaphore ? rows.source_pitch : unused));
-    const int flags = SHMEMX_THEN_SIGNAL | SHMEMX_THEN_FLUSH;
+    const int flags = SHMEMX_PROXY_THEN_SIGNAL | SHMEMX_PROXY_THEN_FLUSH;
     if (by_semaphore) {
         SUCCEEDS(shmemx_proxy_channel_put_2d(way.channel, DEST_OFFSET, SOURCE_OFFSET, rows.width,
                                              rows.height, 0, 0, flags));
@@ -245,7 +263,7 @@ static void put_through_each(struct way way, const shmemx_semaphore_t* semaphore
     }
     for (size_t i = 0; i < CHANNELS; i++) {
         SUCCEEDS(shmemx_proxy_channel_put(channels[i], i * PUT_BYTES, i * PUT_BYTES, PUT_BYTES,
-                                          SHMEMX_THEN_SIGNAL));
+                                          SHMEMX_PROXY_THEN_SIGNAL));
         SUCCEEDS(shmemx_proxy_channel_destroy(channels[i]));
     }
 }
@@ -280,7 +298,8 @@ void read_only_memory_is_a_source(void) {
     shmemx_memory_t source = NULL;
     SUCCEEDS(shmemx_memory_register((void*)constant, sizeof constant, &source));
     const struct way way = open_way(dest, source);
-    SUCCEEDS(shmemx_proxy_channel_put(way.channel, 0, 0, sizeof constant, SHMEMX_THEN_SIGNAL));
+    SUCCEEDS(
+        shmemx_proxy_channel_put(way.channel, 0, 0, sizeof constant, SHMEMX_PROXY_THEN_SIGNAL));
     await_left(way);
     expect_area(dest, 0, constant, sizeof constant);
     close_way(way);
@@ -293,14 +312,14 @@ void a_buffer_that_is_registered_again_takes_puts_again(void) {
     for (size_t round = 0; round < 3; round++) {
         fill_area(area, 1000, 1000, seed_for(job.me, round));
         const struct way way = open_way(area, area.own);
-        SUCCEEDS(shmemx_proxy_channel_put(way.channel, 0, 1000, 1000, SHMEMX_THEN_SIGNAL));
+        SUCCEEDS(shmemx_proxy_channel_put(way.channel, 0, 1000, 1000, SHMEMX_PROXY_THEN_SIGNAL));
         await_left(way);
         expect_filled(area, 0, 1000, seed_for(job.left, round));
         shmem_barrier_all();
         shmemx_memory_id_t id;
         SUCCEEDS(shmemx_memory_deregister(area.own));
         SUCCEEDS(shmemx_memory_register(area.data, area.bytes, &area.own));
-        SUCCEEDS(shmemx_memory_serialize(area.own, &id));
+        SUCCEEDS(shmemx_memory_export(area.own, &id));
         SUCCEEDS(shmem_fcollectmem(SHMEM_TEAM_WORLD, area.ids, &id, sizeof id));
         close_way(way);
     }

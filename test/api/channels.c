@@ -19,6 +19,7 @@ const struct test channels_tests[] = {
     TEST(packets_alternate_between_halves_with_two_flags_each),
     TEST(threads_share_packets_and_a_missing_one_runs_out_the_time),
     TEST(a_memory_channels_handle_shows_its_parts),
+    TEST(a_service_gives_a_semaphore_back_by_its_number),
     TEST(a_signal_follows_puts_between_all_kinds_of_memory_on_all_pes),
     TEST(a_flush_frees_the_source_with_any_flags_in_both_forms),
     TEST(rows_arrive_and_leave_the_bytes_between_them),

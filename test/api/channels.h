@@ -23,6 +23,7 @@ void threads_share_packets_and_a_missing_one_runs_out_the_time(void);
 void a_memory_channels_handle_shows_its_parts(void);
 
 // channel_proxied.c
+void a_service_gives_a_semaphore_back_by_its_number(void);
 void a_signal_follows_puts_between_all_kinds_of_memory_on_all_pes(void);
 void a_flush_frees_the_source_with_any_flags_in_both_forms(void);
 void rows_arrive_and_leave_the_bytes_between_them(void);

@@ -66,7 +66,7 @@ static void the_handle_for_kernels_outlasts_growth(void) {
     EXPECT_EQUAL(sizeof first, 64);
     EXPECT_EQUAL(shmemx_device_handle(&first), SHMEMX_SUCCESS);
     EXPECT(first.version > 0 && (int)first.kind == shmemx_device_kind());
-    EXPECT(first.pe == job.me && first.pes == shmem_n_pes());
+    EXPECT(first.pe == job.me && first.n_pes == shmem_n_pes());
     shmem_free(shmemx_malloc_in(SHMEMX_MEM_DEVICE, 20 * MIB));
     EXPECT_EQUAL(shmemx_device_handle(&later), SHMEMX_SUCCESS);
     EXPECT(memcmp(&first, &later, sizeof first) == 0);

@@ -101,7 +101,7 @@ static bool open_session(void) {
         return false;
     }
     session = made;
-    OK(shmemx_session_size(session, &workers, &groups));
+    OK(shmemx_session_get_size(session, &workers, &groups));
     EXPECT(workers == attr.workers && groups == attr.groups);
     shmemx_set_log_level(SHMEMX_LOG_FATAL);
     return true;
@@ -188,8 +188,8 @@ static void tensors_are_copied(size_t count, unsigned flags) {
     EXPECT(seen.shape[0] == count && seen.flags == flags && seen.data == NULL);
     expect_line(ref, workers - 1, count, 0, 1);
     free(data);
-    OK(shmemx_session_release(session, ref));
-    FAILS(shmemx_session_release(session, ref), SHMEMX_ERROR_MISUSE, "released");
+    OK(shmemx_session_release_ref(session, ref));
+    FAILS(shmemx_session_release_ref(session, ref), SHMEMX_ERROR_MISUSE, "released");
 }
 
 static void collectives_move(size_t count) {
@@ -199,7 +199,7 @@ static void collectives_move(size_t count) {
     const shmemx_ref_t source = call("count_up", 1, &INT((int64_t)whole));
     const shmemx_ref_t dests[] = {blank(), blank(), blank(), blank(), blank(), blank(), blank()};
     OK(shmemx_session_allreduce(session, dests[0], source, SHMEMX_OP_SUM, 0));
-    OK(shmemx_session_reduce_scatter(session, dests[1], source, SHMEMX_OP_MIN, 0));
+    OK(shmemx_session_reducescatter(session, dests[1], source, SHMEMX_OP_MIN, 0));
     OK(shmemx_session_allgather(session, dests[2], dests[1], 0));
     OK(shmemx_session_broadcast(session, dests[3], source, SHMEMX_SESSION_IN_GROUP));
     OK(shmemx_session_scatter(session, dests[4], source, 0));
@@ -221,9 +221,9 @@ static void collectives_move(size_t count) {
 static void a_value_lasts_while_it_is_needed(void) {
     const shmemx_ref_t object = call("make_object", 0, NULL);
     const shmemx_ref_t twin = call("isomem.identity", 1, &REF(object));
-    OK(shmemx_session_release(session, object));
+    OK(shmemx_session_release_ref(session, object));
     EXPECT_EQUAL(integer_on(0, call("keep", 1, &REF(twin))), 1);
-    OK(shmemx_session_release(session, twin));
+    OK(shmemx_session_release_ref(session, twin));
     OK(shmemx_session_call_on(session, 0, "make_object", 0, NULL, NULL));
     EXPECT_EQUAL(integer_on(0, call("keep", 0, NULL)), 0);
 }
@@ -233,19 +233,19 @@ static void failures_come_back(void) {
     const shmemx_ref_t failed = call("fail_on", 1, &INT(last));
     const shmemx_ref_t dependent = blank();
     OK(shmemx_session_allreduce(session, dependent, failed, SHMEMX_OP_SUM, 0));
-    FAILS(shmemx_session_sync(session, SHMEMX_WORKERS_ALL), SHMEMX_ERROR_WORKER,
+    FAILS(shmemx_session_sync(session, SHMEMX_ALL_WORKERS), SHMEMX_ERROR_WORKER,
           "failed in fail_on: as asked");
     EXPECT_EQUAL(shmemx_session_failed_worker(), last);
     shmemx_value_t value;
     FAILS(shmemx_session_get(session, dependent, 0, &value), SHMEMX_ERROR_WORKER, "as asked");
-    OK(shmemx_session_sync(session, SHMEMX_WORKERS_ALL));
+    OK(shmemx_session_sync(session, SHMEMX_ALL_WORKERS));
 
     call("put_astray", 0, NULL);
     FAILS(shmemx_session_sync(session, 0), SHMEMX_ERROR_WORKER, "shmem_long_p");
     call("absent", 0, NULL);
     FAILS(shmemx_session_sync(session, last), SHMEMX_ERROR_WORKER, "no function");
     OK(shmemx_session_load(session, "./absent.so"));
-    FAILS(shmemx_session_sync(session, SHMEMX_WORKERS_ALL), SHMEMX_ERROR_WORKER, "absent.so");
+    FAILS(shmemx_session_sync(session, SHMEMX_ALL_WORKERS), SHMEMX_ERROR_WORKER, "absent.so");
     FAILS(shmemx_session_sync(session, workers), SHMEMX_ERROR_MISUSE, "no worker");
     FAILS(shmemx_worker_return(&INT(1)), SHMEMX_ERROR_MISUSE, "not running a function");
     OK(shmemx_session_check(session));
@@ -268,10 +268,10 @@ static void a_failure_that_others_wait_for_breaks_the_session(void) {
     if (job.size == 2 || !open_session()) return;
     const shmemx_value_t args[] = {INT(1), INT(0)};
     call("fail_on", 2, args);
-    FAILS(shmemx_session_sync(session, SHMEMX_WORKERS_ALL), SHMEMX_ERROR_WORKER, "as asked");
+    FAILS(shmemx_session_sync(session, SHMEMX_ALL_WORKERS), SHMEMX_ERROR_WORKER, "as asked");
     EXPECT_EQUAL(shmemx_session_failed_worker(), 1);
     // On a slow machine the failure may come before the verdict.
-    FAILS(shmemx_session_sync(session, SHMEMX_WORKERS_ALL), SHMEMX_ERROR_BROKEN, "worker 1 failed");
+    FAILS(shmemx_session_sync(session, SHMEMX_ALL_WORKERS), SHMEMX_ERROR_BROKEN, "worker 1 failed");
     FAILS(shmemx_session_call(session, "keep", 0, NULL, NULL), SHMEMX_ERROR_BROKEN, "close it");
     close_session();
 }

@@ -88,7 +88,7 @@ static void place_in_memory(enum side side) {
     write_noise(memory + 16 + size, 16, 3);
     if (team != SHMEM_TEAM_INVALID) {
         shmemx_tensor_t tensor;
-        shmemx_tensor_create_in(team, memory + 16, size, INT32, 1, AXES(100), AXES(8), &tensor);
+        shmemx_tensor_create_at(team, memory + 16, size, INT32, 1, AXES(100), AXES(8), &tensor);
         EXPECT(tensor.data == memory + 16);
         pass_around(&tensor);
         destroy_tensor(&tensor);
@@ -104,6 +104,7 @@ void a_team_alone_places_a_tensor_in_used_memory(void) { on_each_side(place_in_m
 static void describe_views(enum side side) {
     const shmemx_tensor_t tensor = create_tensor(side, INT32, 2, AXES(5, 7), AXES(2, 4));
     EXPECT(tensor.rank == job.me && tensor.ranks == job.size && tensor.tile[1] == 4);
+    EXPECT(tensor.team == SHMEM_TEAM_WORLD);
     shmemx_tensor_t ragged;
     EXPECT_EQUAL(shmemx_tensor_view(&tensor, AXES(4, 4), AXES(3, 4), AXES(2, 3), &ragged), 0);
     EXPECT(ragged.data == (int32_t*)tensor.data + 25 && ragged.strides[0] == 7);
@@ -185,7 +186,7 @@ static void refuse_operations(const shmemx_tensor_t* tensor, const shmemx_tensor
     expect_refusal("a stride of 0");
     shmemx_tensor_clear_data(flags, NULL);
     expect_refusal("only signals");
-    shmemx_tensor_wait(flags, 0, 0, 1, NULL);
+    shmemx_tensor_wait_until(flags, 0, 0, 1, NULL);
     expect_refusal("comparison 0");
     shmemx_tensor_consume(flags, 0, -1, NULL);
     expect_refusal("negative");

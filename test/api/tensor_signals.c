@@ -41,12 +41,12 @@ static void compare(enum side side) {
         describe("comparison %d in the %s", cases[at][0], side_names[side]);
         shmemx_tensor_signal(&tensor, 0, cases[at][2], SET, job.me, NULL);
         shmemx_tensor_signal(&second, 0, cases[at][1], SET, job.me, NULL);
-        shmemx_tensor_wait(&tensor, 0, cases[at][0], -1, &order);
+        shmemx_tensor_wait_until(&tensor, 0, cases[at][0], -1, &order);
         sleep_microseconds(500);
         EXPECT(!shmemx_stream_test(order.stream));
         shmemx_tensor_barrier(&tensor, NULL);
         shmemx_tensor_signal(&second, 0, cases[at][2], SET, job.right, NULL);
-        shmemx_tensor_wait(&tensor, 0, cases[at][0], -1, NULL);
+        shmemx_tensor_wait_until(&tensor, 0, cases[at][0], -1, NULL);
         shmemx_stream_synchronize(order.stream);
     }
     shmemx_stream_destroy(order.stream);
@@ -84,7 +84,7 @@ static void tell_a_third(enum side side) {
         } else {
             shmemx_tensor_signal_all(&slot, job.me, 1, SET, NULL);
         }
-        shmemx_tensor_wait(&slot, job.right, SHMEM_CMP_EQ, 1, NULL);
+        shmemx_tensor_wait_until(&slot, job.right, SHMEM_CMP_EQ, 1, NULL);
         number = 0;
         shmemx_tensor_get(&own, &slot, (job.right + 1) % job.size, NULL);
         EXPECT_EQUAL(number, round + 1);

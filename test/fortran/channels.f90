@@ -21,7 +21,7 @@ contains
     type(shmemx_memory_t), intent(in) :: own
     type(shmemx_memory_t) :: imported
     type(shmemx_memory_id_t) :: id, ids(0:pes - 1)
-    call ok(shmemx_memory_serialize(own, id), 'serialising')
+    call ok(shmemx_memory_export(own, id), 'serialising')
     call shmem_fcollectmem(SHMEM_TEAM_WORLD, ids, id, c_sizeof(id))
     call ok(shmemx_memory_import(ids(pe), imported), 'importing')
     call check(shmemx_memory_pe(imported) == pe, 'the owner')
@@ -77,7 +77,7 @@ contains
   subroutine proxy_channels()
     integer, allocatable, target :: grid(:, :)
     type(shmemx_memory_t) :: own
-    type(shmemx_semaphore_t) :: to_right, from_left
+    type(shmemx_semaphore_t) :: to_right, from_left, again
     type(shmemx_proxy_t) :: proxy
     type(shmemx_proxy_channel_t) :: channel
     integer :: way, dest, source
@@ -89,12 +89,14 @@ contains
     call ok(shmemx_semaphore_create(left, left, SHMEMX_MEM_HOST, from_left), 'another')
     call ok(shmemx_proxy_create(proxy), 'a service')
     call ok(shmemx_proxy_add_semaphore(proxy, to_right, way), 'its semaphore')
+    call ok(shmemx_proxy_get_semaphore(proxy, way, again), 'that by its number')
+    call ok(shmemx_semaphore_destroy(again), 'the end of that handle')
     call ok(shmemx_proxy_add_memory(proxy, memory_of(right, own), dest), 'its destination')
     call ok(shmemx_proxy_add_memory(proxy, own, source), 'its source')
     call ok(shmemx_proxy_channel_create(proxy, way, dest, source, channel), 'a bound channel')
     call ok(shmemx_proxy_start(proxy), 'its start')
     call ok(shmemx_proxy_put(proxy, way, dest, 8, source, 0, 4, 0), 'a put')
-    call ok(shmemx_proxy_channel_put_2d(channel, 4, 0, 4, 2, 12, 12, SHMEMX_THEN_SIGNAL), 'a row')
+    call ok(shmemx_proxy_channel_put_2d(channel, 4, 0, 4, 2, 12, 12, SHMEMX_PROXY_THEN_SIGNAL), 'a row')
     call ok(shmemx_semaphore_wait(from_left), 'a wait')
     call check(all([grid] == [me, left, left, 7, 7, 0]), 'what the proxy has put')
     call ok(shmemx_proxy_destroy(proxy), 'the end of the service')

@@ -39,7 +39,7 @@ contains
     attr = SHMEMX_SESSION_ATTR_INITIALIZER
     attr%workers = 2
     call check(shmemx_session_create(attr, session) == 0, 'a session')
-    call check(shmemx_session_size(session, workers) == 0 .and. workers == 2, 'its size')
+    call check(shmemx_session_get_size(session, workers) == 0 .and. workers == 2, 'its size')
     call check(shmemx_session_empty(session, SHMEMX_TYPE_DOUBLE, 1, [3_c_size_t], 0, ref) == 0, &
                'a tensor')
     numbers = [1, 2, 3]

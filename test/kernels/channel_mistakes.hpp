@@ -47,7 +47,7 @@ ISOMEM_IN_KERNEL bool is_refused(const Link& link, int number) {
         case peers_buffer:
         case own_buffer:
         case memory_channel: return !memory.put(inbox, 0, 8);
-        case own_packets: return !packets.unpack_packet_for(0, 0, 1, payload);
+        case own_packets: return !packets.unpack_packet_for(0, 1, 0, payload);
         case semaphore_alone: return !link.semaphore.wait();
         case proxy_service:
         case proxys_destination:

@@ -168,10 +168,10 @@ static ISOMEM_KERNEL void send_halves(Trial trial, Link link) {
     link.packets.signal();
     U64 payload = 0;
     CHECK(link.packets.wait() && link.packets.unpack_packet(2, 7) == (U64{4} << 32 | 3));
-    CHECK(!link.packets.unpack_packet_for(0, 0, 7, payload));
-    CHECK(!link.packets.unpack_packet_for(0, 1, 7, payload));
-    CHECK(!link.packets.unpack_packets_for(1000, inbox, 16, 16, 7));
-    CHECK(link.packets.unpack_packets_for(0, inbox, 32, 8, 7) && link.buffer[inbox + 4] == 4);
+    CHECK(!link.packets.unpack_packet_for(0, 7, 0, payload));
+    CHECK(!link.packets.unpack_packet_for(1, 7, 0, payload));
+    CHECK(!link.packets.unpack_packets_for(inbox, 16, 16, 7, 1000));
+    CHECK(link.packets.unpack_packets_for(inbox, 32, 8, 7, 0) && link.buffer[inbox + 4] == 4);
 }
 
 inline void half_a_packet_is_not_taken(const Rig& rig) { rig.run<send_halves>({}); }

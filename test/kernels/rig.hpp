@@ -74,7 +74,7 @@ struct MemoryPair {
         auto* const id = static_cast<shmemx_memory_id_t*>(shmem_malloc(sizeof(shmemx_memory_id_t)));
         REQUIRE(block != nullptr && id != nullptr);
         shmemx_memory_register(block, buffer_size, &local);
-        shmemx_memory_serialize(local, id);
+        shmemx_memory_export(local, id);
         shmem_barrier_all();
         shmemx_memory_id_t theirs;
         shmem_getmem(&theirs, id, sizeof theirs, peer);

@@ -11,7 +11,11 @@
 #define REFUSED(call, ...) \
     ((void)(call), check_refused((const char*[]){__VA_ARGS__, NULL}, __LINE__))
 
-enum { most_pes = 3, small = 1024, signal_and_flush = SHMEMX_THEN_SIGNAL | SHMEMX_THEN_FLUSH };
+enum {
+    most_pes = 3,
+    small = 1024,
+    signal_and_flush = SHMEMX_PROXY_THEN_SIGNAL | SHMEMX_PROXY_THEN_FLUSH
+};
 
 static void check_refused(const char** words, int line) {
     check(shmemx_take_error() == SHMEMX_ERROR_MISUSE, "it is refused", line);
@@ -48,7 +52,7 @@ static struct mesh open_mesh(const char* kind, size_t size) {
     }
     shmemx_memory_id_t id;
     OK(shmemx_memory_register(mesh.data, size, &mesh.memories[me]));
-    OK(shmemx_memory_serialize(mesh.memories[me], &id));
+    OK(shmemx_memory_export(mesh.memories[me], &id));
     OK(shmem_fcollectmem(SHMEM_TEAM_WORLD, mesh.ids, &id, sizeof id));
     OK(shmemx_proxy_create(&mesh.proxy));
     for (int pe = 0, number = 0; pe < pes; ++pe) {

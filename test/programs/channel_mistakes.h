@@ -48,7 +48,7 @@ static void misuse_ids(struct mesh* mesh) {
     for (size_t at = 0; at < sizeof(shmemx_memory_id_t); ++at) {
         shmemx_memory_id_t damaged = mesh->ids[1];
         damaged.bytes[at] ^= 1;
-        REFUSED(shmemx_memory_import(&damaged, &memory), "not the id", "shmemx_memory_serialize");
+        REFUSED(shmemx_memory_import(&damaged, &memory), "not the id", "shmemx_memory_export");
     }
     REFUSED(shmemx_memory_import(&(shmemx_memory_id_t){{0}}, &memory), "not the id");
     REFUSED(shmemx_memory_import(NULL, &memory), "the id", "NULL");
@@ -150,8 +150,8 @@ static void misuse_memory_channel(struct mesh* mesh) {
     REFUSED(shmemx_memory_channel_read(to, bytes, SIZE_MAX - 3, 8), "leave the remote memory");
     CHECK(strcmp(bytes, "unread") == 0);
     REFUSED(shmemx_memory_channel_read(to, NULL, 0, 8), "destination", "NULL");
-    REFUSED(shmemx_memory_channel_put(to, 0, 0, 8, 2, 2), "rank is 2 of 2", "0 of 1");
-    REFUSED(shmemx_memory_channel_put(to, 0, 0, 8, -1, 1), "rank is -1");
+    REFUSED(shmemx_memory_channel_put(to, 0, 0, 8, 2, 2), "number 2 of 2", "0 of 1");
+    REFUSED(shmemx_memory_channel_put(to, 0, 0, 8, -1, 1), "number -1");
     REFUSED(shmemx_memory_channel_get(to, 0, 0, 8, 0, 0), "0 threads");
     misuse_packets(to);
 }
@@ -179,7 +179,7 @@ static void misuse_proxy(struct mesh* mesh) {
     REFUSED(shmemx_proxy_put(proxy, 1, 1, 0, -1, 0, 8, all), "no memory -1");
     REFUSED(shmemx_proxy_signal(proxy, (1 << 24) + 1), "no semaphore 16777217");
     REFUSED(shmemx_proxy_set_pitches(proxy, -1, 8, 8), "no semaphore -1");
-    REFUSED(put(mesh, 1, 0, 8, 4), "flags is 4", "SHMEMX_THEN_");
+    REFUSED(put(mesh, 1, 0, 8, 4), "flags is 4", "SHMEMX_PROXY_THEN_");
 
     REFUSED(shmemx_proxy_put_2d(proxy, 1, 1, 0, 0, 0, 8, 2, 7, 8, all), "destination's pitch of 7",
             "width of 8", "distance from one row");

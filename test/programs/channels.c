@@ -143,7 +143,7 @@ SCENARIO(source_deregistered_in_flight) {
         int from = -1;
         memset(mesh.data, 'p', mesh.size);
         OK(shmemx_proxy_add_memory(mesh.proxy, source, &from));
-        OK(shmemx_proxy_put(mesh.proxy, 1, 1, 0, from, 0, mesh.size, SHMEMX_THEN_SIGNAL));
+        OK(shmemx_proxy_put(mesh.proxy, 1, 1, 0, from, 0, mesh.size, SHMEMX_PROXY_THEN_SIGNAL));
         let_the_service_go_round(&mesh);
         kill(stopped, SIGCONT);
         OK(shmemx_memory_deregister(mesh.memories[0]));
@@ -252,7 +252,7 @@ SCENARIO(all_left_open) {
     OK(shmemx_semaphore_create(next_pe(), 1 + me, SHMEMX_MEM_DEVICE, &unmatched));
     OK(shmemx_proxy_channel_create(mesh.proxy, next_pe(), next_pe(), me, &bound));
     if (me == 0) memset(mesh.data, 'f', MIB);
-    if (me == 0) OK(shmemx_proxy_channel_put(bound, 0, 0, MIB, SHMEMX_THEN_SIGNAL));
+    if (me == 0) OK(shmemx_proxy_channel_put(bound, 0, 0, MIB, SHMEMX_PROXY_THEN_SIGNAL));
     finish();
     CHECK(holds_only(mesh.data, 'f', MIB));
 }

@@ -52,7 +52,7 @@ static void expect_rows(const struct buffer* buffer, size_t width, size_t height
 
 static shmemx_memory_t import_peers(shmemx_memory_t own) {
     static shmemx_memory_id_t id;
-    shmemx_memory_serialize(own, &id);
+    shmemx_memory_export(own, &id);
     shmem_barrier_all();
     shmemx_memory_id_t theirs;
     shmem_getmem(&theirs, &id, sizeof id, next_pe());
@@ -107,7 +107,7 @@ SCENARIO(proxy_puts) {
         const struct buffer* buffer = &buffers[pair / kinds];
         const int dest = dests[pair / kinds];
         const int source = sources[pair % kinds];
-        const int then = SHMEMX_THEN_SIGNAL | SHMEMX_THEN_FLUSH;
+        const int then = SHMEMX_PROXY_THEN_SIGNAL | SHMEMX_PROXY_THEN_FLUSH;
         shmemx_proxy_put_2d(proxy, way, dest, half, source, 1, 333, 99, 401, 350, then);
         shmemx_semaphore_wait(semaphore);
         expect_rows(buffer, 333, 99, 401, 350);

@@ -51,7 +51,7 @@ SCENARIO(tensors_in_one_block) {
     char* block = shmem_malloc(8192);
     shmemx_tensor_t tensor;
     for (size_t length = 5; length <= 6; ++length) {
-        shmemx_tensor_create_in(SHMEM_TEAM_WORLD, block, 4096, SHMEMX_TYPE_INT8, 1, &length, NULL,
+        shmemx_tensor_create_at(SHMEM_TEAM_WORLD, block, 4096, SHMEMX_TYPE_INT8, 1, &length, NULL,
                                 &tensor);
         if (!odd()) block += 4096;
     }

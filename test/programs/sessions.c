@@ -58,11 +58,11 @@ SCENARIO(finalizes) {
 
 SCENARIO(loses_a_worker) {
     shmemx_session_t session = calling("crash");
-    CHECK(shmemx_session_sync(session, SHMEMX_WORKERS_ALL) == SHMEMX_ERROR_WORKER);
+    CHECK(shmemx_session_sync(session, SHMEMX_ALL_WORKERS) == SHMEMX_ERROR_WORKER);
     CHECK(shmemx_session_failed_worker() == 1 && shmemx_session_close(session, INFINITY) == 0);
 }
 
-SCENARIO(is_left_by_a_worker) { shmemx_session_sync(calling("leave"), SHMEMX_WORKERS_ALL); }
+SCENARIO(is_left_by_a_worker) { shmemx_session_sync(calling("leave"), SHMEMX_ALL_WORKERS); }
 
 SCENARIO(finalizes_on_a_worker) {
     CHECK(shmemx_session_close(calling("finalize"), INFINITY) == SHMEMX_ERROR_WORKER);

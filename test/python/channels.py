@@ -336,7 +336,7 @@ def check_mistakes_with_channels_leave_the_world_sound(job):
         (ValueError, "remote_offset", channel.put, 1 << 64, 0, 8),
         (isomem.MisuseError, str(1 << 32), channel.put, 1 << 32, 0, 8),
         (ValueError, "size", channel.get, 0, 0, -1),
-        (ValueError, "rank", channel.get, 0, 0, 8, 1 << 32),
+        (ValueError, "thread", channel.get, 0, 0, 8, 1 << 32),
         (TypeError, "float", channel.get, 0, 0, 8.0),
         (ValueError, "flag", channel.put_packets, 0, 0, 8, (1 << 32) + 1),
         (ValueError, "flag", channel.unpack_packets, 0, 0, 8, -1),

@@ -193,7 +193,7 @@ def references(kind):
             with raises(isomem.MisuseError, "another session"):
                 attempt(ref)
         with raises(isomem.MisuseError, "another or a closed session"):
-            isomem.capi.shmemx_session_release(second.handle, ref.handle)
+            isomem.capi.shmemx_session_release_ref(second.handle, ref.handle)
         dropped.release()
         with raises(isomem.MisuseError, "released"):
             dropped.get()
@@ -274,7 +274,7 @@ def dropped_references(kind):
         sys.setprofile(None)
         assert calls == [], calls
         with raises(isomem.MisuseError, "released"):
-            isomem.capi.shmemx_session_release(s.handle, handle)
+            isomem.capi.shmemx_session_release_ref(s.handle, handle)
 
         first, second = s.put(np.ones(1)), s.put(None)
         second.set(0, first)

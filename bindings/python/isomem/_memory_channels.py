@@ -20,8 +20,8 @@ from isomem._semaphores import Semaphore, Signalling
 from isomem._types import Array, c_int, scalar, seconds, unsigned
 
 
-def _among(rank: int, threads: int) -> tuple[int, int]:
-    return c_int(rank, "rank"), c_int(threads, "threads")
+def _among(thread: int, threads: int) -> tuple[int, int]:
+    return c_int(thread, "thread"), c_int(threads, "threads")
 
 
 def _packets(size: int, packet_size: int, flag: int) -> tuple[int, int, int]:
@@ -84,7 +84,7 @@ class MemoryChannel(_Channel):
     created its end of that, and lasts until `destroy`, the end of a `with`, or `finalize`.
 
     Offsets and sizes are in bytes, and the destination's offset comes first. Any `threads` may
-    share a transfer: each makes the same call with its own `rank`.
+    share a transfer: each makes the same call with its own `thread`.
     """
 
     def __init__(
@@ -114,7 +114,7 @@ class MemoryChannel(_Channel):
         capi.shmemx_memory_channel_write(self.handle, offset, address_of(element), element.nbytes)
 
     def put(
-        self, remote_offset: int, local_offset: int, size: int, rank: int = 0, threads: int = 1
+        self, remote_offset: int, local_offset: int, size: int, thread: int = 0, threads: int = 1
     ) -> None:
         """Copies from this PE's memory to the peer's. The source is free on return."""
         capi.shmemx_memory_channel_put(
@@ -122,11 +122,11 @@ class MemoryChannel(_Channel):
             unsigned(remote_offset, "remote_offset"),
             unsigned(local_offset, "local_offset"),
             unsigned(size, "size"),
-            *_among(rank, threads),
+            *_among(thread, threads),
         )
 
     def get(
-        self, local_offset: int, remote_offset: int, size: int, rank: int = 0, threads: int = 1
+        self, local_offset: int, remote_offset: int, size: int, thread: int = 0, threads: int = 1
     ) -> None:
         """Copies from the peer's memory to this PE's."""
         capi.shmemx_memory_channel_get(
@@ -134,7 +134,7 @@ class MemoryChannel(_Channel):
             unsigned(local_offset, "local_offset"),
             unsigned(remote_offset, "remote_offset"),
             unsigned(size, "size"),
-            *_among(rank, threads),
+            *_among(thread, threads),
         )
 
     def put_packets(
@@ -143,7 +143,7 @@ class MemoryChannel(_Channel):
         local_offset: int,
         size: int,
         flag: int,
-        rank: int = 0,
+        thread: int = 0,
         threads: int = 1,
         *,
         packet_size: int = 16,
@@ -157,7 +157,7 @@ class MemoryChannel(_Channel):
             unsigned(remote_offset, "remote_offset"),
             unsigned(local_offset, "local_offset"),
             *_packets(size, packet_size, flag),
-            *_among(rank, threads),
+            *_among(thread, threads),
         )
 
     def unpack_packets(
@@ -166,7 +166,7 @@ class MemoryChannel(_Channel):
         packet_offset: int,
         size: int,
         flag: int,
-        rank: int = 0,
+        thread: int = 0,
         threads: int = 1,
         *,
         packet_size: int = 16,
@@ -181,7 +181,7 @@ class MemoryChannel(_Channel):
             unsigned(local_offset, "local_offset"),
             unsigned(packet_offset, "packet_offset"),
             *_packets(size, packet_size, flag),
-            *_among(rank, threads),
+            *_among(thread, threads),
             seconds(timeout),
         )
         require_success(code)

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 Pitch: TypeAlias = tuple[int, int] | None  # the destination's and the source's, in bytes
 _Entry = TypeVar("_Entry")
 
-_SIGNAL = capi.SHMEMX_THEN_SIGNAL
-_SIGNAL_AND_FLUSH = capi.SHMEMX_THEN_SIGNAL | capi.SHMEMX_THEN_FLUSH
+_SIGNAL = capi.SHMEMX_PROXY_THEN_SIGNAL
+_SIGNAL_AND_FLUSH = capi.SHMEMX_PROXY_THEN_SIGNAL | capi.SHMEMX_PROXY_THEN_FLUSH
 
 
 def _pitches(pitch: Pitch) -> tuple[int, int]:

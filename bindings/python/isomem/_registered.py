@@ -85,7 +85,7 @@ class RegisteredMemory(Resource):
         """The 32 bytes from which any PE of this world imports it, also in C."""
         self._require_writable("be offered to other PEs")
         made = capi.shmemx_memory_id_t()
-        capi.shmemx_memory_serialize(self.handle, ctypes.byref(made))
+        capi.shmemx_memory_export(self.handle, ctypes.byref(made))
         if not self._is_import:
             self._serialized = bytes(made)
         return bytes(made)

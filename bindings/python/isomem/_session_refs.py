@@ -19,7 +19,7 @@ from isomem._types import c_int
 if TYPE_CHECKING:
     from isomem._sessions import Session
 
-_release = unchecked("shmemx_session_release", ctypes.c_int)
+_release = unchecked("shmemx_session_release_ref", ctypes.c_int)
 _release.argtypes = (ctypes.c_size_t, ctypes.c_size_t)
 _take_error = unchecked("shmemx_take_error")
 _handle_of = attrgetter("handle")

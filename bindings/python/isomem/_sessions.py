@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 Callee: TypeAlias = Callable[..., Any] | str | DRef
 
-_EVERYONE = capi.SHMEMX_WORKERS_ALL
+_EVERYONE = capi.SHMEMX_ALL_WORKERS
 
 
 def _op_code(op: OP | str) -> int:
@@ -93,7 +93,7 @@ class Session:
         if not self.handle:
             raise SystemExit(0)
         count = ctypes.c_int()
-        capi.shmemx_session_size(self.handle, ctypes.byref(count), None)
+        capi.shmemx_session_get_size(self.handle, ctypes.byref(count), None)
         self.workers, self.groups = count.value, groups
         weakref.finalize(self, _session_start.close_dropped, self.handle).atexit = False
 
@@ -275,7 +275,7 @@ class Session:
         self, source: DRef, op: OP | str = "sum", *, out: DRef | None = None, in_group: bool = False
     ) -> DRef:
         """Combines the workers' arrays, and gives each its part of the first axis."""
-        routine = capi.shmemx_session_reduce_scatter
+        routine = capi.shmemx_session_reducescatter
         return self._exchange(routine, source, out, _op_code(op), _flags(in_group))
 
     def allgather(self, source: DRef, *, out: DRef | None = None, in_group: bool = False) -> DRef:

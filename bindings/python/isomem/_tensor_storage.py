@@ -61,7 +61,7 @@ class Storage:
         place = address_of(array), array.nbytes
         collectively(
             self._team,
-            capi.shmemx_tensor_create_in,
+            capi.shmemx_tensor_create_at,
             self._team,
             *place,
             *self._form,

@@ -414,7 +414,7 @@ class SymmetricTensor:
     ) -> Event:
         """Waits until this PE's signal of each of its tiles has compared so with the value."""
         arguments = c_int(row, "row"), comparison(cmp), _signal_value(value)
-        return self._call(capi.shmemx_tensor_wait, arguments, stream, after)
+        return self._call(capi.shmemx_tensor_wait_until, arguments, stream, after)
 
     def consume(
         self, count: int = 1, *, row: int = 0, stream: AnyStream | None = None, after: After = ()

@@ -12,7 +12,7 @@ struct BaseMemoryChannel : Semaphore {};
 /// The bytes of a shmemx_memory_channel_handle_t. Offsets and sizes are in bytes, and the first
 /// offset is the destination's.
 ///
-/// A function that takes `rank` and `threads` does one thread's share, and any set of threads may
+/// A function that takes `thread` and `threads` does one thread's share, and any set of threads may
 /// share it. None synchronises them: do that before one of them signals. A function that gives
 /// false has met a mistake and moved nothing, or has seen the world break.
 struct MemoryChannel : BaseMemoryChannel {
@@ -45,44 +45,44 @@ struct MemoryChannel : BaseMemoryChannel {
         }
     }
 
-    ISOMEM_IN_KERNEL bool put(U64 remote_offset, U64 local_offset, U64 size, Size rank = 0,
+    ISOMEM_IN_KERNEL bool put(U64 remote_offset, U64 local_offset, U64 size, Size thread = 0,
                               Size threads = 1) const {
         return detail::movement(*this, detail::InKernel(guard), detail::Operation::put)
             .copy(detail::remote_part, remote_offset, detail::local_part, local_offset, size,
-                  {rank, threads});
+                  {thread, threads});
     }
 
-    ISOMEM_IN_KERNEL bool get(U64 local_offset, U64 remote_offset, U64 size, Size rank = 0,
+    ISOMEM_IN_KERNEL bool get(U64 local_offset, U64 remote_offset, U64 size, Size thread = 0,
                               Size threads = 1) const {
         return detail::movement(*this, detail::InKernel(guard), detail::Operation::get)
             .copy(detail::local_part, local_offset, detail::remote_part, remote_offset, size,
-                  {rank, threads});
+                  {thread, threads});
     }
 
     /// Writes `size` bytes of the local memory as packets, which take twice that.
     template <typename Packet = Packet16>
     ISOMEM_IN_KERNEL bool put_packets(U64 remote_offset, U64 local_offset, U64 size, U32 flag,
-                                      Size rank = 0, Size threads = 1) const {
+                                      Size thread = 0, Size threads = 1) const {
         return detail::movement(*this, detail::InKernel(guard), detail::Operation::pack)
-            .template pack<Packet>(remote_offset, local_offset, size, flag, {rank, threads});
+            .template pack<Packet>(remote_offset, local_offset, size, flag, {thread, threads});
     }
 
     /// Waits for packets with that flag, and copies their `size` bytes into the local memory.
     template <typename Packet = Packet16>
     ISOMEM_IN_KERNEL bool unpack_packets(U64 local_offset, U64 packet_offset, U64 size, U32 flag,
-                                         Size rank = 0, Size threads = 1) const {
+                                         Size thread = 0, Size threads = 1) const {
         return detail::movement(*this, detail::InKernel(guard), detail::Operation::unpack)
-            .template unpack<Packet>(local_offset, packet_offset, size, flag, {rank, threads});
+            .template unpack<Packet>(local_offset, packet_offset, size, flag, {thread, threads});
     }
 
     /// Likewise, and gives whether all have come within that time. If not, some may be copied.
     template <typename Packet = Packet16>
-    ISOMEM_IN_KERNEL bool unpack_packets_for(U64 nanoseconds, U64 local_offset, U64 packet_offset,
-                                             U64 size, U32 flag, Size rank = 0,
+    ISOMEM_IN_KERNEL bool unpack_packets_for(U64 local_offset, U64 packet_offset, U64 size,
+                                             U32 flag, U64 nanoseconds, Size thread = 0,
                                              Size threads = 1) const {
         return detail::movement(*this, detail::WithinTime(guard, nanoseconds),
                                 detail::Operation::unpack)
-            .template unpack<Packet>(local_offset, packet_offset, size, flag, {rank, threads});
+            .template unpack<Packet>(local_offset, packet_offset, size, flag, {thread, threads});
     }
 
     /// Writes one packet into the remote memory. The index counts packets.
@@ -103,7 +103,7 @@ struct MemoryChannel : BaseMemoryChannel {
 
     /// Likewise, and gives whether it has come within that time.
     template <typename Packet = Packet16>
-    ISOMEM_IN_KERNEL bool unpack_packet_for(U64 nanoseconds, U64 index, U32 flag,
+    ISOMEM_IN_KERNEL bool unpack_packet_for(U64 index, U32 flag, U64 nanoseconds,
                                             typename Packet::Payload& payload) const {
         return unpack_one<Packet>(detail::WithinTime(guard, nanoseconds), index, flag, payload);
     }

@@ -23,7 +23,7 @@ struct Spot {
 
 namespace detail {
 
-/// The proxy takes them in this order. The last two are as SHMEMX_THEN_SIGNAL and _FLUSH.
+/// The proxy takes them in this order. The last two are as SHMEMX_PROXY_THEN_SIGNAL and _FLUSH.
 enum Step : U32 { put_step = 4, signal_step = 1, flush_step = 2 };
 
 constexpr U32 most_semaphores = 1U << 24;

@@ -24,7 +24,7 @@ struct Handle {
     U32 version;
     U32 kind;
     int pe;
-    int pes;
+    int n_pes;
     Byte* heap;
     U64 heap_start;  ///< the offset of the program's part
     U64 heap_capacity;

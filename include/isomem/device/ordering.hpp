@@ -26,7 +26,7 @@ namespace detail {
 ISOMEM_IN_KERNEL void meet_all(const Handle& world) {
     require_usable(world);
     const U64 barriers = apply(AtomicOp::add, &world.state->barriers, 1) + 1;
-    const auto pes = static_cast<U64>(world.pes);
+    const auto pes = static_cast<U64>(world.n_pes);
     U64* arrivals = world.state->arrivals;
     for (U64 distance = 1; distance < pes; distance *= 2, ++arrivals) {
         const auto next = static_cast<int>((static_cast<U64>(world.pe) + distance) % pes);

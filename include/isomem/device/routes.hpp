@@ -49,7 +49,7 @@ ISOMEM_IN_KERNEL Target target_at(const Handle& world, const void* address, int 
 ISOMEM_IN_KERNEL bool check_range(const Handle& world, Operation operation, const void* address,
                                   Size size, int pe) {
     require_usable(world);
-    if (pe < 0 || pe >= world.pes) return refuse(world, {operation, Flaw::pe, address, size, pe});
+    if (pe < 0 || pe >= world.n_pes) return refuse(world, {operation, Flaw::pe, address, size, pe});
     return size == 0 || is_in_use(world, offset_of(world, address), size) ||
            refuse(world, {operation, Flaw::range, address, size, pe});
 }
@@ -80,7 +80,7 @@ ISOMEM_IN_KERNEL bool check_local(const Handle& world, Operation operation, cons
 }  // namespace detail
 
 ISOMEM_IN_KERNEL int my_pe(const Handle& world) { return world.pe; }
-ISOMEM_IN_KERNEL int n_pes(const Handle& world) { return world.pes; }
+ISOMEM_IN_KERNEL int n_pes(const Handle& world) { return world.n_pes; }
 
 /// Whether the world is broken, so that a kernel's own loops must end too.
 ISOMEM_IN_KERNEL bool is_halted(const Handle& world) {
