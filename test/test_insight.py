@@ -158,8 +158,14 @@ def test_a_collective_that_overruns_is_found(run, layout):
             assert f"_long_{name}: {buffer} runs" in refusal(done)
 
 
+def test_freed_blocks_are_used_again_when_the_heap_is_full(run):
+    done = run(2, "needs_what_was_freed", CHECK=1)
+    assert done.returncode == 0, done
+
+
 def test_a_source_may_change_once_the_target_has_answered(run):
     assert success(run(2, "pipelines", "late", CHECK=1)) == []
+    assert success(run(2, "answers_by_semaphore", CHECK=1)) == []
     refusal(run(2, "pipelines", "early", CHECK=1), "has changed")
 
 

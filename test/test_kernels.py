@@ -86,6 +86,7 @@ TENSOR_MISTAKES = [
     ("a store", "operation 2"),
     ("a load", "only signals"),
     ("a wait", "negative"),
+    ("a view", "on axis 1"),
     ("a load", "has been destroyed"),
 ]
 

@@ -16,7 +16,8 @@ LAYERS = """
     core
     transport
     bootstrap memory
-    device launch net
+    launch
+    device net
     kernels
     base
 """

@@ -152,7 +152,7 @@ def test_every_pe_lists_the_ranks_that_never_came(party, hasty):
         MockPe(party, rank, 9)
     second = party.pe(1, 9, timeout=3 if hasty else 60, env=KEY)
     for rank, pe in enumerate([first, second]):
-        message = assert_refused(pe, TIMEOUT, "PEs 2, 4-6, 8")
+        message = assert_refused(pe, TIMEOUT, "PEs 2,4-6,8")
         assert ("rendezvous_timeout" in message) == (rank == hasty)
 
 

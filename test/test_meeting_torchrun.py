@@ -68,4 +68,5 @@ def test_a_numeric_master_address_is_not_widened_to_the_interfaces(party):
 
 def test_an_error_before_the_start_does_not_wait_for_the_others(party):
     refusal(ended(worker(party, 1, env={"RANK": "one"})), "RANK")
+    refusal(ended(worker(party, 1, env={"RANK": "1x"})), "RANK")
     refusal(ended(worker(party, 1, too_early="yes"), 30), "PE 1", "shmem_init")

@@ -46,9 +46,8 @@ def _version_script() -> str:
         for family in _EXPORTED_FAMILIES
         for function in family.functions()
     )
-    public = f"ISOMEM_1.0 {{\n  global:\n{names}  local: *;\n}};\n"
-    for_fortran_module = "ISOMEM_PRIVATE {\n  global:\n    isomem_refuse;\n};\n"
-    return f"/* {_NOTICE} */\n{public}{for_fortran_module}"
+    names += "    isomem_refuse;\n"  # for the Fortran module
+    return f"/* {_NOTICE} */\nISOMEM_1.0 {{\n  global:\n{names}  local: *;\n}};\n"
 
 
 def _settings_table() -> str:

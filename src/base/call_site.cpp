@@ -68,10 +68,7 @@ std::string output_of(std::vector<std::string> command) {
     if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
     const Descriptor reader(ends[0]);
     Descriptor writer(ends[1]);
-    std::vector<char*> words;
-    words.reserve(command.size() + 1);
-    for (std::string& word : command) words.push_back(word.data());
-    words.push_back(nullptr);
+    const std::vector<char*> words = pointers_to(command);
     std::array<char*, 1> no_variables{};  // such as those that would make it download symbols
 
     posix_spawn_file_actions_t actions;

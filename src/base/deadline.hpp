@@ -2,13 +2,12 @@
 // the program's own check.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <string_view>
 
-namespace isomem {
+#include "base/clock.hpp"
 
-using Clock = std::chrono::steady_clock;
+namespace isomem {
 
 class Deadline {
 public:

@@ -7,10 +7,12 @@
 #include <climits>
 #include <ctime>
 
+#include "base/clock.hpp"
+
 namespace isomem {
 
 void Doorbell::sleep(std::uint32_t armed_word, std::chrono::nanoseconds most) noexcept {
-    const timespec timeout{most.count() / std::nano::den, most.count() % std::nano::den};
+    const timespec timeout = to_timespec(most);
     syscall(SYS_futex, &word_, FUTEX_WAIT, armed_word, &timeout, nullptr, 0);
 }
 

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "base/local_socket.hpp"
+#include "base/random.hpp"
 
 namespace isomem {
 

@@ -1,6 +1,6 @@
 #include "base/local_socket.hpp"
 
-#include <sys/random.h>
+#include <unistd.h>
 
 #include <cstddef>
 
@@ -17,10 +17,11 @@ LocalAddress::LocalAddress(std::string_view name)
     name.copy(&address_.sun_path[1], name.size());
 }
 
-std::uint64_t random_word() {
-    std::uint64_t word = 0;
-    if (getrandom(&word, sizeof word, 0) != sizeof word) fail_with_errno("cannot get random bytes");
-    return word;
+std::optional<int> trusted_peer(int socket) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+    return peer.uid == geteuid() ? std::optional(peer.pid) : std::nullopt;
 }
 
 std::string local_name(std::uint64_t word) { return text("isomem-", word); }

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
+
 namespace isomem {
 
 class LocalAddress {
@@ -21,8 +23,8 @@ private:
     socklen_t size_;
 };
 
-/// From the kernel's generator, so that two jobs never draw the same.
-std::uint64_t random_word();
+/// The process at the other end, or nothing if it belongs to another user.
+std::optional<int> trusted_peer(int socket);
 
 /// The socket name that goes with a random word.
 std::string local_name(std::uint64_t word);

@@ -1,6 +1,5 @@
 #include "base/settings.hpp"
 
-#include <strings.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,23 +8,11 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
-#include <numeric>
 
 #include "base/error.hpp"
 
 namespace isomem {
 namespace {
-
-std::string_view trimmed(std::string_view value) {
-    constexpr std::string_view padding = " \t\r\n\"'";
-    value.remove_prefix(std::min(value.find_first_not_of(padding), value.size()));
-    return value.substr(0, value.find_last_not_of(padding) + 1);
-}
-
-bool same_word(std::string_view written, std::string_view word) {
-    return written.size() == word.size() &&
-           strncasecmp(written.data(), word.data(), word.size()) == 0;
-}
 
 [[noreturn]] void refuse(const Setting& setting, const Setting::Found& found) {
     fail(Fault::setting, "cannot read ", found.name, "=", Quoted{found.value}, "; give ",
@@ -141,14 +128,6 @@ auto read(const Setting& setting, Parse parse) -> decltype(parse("")) {
     return value;
 }
 
-std::optional<int> parse_number(std::string_view written) {
-    if (written.starts_with('+')) written.remove_prefix(1);
-    const char* const end = written.data() + written.size();
-    int number = 0;
-    const auto [rest, problem] = std::from_chars(written.data(), end, number);
-    return problem == std::errc{} && rest == end ? std::optional(number) : std::nullopt;
-}
-
 std::optional<std::vector<DeviceName>> parse_devices(std::string_view list) {
     std::vector<DeviceName> names;
     for (const std::string& word : words_of(list)) {
@@ -165,32 +144,6 @@ std::optional<std::vector<DeviceName>> parse_devices(std::string_view list) {
 std::optional<int> parse_byte(std::string_view written) {
     const auto number = parse_number(written);
     return number >= 0 && number <= UINT8_MAX ? number : std::nullopt;
-}
-
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-    std::vector<std::size_t> row(to.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char letter : from) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t at = 1; at <= to.size(); ++at) {
-            const bool same = std::toupper(static_cast<unsigned char>(letter)) == to[at - 1];
-            const std::size_t replaced = diagonal + (same ? 0 : 1);
-            diagonal = row[at];
-            row[at] = std::min({replaced, row[at] + 1, row[at - 1] + 1});
-        }
-    }
-    return row.back();
-}
-
-std::string indented_paragraph(std::string_view prose) {
-    constexpr std::size_t width = 74;
-    std::string lines;
-    while (!prose.empty()) {
-        const std::size_t end = prose.size() <= width ? prose.size() : prose.rfind(' ', width);
-        lines += text("    ", prose.substr(0, end), "\n");
-        prose.remove_prefix(std::min(end, prose.size() - 1) + 1);
-    }
-    return lines;
 }
 
 }  // namespace
@@ -284,37 +237,6 @@ Settings Settings::from_environment() {
     settings.print_info = setting::shmem_info.is_set();
     read(setting::isomem_log, parse_log_level);
     return settings;
-}
-
-std::vector<std::string> misspelt_settings() {
-    constexpr std::string_view prefix = "ISOMEM_";
-    std::vector<std::string> warnings;
-    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-        const std::string_view assignment = *entry;
-        const std::string_view name = assignment.substr(0, assignment.find('='));
-        if (!same_word(name.substr(0, prefix.size()), prefix)) continue;
-        const auto distance = [&](const Setting* to) { return edit_distance(name, to->names[0]); };
-        const Setting* nearest = std::ranges::min(setting::all, {}, distance);
-        if (name == nearest->names[0]) continue;
-        warnings.push_back(text("warning: ", Quoted{name}, " is not a setting and is ignored; ",
-                                distance(nearest) <= 3
-                                    ? text("did you mean ", nearest->names[0], "?")
-                                    : text("oshinfo lists the settings")));
-    }
-    return warnings;
-}
-
-std::string describe_settings() {
-    std::string lines;
-    for (const Setting* each : setting::all) {
-        const auto found = each->find();
-        lines += text("  ", each->names[0]);
-        if (found) lines += each->is_secret ? " is set" : text(" = ", Quoted{found->value});
-        if (found && found->name != each->names[0]) lines += text(", from ", found->name);
-        lines += "\n" + indented_paragraph(text(each->help, " Values: ", each->values,
-                                                ". Default: ", each->fallback, "."));
-    }
-    return lines;
 }
 
 }  // namespace isomem

@@ -18,4 +18,11 @@ void* open_library(const char* name, int flags) {
     return dlopen(name, flags);  // for dlerror()
 }
 
+void* find_function(void* library, const char* name, const char* package) {
+    void* const function = dlsym(library, name);
+    if (function == nullptr)
+        fail(Fault::system, "the library that was found has no ", name, "; install ", package);
+    return function;
+}
+
 }  // namespace isomem

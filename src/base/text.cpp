@@ -5,6 +5,12 @@
 #include <charconv>
 #include <cstdint>
 
+#include <algorithm>
+
+#include <cstring>
+
+#include <strings.h>
+
 namespace isomem {
 namespace {
 
@@ -84,6 +90,54 @@ std::string printable(std::string_view words) {
 std::string to_text(const void* address) {
     if (address == nullptr) return "NULL";
     return "0x" + digits(reinterpret_cast<std::uintptr_t>(address), 16);
+}
+
+std::string list_of_pes(std::span<const int> pes) {
+    constexpr std::size_t most_ranges = 32;
+    std::size_t shown = 0;
+    for (std::size_t ranges = 0; shown < pes.size(); ++shown) {
+        if ((shown == 0 || pes[shown] != pes[shown - 1] + 1) && ++ranges > most_ranges) break;
+    }
+    return text(pes.size() == 1 ? "PE " : "PEs ", Ranges{pes.first(shown)},
+                shown < pes.size() ? text(" and ", pes.size() - shown, " more") : "");
+}
+
+std::string_view text_in(std::span<const char> field) {
+    return {field.data(), strnlen(field.data(), field.size())};
+}
+
+std::string_view trimmed(std::string_view words, std::string_view padding) {
+    words.remove_prefix(std::min(words.find_first_not_of(padding), words.size()));
+    return words.substr(0, words.find_last_not_of(padding) + 1);
+}
+
+std::string lowered(std::string_view words) {
+    std::string lower(words);
+    for (char& letter : lower) {
+        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    }
+    return lower;
+}
+
+bool same_word(std::string_view written, std::string_view word) {
+    return written.size() == word.size() &&
+           strncasecmp(written.data(), word.data(), word.size()) == 0;
+}
+
+std::optional<int> parse_number(std::string_view written) {
+    if (written.starts_with('+')) written.remove_prefix(1);
+    const char* const end = written.data() + written.size();
+    int number = 0;
+    const auto [rest, problem] = std::from_chars(written.data(), end, number);
+    return problem == std::errc{} && rest == end ? std::optional(number) : std::nullopt;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+    std::vector<char*> pointers;
+    pointers.reserve(words.size() + 1);
+    for (std::string& word : words) pointers.push_back(word.data());
+    pointers.push_back(nullptr);
+    return pointers;
 }
 
 std::vector<std::string_view> split(std::string_view list, char separator) {

@@ -9,6 +9,8 @@
 #include <type_traits>
 #include <vector>
 
+#include <optional>
+
 namespace isomem {
 
 /// Prints as a size for people, such as "1.5 GiB".
@@ -57,6 +59,29 @@ std::string text(const Parts&... parts) {
     ((joined += to_text(parts)), ...);
     return joined;
 }
+
+/// Appends the parts, after the separator unless the list is empty.
+template <typename... Parts>
+void add_to_list(std::string& list, std::string_view separator, const Parts&... parts) {
+    list += text(list.empty() ? "" : separator, parts...);
+}
+
+/// Such as "PEs 1,4-7", from ascending numbers. A long list ends with a count of the rest.
+std::string list_of_pes(std::span<const int> pes);
+
+/// What a field of a fixed size holds, which need not end in a zero byte.
+std::string_view text_in(std::span<const char> field);
+
+/// By default without the blanks and quotes that people leave around a value.
+std::string_view trimmed(std::string_view words, std::string_view padding = " \t\r\n\"'");
+std::string lowered(std::string_view words);
+bool same_word(std::string_view written, std::string_view word);  ///< in either case
+
+/// Nothing unless all of it is a whole number that fits.
+std::optional<int> parse_number(std::string_view written);
+
+/// The array that exec takes, which points into the words.
+std::vector<char*> pointers_to(std::vector<std::string>& words);
 
 /// The pieces between the separators, empty ones included.
 std::vector<std::string_view> split(std::string_view list, char separator);

@@ -10,6 +10,8 @@
 #include "base/error.hpp"
 #include "net/address.hpp"
 
+#include "base/clock.hpp"
+
 namespace isomem {
 namespace {
 
@@ -28,15 +30,14 @@ HostMap compare_host_names(Launcher& launcher) {
 
 /// A launcher that is told to abort may drop the output that it has not yet read.
 void let_output_drain() {
-    const auto deadline = std::chrono::steady_clock::now() + 1s;
+    const auto deadline = Clock::now() + 1s;
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
         struct stat kind {};
-        int unread = 0;
-        while (fstat(stream, &kind) == 0 && S_ISFIFO(kind.st_mode) &&
-               ioctl(stream, FIONREAD, &unread) == 0 && unread > 0 &&
-               std::chrono::steady_clock::now() < deadline) {
-            std::this_thread::sleep_for(1ms);
-        }
+        if (fstat(stream, &kind) != 0 || !S_ISFIFO(kind.st_mode)) continue;
+        nap_until(deadline, [stream] {
+            int unread = 0;
+            return ioctl(stream, FIONREAD, &unread) != 0 || unread == 0;
+        });
     }
 }
 

@@ -8,6 +8,8 @@
 #include "bootstrap/store/place.hpp"
 #include "bootstrap/store/unique_id.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem {
 namespace {
 
@@ -67,7 +69,7 @@ template <typename Value>
 std::vector<Value> gather(const Meeting::AllGather& all_gather, const Value& own, int size) {
     static_assert(std::has_unique_object_representations_v<Value>);
     std::vector<Value> all(static_cast<std::size_t>(size));
-    all_gather(std::as_bytes(std::span(&own, 1)), std::as_writable_bytes(std::span(all)));
+    all_gather(raw_bytes(own), std::as_writable_bytes(std::span(all)));
     return all;
 }
 
@@ -127,8 +129,7 @@ std::unique_ptr<Bootstrap> meet_by(const Meeting::AllGather& all_gather, const M
     if (const auto bad = std::ranges::find(offers, 1U, &Offer::has_failed); bad != offers.end()) {
         const auto sentence =
             std::bit_cast<std::array<char, sizeof(UniqueId)>>(bad->id_or_sentence);
-        fail(bad->fault, "PE ", bad - offers.begin(),
-             " failed: ", std::string(sentence.data(), strnlen(sentence.data(), sentence.size())));
+        fail(bad->fault, "PE ", bad - offers.begin(), " failed: ", text_in(sentence));
     }
     Venue venue = venue_in(offers.front().id_or_sentence);
     venue.listeners = listeners.numbers();

@@ -167,7 +167,7 @@ std::unique_ptr<Bootstrap> join_oshrun() {
     while (result != 0 && errno == EINTR);
 
     std::optional<Packet> answer;
-    if (result == 0 && launch::trusted_peer(socket.get())) {
+    if (result == 0 && trusted_peer(socket.get())) {
         launch::send_packet(socket.get(), {Verb::hello, rank});
         answer = launch::receive_packet(socket.get());
     }

@@ -18,26 +18,6 @@ namespace {
 using launch::number_in;
 using launch::variable;
 
-std::string to_hex(std::string_view bytes) {
-    constexpr std::string_view digits = "0123456789abcdef";
-    std::string hex;
-    for (const char byte : bytes) {
-        hex += digits[static_cast<unsigned char>(byte) / 16U];
-        hex += digits[static_cast<unsigned char>(byte) % 16U];
-    }
-    return hex;
-}
-
-std::string from_hex(std::string_view hex) {
-    std::string bytes;
-    for (; hex.size() >= 2; hex.remove_prefix(2)) {
-        unsigned char byte = 0;
-        std::from_chars(hex.data(), hex.data() + 2, byte, 16);
-        bytes += static_cast<char>(byte);
-    }
-    return bytes;
-}
-
 bool is_slurm() { return !variable("PMI_JOBID").empty() && number_in("SLURM_STEP_ID") >= 0; }
 
 bool reports_success(std::string_view answer) {
@@ -79,12 +59,18 @@ public:
     }
 
     void publish(const std::string& key, std::string_view value) override {
-        demand(text(request("put", text(key, "-", rank_)), " value=", to_hex(value)));
+        demand(text(request("put", text(key, "-", rank_)),
+                    " value=", to_hex(std::as_bytes(std::span(value)))));
         demand("cmd=barrier_in");
     }
 
     std::string look_up(const std::string& key, int pe) override {
-        return from_hex(pmi_field(demand(request("get", text(key, "-", pe))), "value"));
+        const std::string reply = demand(request("get", text(key, "-", pe)));
+        const auto digits = pmi_field(reply, "value");
+        std::string bytes(digits.size() / 2, '\0');
+        if (!from_hex(digits, std::as_writable_bytes(std::span(bytes))))
+            fail(Fault::broken, "the launcher has damaged the start-up data of PE ", pe);
+        return bytes;
     }
 
     void abort(int status) override { socket_->tell(text("cmd=abort exitcode=", status)); }

@@ -13,6 +13,8 @@
 #include "base/helper_thread.hpp"
 #include "base/log.hpp"
 
+#include "base/polling.hpp"
+
 namespace isomem {
 namespace {
 
@@ -87,10 +89,8 @@ MpiStage mpi_stage() {
 }
 
 void relay_for_mpi(int number, std::shared_ptr<PmiSocket> launcher) {
-    std::array<int, 2> ends{-1, -1};
-    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-    const Descriptor theirs = Descriptor::checked(ends[0], "create a socket");
-    auto ours = std::make_shared<Descriptor>(Descriptor::checked(ends[1], "create a socket"));
+    auto [theirs, own_end] = socket_pair();
+    auto ours = std::make_shared<Descriptor>(std::move(own_end));
     if (dup3(theirs.get(), number, O_CLOEXEC) < 0) fail_with_errno("cannot replace PMI_FD");
     start_helper("pmi", [ours, launcher = std::move(launcher)] {
         try {

@@ -1,7 +1,6 @@
 #include "bootstrap/pmi_socket.hpp"
 
 #include <linux/sockios.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -10,16 +9,10 @@
 
 #include "base/error.hpp"
 
+#include "base/polling.hpp"
+
 namespace isomem {
 namespace {
-
-bool becomes_readable(int socket, int milliseconds) {
-    pollfd watched{socket, POLLIN, 0};
-    int ready = 0;
-    do ready = poll(&watched, 1, milliseconds);
-    while (ready < 0 && errno == EINTR);
-    return ready > 0;
-}
 
 /// Slurm takes all that one read gives it for one request.
 void wait_until_read(int socket) {
@@ -53,7 +46,7 @@ std::optional<std::string> LineSocket::receive() {
     std::size_t end = 0;
     while ((end = unread_.find('\n')) == std::string::npos) {
         std::array<char, 1024> buffer{};
-        becomes_readable(get(), -1);
+        is_ready(get(), POLLIN, never);
         const ssize_t length = recv(get(), buffer.data(), buffer.size(), 0);
         if (length > 0) {
             unread_.append(buffer.data(), static_cast<std::size_t>(length));
@@ -78,9 +71,10 @@ std::string PmiSocket::ask(std::string_view request) {
 }
 
 std::optional<std::string> PmiSocket::ask_first(std::string_view request) {
-    constexpr int patience_ms = 60'000;
+    constexpr std::chrono::seconds patience(60);
     socket_.send(request);
-    return becomes_readable(socket_.get(), patience_ms) ? socket_.receive() : std::nullopt;
+    return is_ready(socket_.get(), POLLIN, Clock::now() + patience) ? socket_.receive()
+                                                                    : std::nullopt;
 }
 
 void PmiSocket::tell(std::string_view request) {

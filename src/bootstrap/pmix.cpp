@@ -33,9 +33,7 @@ void* load_library() {
 struct Library {
     template <typename Function>
     Function* find(const char* name) const {
-        void* const function = dlsym(handle, name);
-        if (function == nullptr) fail(Fault::setting, "libpmix lacks ", name, "; install PMIx 4");
-        return reinterpret_cast<Function*>(function);
+        return reinterpret_cast<Function*>(find_function(handle, name, "PMIx 4"));
     }
 
     void* handle = load_library();

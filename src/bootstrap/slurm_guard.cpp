@@ -8,6 +8,10 @@
 #include <array>
 #include <filesystem>
 
+#include <tuple>
+
+#include "base/polling.hpp"
+
 namespace isomem {
 namespace {
 
@@ -23,10 +27,9 @@ constexpr const char* script = R"(exec 3<&0 2>&-
 } &)";
 
 Descriptor start_shell(int launcher_socket) {
-    std::array<int, 2> ends{-1, -1};
-    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-    const Descriptor theirs = Descriptor::checked(ends[0], "create a socket");
-    Descriptor ours = Descriptor::checked(ends[1], "create a socket");
+    Descriptor theirs;
+    Descriptor ours;
+    std::tie(theirs, ours) = socket_pair();
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);

@@ -107,7 +107,7 @@ std::unique_ptr<Bootstrap> meet_at_master(const Terms& terms, const Settings& se
             venue.listeners = listeners.numbers();
             return meet_at(venue, terms);
         }
-        tried += text(tried.empty() ? "" : ", ", port);
+        add_to_list(tried, ", ", port);
     }
     fail(Fault::system, "the ports ", tried, " of ", Quoted{master},
          " are all in use; give torchrun another --rdzv-id or --master-port");

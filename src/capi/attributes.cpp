@@ -7,19 +7,14 @@
 #include "base/arguments.hpp"
 #include "capi/reports.hpp"
 
+#include "capi/boundary.hpp"
+
 namespace isomem::capi {
 namespace {
 
 /// Zero comes back for no limit.
 Clock::duration timeout_from(double seconds, const char* name, Clock::duration fallback) {
-    constexpr double for_ever = 1e9;
-    if (!(seconds >= 0)) {
-        fail(Fault::misuse, name,
-             " is negative or NaN; give seconds, INFINITY, or 0 for the default");
-    }
-    if (seconds == 0) return fallback;
-    return std::chrono::ceil<Clock::duration>(
-        std::chrono::duration<double>(seconds < for_ever ? seconds : 0));
+    return seconds == 0 ? fallback : span_of_timeout(seconds, name).value_or(Clock::duration{});
 }
 
 std::optional<Transports> transports_from(unsigned mask) {

@@ -42,10 +42,11 @@ void set_error_message(const std::string& sentence);
 void set_fixed_error_message(const char* sentence) noexcept;
 
 /// Nothing for INFINITY. Fails if it is negative.
-inline std::optional<Clock::duration> span_of_timeout(double seconds) {
+inline std::optional<Clock::duration> span_of_timeout(double seconds,
+                                                      const char* name = "the timeout") {
     constexpr double for_ever = 1e9;
     if (!(seconds >= 0))
-        fail(Fault::misuse, "the timeout is negative or NaN; give seconds, or INFINITY");
+        fail(Fault::misuse, name, " is negative or NaN; give seconds, or INFINITY");
     if (seconds >= for_ever) return std::nullopt;
     return std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(seconds));
 }

@@ -136,6 +136,7 @@ template <typename Handle, typename Wait>
                                                  Wait wait) noexcept {
     bool is_late = false;
     const int status = on_object(routine, handle, [&](ObjectOf<Handle>& object) {
+        world_holding(handle)->settle_sources();
         is_late = !wait(object, span_of_timeout(seconds));
         if (is_late) {
             explain(routine, "the timeout has passed", world_holding(handle)->runtime().rank,

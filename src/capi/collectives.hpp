@@ -15,8 +15,7 @@ template <typename Members>
 template <typename Members>
 [[gnu::noinline, gnu::flatten]] int barrier(Routine routine, Members members) noexcept {
     return among(routine, members, [](Team& team) {
-        owner_of(team.runtime()).default_context().drain();
-        collective::step(team, {});
+        collective::barrier(team, owner_of(team.runtime()).default_context());
     });
 }
 

@@ -89,8 +89,7 @@ int sync(Order order, shmem_team_t team) noexcept {
 int barrier(Order order, shmem_team_t team) noexcept {
     return enqueue_among(order, team, [](Team& /*team*/) {
         return [](Team& members) {
-            owner_of(members.runtime()).default_context().drain();
-            collective::step(members, {});
+            collective::barrier(members, owner_of(members.runtime()).default_context());
         };
     });
 }

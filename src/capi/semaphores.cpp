@@ -30,8 +30,10 @@ int semaphore_wait_for(Routine routine, shmemx_semaphore_t semaphore, double sec
 }
 
 int semaphore_poll(Routine routine, shmemx_semaphore_t semaphore) noexcept {
-    return ask_object(routine, semaphore,
-                      [](channel::Semaphore& own) { return own.poll() ? 1 : 0; });
+    return ask_object(routine, semaphore, [](channel::Semaphore& own) {
+        owner_of(own.hub().runtime).settle_sources();
+        return own.poll() ? 1 : 0;
+    });
 }
 
 int semaphore_handle(Routine routine, shmemx_semaphore_t semaphore,

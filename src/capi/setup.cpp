@@ -1,7 +1,5 @@
 #include "capi/setup.hpp"
 
-#include <dlfcn.h>
-
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -13,30 +11,6 @@
 namespace isomem::capi {
 namespace {
 
-/// The dynamic linker adds a library from dlopen to the global scope only after its constructors.
-bool is_being_loaded_by_dlopen() {
-    void* const program = dlopen(nullptr, RTLD_LAZY);
-    const bool linked = program != nullptr && dlsym(program, "pshmem_init") != nullptr;
-    if (program != nullptr) dlclose(program);
-    return !linked;
-}
-
-void finalize_at_exit(int status, void* /*unused*/) {
-    Process::get().forget_callbacks_of_interpreter();
-    // A worker's controller is waiting for it, and would never come to finalize.
-    if ((status & 0xff) != 0 || session::is_serving()) return;
-    constexpr double seconds_for_workers = 5;
-    close_sessions("exit", nullptr, seconds_for_workers);
-    Process::get().finalize_at_exit(
-        [](World& world) { report_failure("exit", Scope::collective, &world); });
-}
-
-[[gnu::constructor]] void on_load() {
-    Process::get().load(is_being_loaded_by_dlopen());
-    // Registered this early, it runs after the program's own handlers and destructors.
-    on_exit(finalize_at_exit, nullptr);
-}
-
 void set_if_given(int* result, int value) {
     if (result != nullptr) *result = value;
 }
@@ -46,8 +20,7 @@ std::optional<Remote> locate(shmem_team_t handle, const void* address, int pe) {
     const Team* const team = world != nullptr ? find_team(*world, handle) : nullptr;
     if (team == nullptr || !team->pes().has_member(pe)) return std::nullopt;
     auto place = team->runtime().routes.find(address, 1, Access::read);
-    const DeviceRoutes* const devices = team->runtime().devices();
-    if (const DeviceWindow* const heap = devices != nullptr ? devices->window() : nullptr;
+    if (const DeviceWindow* const heap = team->runtime().device_heap();
         heap != nullptr && heap->covers(heap->offset_of(address), 1)) {
         place = {device_region, heap->offset_of(address)};
     }

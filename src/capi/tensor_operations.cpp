@@ -37,7 +37,9 @@ public:
                 if (each != nullptr) visit(*each);
             }
         };
-        if (world_.devices().device().is_gpu() && operation.try_on(on_stream->stream()))
+        // What a GPU does alone cannot be recorded.
+        if (world_.devices().device().is_gpu() && !world_.runtime().recorder &&
+            operation.try_on(on_stream->stream()))
             return for_each_used([](auto& each) { each.has_gpu_work = true; });
         on_stream->stream().prepare_call();
         for_each_used([](auto& each) { ++each.tasks; });
@@ -71,6 +73,7 @@ int operate(Routine routine, const shmemx_tensor_t* view, const shmemx_order_t* 
             Check check) noexcept {
     return status_of<scope>(routine, world_of_tensor(view), [&](World& world) {
         const auto operations = check();
+        if constexpr (scope == Scope::watching) world.settle_sources();
         Ordered ordered(routine, world, order);
         std::apply([&](const auto&... each) { (ordered.run(each), ...); }, operations);
         ordered.finish();
@@ -152,6 +155,7 @@ int tensor_consume(Routine routine, const shmemx_tensor_t* view, int row, std::i
 int tensor_signal_fetch(Routine routine, const shmemx_tensor_t* view, int row, std::int64_t* values,
                         std::size_t nelems) noexcept {
     return status_of<Scope::watching>(routine, world_of_tensor(view), [&](World& world) {
+        world.settle_sources();
         signals_of(view, row).fetch(values, nelems);
         world.runtime().waiter.missed();  // the program may be polling
     });
@@ -175,8 +179,7 @@ int tensor_barrier(Routine routine, const shmemx_tensor_t* tensor,
             fail(Fault::misuse,
                  "the tensor's team has been destroyed; keep it while there are barriers");
         const auto barrier = [&context = world.default_context()](Team& members) {
-            context.drain();
-            collective::step(members, {});
+            collective::barrier(members, context);
         };
         Ordered ordered(routine, world, order);
         if (ordered.on_stream) {

@@ -6,6 +6,8 @@
 #include "core/insight/conditions.hpp"
 #include "core/watch.hpp"
 
+#include "core/await.hpp"
+
 namespace isomem::capi {
 
 static_assert(Comparison(SHMEM_CMP_EQ) == Comparison::equal &&
@@ -73,11 +75,8 @@ template <typename T>
 [[gnu::noinline, gnu::cold]] T wait_until_anywhere(Routine routine, const T* word, int cmp,
                                                    T value) noexcept {
     const Watch<T> set = watch(word, 1, nullptr, cmp, &value, 0);
-    return watching(routine, set, [&](Runtime& runtime, auto now) {
-        T seen{};
-        await_set(runtime, set, "", now,
-                  [&] { return holds(seen = load_word(now().words), Comparison(cmp), value); });
-        return seen;
+    return watching(routine, set, [&](Runtime& runtime, auto /*now*/) {
+        return await_word(runtime, word, Comparison(cmp), value);
     });
 }
 

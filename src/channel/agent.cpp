@@ -6,6 +6,8 @@
 #include "channel/hub.hpp"
 #include "device/pieces.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem::channel {
 namespace {
 
@@ -64,10 +66,8 @@ void Agent::nudge() { errands_.add({0, {Kind::retry}, {}}); }
 
 /// The caller holds the door's lock.
 void Agent::receive(int sender, std::span<const std::byte> message) {
-    Header header{};
-    if (message.size() < sizeof header) fail(Fault::broken, "a message of a channel is too short");
-    std::memcpy(&header, message.data(), sizeof header);
-    const auto body = message.subspan(sizeof header);
+    auto body = message;
+    const auto header = take_first<Header>(body);
     if (header.kind == Kind::ack) return hub_.post.take_ack(sender, header.number);
     if (writes(header)) {
         // A signal must not pass a put that waits for the GPU.

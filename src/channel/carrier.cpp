@@ -13,10 +13,6 @@ constexpr std::size_t longest_copy = bulk_copy_size;
 constexpr std::size_t longest_body = 14 * kib;
 static_assert(longest_body + sizeof(Header) <= Transport::max_message);
 
-bool is_dense(const Blocks& blocks, std::ptrdiff_t stride) {
-    return blocks.count == 1 || stride == static_cast<std::ptrdiff_t>(blocks.size);
-}
-
 }  // namespace
 
 Carrier::Carrier(Hub& hub, int pe)
@@ -37,7 +33,7 @@ std::size_t Carrier::put(const Job& job, std::size_t done) {
         return piece.bytes();
     }
     if (dest.place && !source.holder->is_gpu() &&
-        (dest.place->region < region_limit || is_dense(job.blocks, job.blocks.dest_stride)))
+        (dest.place->region < region_limit || job.blocks.is_dense(job.blocks.dest_stride)))
         return put_on_network(job, *dest.place + job.dest_offset);
     return put_in_messages(job, done);
 }
@@ -56,7 +52,7 @@ std::size_t Carrier::put_on_network(const Job& job, Place place) {
 std::size_t Carrier::put_in_messages(const Job& job, std::size_t done) {
     const std::byte* const source = job.source->address + job.source_offset;
     std::span rest(source + done, job.blocks.size * job.blocks.count - done);
-    if (job.source->holder->is_gpu() || !is_dense(job.blocks, job.blocks.source_stride)) {
+    if (job.source->holder->is_gpu() || !job.blocks.is_dense(job.blocks.source_stride)) {
         if (done == 0 ? packed_.empty() : done == packed_from_ + packed_.size()) {
             const Piece piece = piece_at(job.blocks, done, slot_size);
             packed_.resize(piece.bytes());

@@ -7,6 +7,8 @@
 #include "core/device/host_copy.hpp"
 #include "transport/shm/file_exchange.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem::channel {
 
 Facts Exports::examine(std::span<std::byte> buffer, const MappableMemory::Lease& block) {
@@ -117,14 +119,12 @@ void Exports::grant(int pe, const Header& request) {
     } else {
         offer_on_network(*entry, pe, grant);
     }
-    hub_.post.send(pe, answer, std::as_bytes(std::span(&grant, 1)));
+    hub_.post.send(pe, answer, raw_bytes(grant));
 }
 
 void Exports::offer_on_node(const Entry& entry, std::uint64_t socket, Grant& grant) {
     const Memory& memory = *entry.memory;
-    const DeviceRoutes* const devices = hub_.runtime.devices();
-    const DeviceWindow* const heap =
-        devices != nullptr ? devices->window_with(memory.address) : nullptr;
+    const DeviceWindow* const heap = hub_.runtime.device_heap_with(memory.address);
     grant.process = process_identity();
     grant.address = memory.address;
     grant.gpu = memory.holder->traits().identity;

@@ -82,8 +82,7 @@ void Imports::map(Memory& memory, const Grant& grant, FileExchange& exchange) {
     const Runtime& runtime = hub_.runtime;
     Device& device = grant.is_on_gpu ? hub_.open_device() : *hub_.cpu;
     const bool is_in_process = grant.process == process_identity();
-    const DeviceWindow* const heap =
-        runtime.devices() != nullptr ? runtime.devices()->window() : nullptr;
+    const DeviceWindow* const heap = runtime.device_heap();
     std::shared_ptr<std::byte> start;
     memory.why_unmapped = text("this PE's device cannot reach the GPU of PE ", memory.pe);
     if (grant.is_on_gpu && (!device.is_gpu() || !device.can_reach(grant.gpu))) return;

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
-#include "base/local_socket.hpp"
+
+#include "base/random.hpp"
 
 namespace isomem::channel {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "core/await.hpp"
+
 namespace isomem::channel {
 
 void Memory::require_open() const {
@@ -41,12 +43,8 @@ void Memory::note_reader(int to, Ticket ticket) {
 }
 
 void Memory::await_readers(Runtime& runtime) {
-    for (const auto& reader : readers_) {
-        Transport& network = *runtime.routes.network();
-        network.hurry(reader.first, reader.second, Completion::remote);
-        runtime.waiter.until(
-            [&] { return network.is_done(reader.first, reader.second, Completion::remote); });
-    }
+    for (const auto& [pe, ticket] : readers_)
+        await_ticket(runtime.waiter, *runtime.routes.network(), pe, ticket, Completion::remote);
     readers_.clear();
 }
 

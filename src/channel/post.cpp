@@ -1,5 +1,7 @@
 #include "channel/post.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem::channel {
 namespace {
 
@@ -13,8 +15,8 @@ void Post::wake_agent(int pe) const {
 }
 
 bool Post::try_send(int pe, const Header& header, std::span<const std::byte> body) {
-    const bool is_sent = routes_.transport_to(pe).try_send(
-        pe, Handler::channels, std::as_bytes(std::span(&header, 1)), body);
+    const bool is_sent =
+        routes_.transport_to(pe).try_send(pe, Handler::channels, raw_bytes(header), body);
     wake_agent(pe);  // also if there is no room, which messages that woke nobody may have taken
     return is_sent;
 }

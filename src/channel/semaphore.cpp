@@ -5,6 +5,8 @@
 #include "base/log.hpp"
 #include "channel/hub.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem::channel {
 namespace {
 
@@ -30,7 +32,7 @@ Semaphore::Semaphore(Hub& hub, Device& side, int pe, int tag)
     greeting_channel_ = hub.next_greeting_channel(pe, tag);
     const MemoryId own = hub.id_of(hub.runtime.rank, hub.exports.entrust(counts_));
     hub.post.wake_agent(pe);  // or many greetings would wait for room until its program reads them
-    hub.runtime.mailbox.tell(greeting_channel_, {pe, std::as_bytes(std::span(&own, 1))});
+    hub.runtime.mailbox.tell(greeting_channel_, {pe, raw_bytes(own)});
 }
 
 // An end that the peer creates only after this keeps its counts until the world ends.

@@ -7,6 +7,8 @@
 #include "collective/through_host.hpp"
 #include "core/team.hpp"
 
+#include "core/context.hpp"
+
 namespace isomem::collective {
 
 /// Returns, with the union of the calls' flags, once every member has made the same call.
@@ -15,6 +17,12 @@ namespace isomem::collective {
         return cluster::step(team, Call(call));
     }
     return team.board().step(call);
+}
+
+/// Completes the context's operations first.
+[[gnu::always_inline]] inline void barrier(Team& team, Context& context, const Call& call = {}) {
+    context.drain();
+    step(team, call);
 }
 
 [[gnu::noinline]] void step_slowly(Team& team, const Call& call);

@@ -6,92 +6,11 @@
 #include "base/error.hpp"
 #include "core/device/host_copy.hpp"
 
+#include "core/resolve.hpp"
+
+#include "core/await.hpp"
+
 namespace isomem {
-namespace {
-
-[[gnu::always_inline]] inline Remote resolve_range(const Runtime& runtime, const void* address,
-                                                   std::size_t bytes, int pe, Access access) {
-    if (const DeviceRoutes* const devices = runtime.devices()) [[unlikely]] {
-        if (const DeviceWindow* const heap = devices->window_with(address))
-            return {pe, heap->resolve(address, bytes)};
-    }
-    return runtime.routes.resolve(address, bytes, pe, access);
-}
-
-/// The addresses from the lowest block to the end of the highest.
-struct Extent {
-    Extent(const void* first, const Blocks& blocks, std::ptrdiff_t stride) {
-        const std::size_t distance = stride < 0 ? -static_cast<std::size_t>(stride) : stride;
-        const std::size_t to_last = bytes_in(blocks.count - 1, distance);
-        below = stride < 0 ? to_last : 0;
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): a wrong stride may wrap around
-        lowest = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(first) - below);
-        bytes = to_last + blocks.size;
-    }
-
-    const void* lowest;
-    std::size_t bytes;
-    std::size_t below;  ///< the first block
-};
-
-/// Checks the whole range that the blocks span, and gives the place of the first.
-[[gnu::always_inline]] inline Remote resolve_blocks(const Runtime& runtime, const void* first,
-                                                    const Blocks& blocks, std::ptrdiff_t stride,
-                                                    int pe, Access access) {
-    if (blocks.count == 1) return resolve_range(runtime, first, blocks.size, pe, access);
-    const Extent extent(first, blocks, stride);
-    return {pe,
-            resolve_range(runtime, extent.lowest, extent.bytes, pe, access).place + extent.below};
-}
-
-/// A local buffer that runs out of the device heap would otherwise fail far from its cause.
-[[gnu::always_inline]] inline void check_local(const Runtime& runtime, const void* first,
-                                               const Blocks& blocks, std::ptrdiff_t stride,
-                                               const char* name) {
-    require_pointer(first, name);
-    if (const DeviceRoutes* const devices = runtime.devices()) [[unlikely]] {
-        if (const DeviceWindow* const heap = devices->window_with(first)) {
-            const Extent extent(first, blocks, stride);
-            static_cast<void>(heap->resolve(extent.lowest, extent.bytes));
-        }
-    }
-}
-
-[[gnu::noinline]] void audit_both(const Audit& audit, const void* dest, const void* source,
-                                  const Blocks& blocks) {
-    const Extent written(dest, blocks, blocks.dest_stride);
-    const Extent read(source, blocks, blocks.source_stride);
-    audit.check(written.lowest, written.bytes, "dest");
-    audit.check(read.lowest, read.bytes, "source");
-}
-
-}  // namespace
-
-Remote Context::resolve_dest(const void* dest, const void* source, const Blocks& blocks,
-                             int pe) const {
-    if (runtime_.audit) audit_both(*runtime_.audit, dest, source, blocks);
-    const Remote remote =
-        resolve_blocks(runtime_, dest, blocks, blocks.dest_stride, pe, Access::write);
-    check_local(runtime_, source, blocks, blocks.source_stride, "source");
-    return remote;
-}
-
-Remote Context::resolve_source(const void* dest, const void* source, const Blocks& blocks,
-                               int pe) const {
-    if (runtime_.audit) audit_both(*runtime_.audit, dest, source, blocks);
-    const Remote remote =
-        resolve_blocks(runtime_, source, blocks, blocks.source_stride, pe, Access::read);
-    check_local(runtime_, dest, blocks, blocks.dest_stride, "dest");
-    return remote;
-}
-
-Remote Context::resolve_word(const void* word, const AtomicRequest& request, int pe) const {
-    const Access access = request.op == AtomicOp::load ? Access::read : Access::write;
-    if (runtime_.audit) runtime_.audit->check(word, request.width, "the word");
-    const Remote remote = resolve_range(runtime_, word, request.width, pe, access);
-    require_aligned(word, request.width);
-    return remote;
-}
 
 void Context::put(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns,
                   const std::optional<PutSignal>& signal) {
@@ -100,10 +19,11 @@ void Context::put(void* dest, const void* source, const Blocks& blocks, int pe, 
         if (signal) atomic(signal->word, signal->update, nullptr, pe, returns);
         return;
     }
-    const Remote remote = resolve_dest(dest, source, blocks, target);
+    const Remote remote = resolve_dest(runtime_, dest, source, blocks, target);
     std::optional<Signal> trailer;
     if (signal)
-        trailer = {resolve_word(signal->word, signal->update, target).place, signal->update};
+        trailer = {resolve_word(runtime_, signal->word, signal->update, target).place,
+                   signal->update};
     runtime_.note_traffic(target, Recorder::Way::written, blocks.size * blocks.count);
 
     DeviceRoutes* const devices = runtime_.devices();
@@ -131,7 +51,7 @@ void Context::put_on_host(Remote dest, const void* source, const Blocks& blocks,
 void Context::get(void* dest, const void* source, const Blocks& blocks, int pe, Returns returns) {
     const int target = pes_.checked_pe_of(pe);
     if (blocks.is_empty()) return;
-    const Remote remote = resolve_source(dest, source, blocks, target);
+    const Remote remote = resolve_source(runtime_, dest, source, blocks, target);
     runtime_.note_traffic(target, Recorder::Way::read, blocks.size * blocks.count);
     if (DeviceRoutes* const devices = runtime_.devices();
         devices != nullptr && (remote.place.region == device_region || devices->is_opaque(dest)))
@@ -172,7 +92,7 @@ void Context::get_patch(void* packed, Remote tensor, const Patch& patch) {
 
 void Context::atomic(const void* word, const AtomicRequest& request, void* fetched, int pe,
                      Returns returns) {
-    const Remote remote = resolve_word(word, request, pes_.checked_pe_of(pe));
+    const Remote remote = resolve_word(runtime_, word, request, pes_.checked_pe_of(pe));
     if (runtime_.audit)
         runtime_.audit->check(fetched, fetched != nullptr ? request.width : 0, "fetch");
     runtime_.note_traffic(remote.pe, Recorder::Way::atomic, request.width);
@@ -223,13 +143,7 @@ void Context::await(Pending pending, Completion completion) {
     const int route = pending.route;
     try {
         if (route < 0) return runtime_.devices()->staging()->await(staged(route), pending.ticket);
-        Queues& queues = queues_to(route);
-        queues.hurry(route, pending.ticket, completion);
-        const auto subject = [route] {
-            return text("its operations on PE ", route, " to complete");
-        };
-        runtime_.waiter.until([&] { return queues.is_done(route, pending.ticket, completion); },
-                              {.subject = Subject(subject)});
+        await_ticket(runtime_.waiter, queues_to(route), route, pending.ticket, completion);
     } catch (...) {
         // The call is about to return, and the program may then free its buffers.
         for (const Pending& each : pending_now()) {

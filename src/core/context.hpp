@@ -88,14 +88,6 @@ public:
     void put_patch(Remote tensor, const Patch& patch, const void* packed);
     void get_patch(void* packed, Remote tensor, const Patch& patch);
 
-    // The checks of put, get and atomic, which give the place on a PE of the world.
-
-    [[nodiscard]] Remote resolve_dest(const void* dest, const void* source, const Blocks& blocks,
-                                      int pe) const;
-    [[nodiscard]] Remote resolve_source(const void* dest, const void* source, const Blocks& blocks,
-                                        int pe) const;
-    [[nodiscard]] Remote resolve_word(const void* word, const AtomicRequest& request, int pe) const;
-
     /// As Routes::mapped, for the device heap too.
     [[nodiscard]] std::byte* mapped(Remote remote) const noexcept {
         return remote.place.region == device_region ? runtime_.devices()->window()->mapped(remote)

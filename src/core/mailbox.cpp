@@ -6,6 +6,8 @@
 
 #include "core/transfers.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem {
 namespace {
 
@@ -58,8 +60,7 @@ void Mailbox::tell(Channel channel, Outgoing message) {
 bool Mailbox::try_tell(Channel channel, Outgoing message) {
     const Header header{.channel = channel, .kind = Kind::whole, .size = message.data.size()};
     if (!routes_.transport_to(message.pe)
-             .try_send(message.pe, Handler::mailbox, std::as_bytes(std::span(&header, 1)),
-                       message.data))
+             .try_send(message.pe, Handler::mailbox, raw_bytes(header), message.data))
         return false;
     routes_.wake(message.pe);
     return true;
@@ -129,17 +130,15 @@ Mailbox::Arrival Mailbox::take(Link& link, const char* activity) {
 }
 
 void Mailbox::post(int pe, const Header& header, std::span<const std::byte> body) {
-    routes_.send(waiter_, pe, Handler::mailbox, std::as_bytes(std::span(&header, 1)), body);
+    routes_.send(waiter_, pe, Handler::mailbox, raw_bytes(header), body);
 }
 
 void Mailbox::deliver(int sender, std::span<const std::byte> message) {
     const auto require = [&](bool sound) {
         if (!sound) fail(Fault::broken, "PE ", sender, " has sent a malformed message");
     };
-    Header header{};
-    require(message.size() >= sizeof header);
-    std::memcpy(&header, message.data(), sizeof header);
-    const auto body = message.subspan(sizeof header);
+    auto body = message;
+    const auto header = take_first<Header>(body);
 
     const std::lock_guard lock(mutex_);
     if (!links_.contains({header.channel, sender})) {

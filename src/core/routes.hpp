@@ -18,6 +18,8 @@
 #include "memory/region.hpp"
 #include "transport/transport.hpp"
 
+#include "base/clock.hpp"
+
 namespace isomem {
 
 class Audit;
@@ -163,6 +165,15 @@ public:
     }
     void flush() const {
         if (links_.network) links_.network->flush();
+    }
+
+    /// For helpers, which must not use the program's waits. False if there was no room in time.
+    bool send_by(Clock::time_point deadline, int pe, Handler handler,
+                 std::span<const std::byte> head, std::span<const std::byte> body) {
+        const bool is_sent =
+            nap_until(deadline, [&] { return transport_to(pe).try_send(pe, handler, head, body); });
+        flush();
+        return is_sent;
     }
 
     /// As Transport's. Only destruction may follow the last two.

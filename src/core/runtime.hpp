@@ -49,11 +49,24 @@ struct Runtime {
     [[nodiscard]] DeviceRoutes* devices() const noexcept {
         return open_devices_.load(std::memory_order_acquire);
     }
+    /// Null until the device heap is open.
+    [[nodiscard]] const DeviceWindow* device_heap() const noexcept {
+        const DeviceRoutes* const open = devices();
+        return open != nullptr ? open->window() : nullptr;
+    }
+    /// Null unless the address is in it.
+    [[nodiscard]] [[gnu::always_inline]] const DeviceWindow* device_heap_with(
+        const void* address) const noexcept {
+        if (const DeviceRoutes* const open = devices()) [[unlikely]] {
+            return open->window_with(address);
+        }
+        return nullptr;
+    }
     void attach(std::unique_ptr<Device> device);
 
     /// For words that the library itself loads and stores.
     void refuse_device_memory(const void* address, const char* what) const {
-        if (devices() != nullptr && devices()->window_with(address) != nullptr)
+        if (device_heap_with(address) != nullptr)
             fail(Fault::misuse, what, " cannot be in the device heap; use shmem_malloc");
     }
 

@@ -6,6 +6,8 @@
 #include "base/helper_thread.hpp"
 #include "core/butterfly.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem {
 namespace {
 
@@ -14,12 +16,6 @@ using namespace std::chrono_literals;
 /// A peer that exits with its job looks lost until the news of that arrives.
 constexpr Clock::duration doubt_about_loss = 1s;
 constexpr Clock::duration patience_with_neighbours = 1s;
-
-/// For helpers, which must not use the program's waits.
-template <typename Ready>
-void nap_until(Clock::time_point deadline, Ready ready) {
-    while (!ready() && Clock::now() < deadline) std::this_thread::sleep_for(1ms);
-}
 
 }  // namespace
 
@@ -79,10 +75,8 @@ void Sentinel::note_failure(const std::string& sentence) {
 }
 
 void Sentinel::hear(std::span<const std::byte> message) {
-    Notice notice{};
-    if (message.size() < sizeof notice) fail(Fault::broken, "a notice is too short");
-    std::memcpy(&notice, message.data(), sizeof notice);
-    const auto cause = message.subspan(sizeof notice);
+    auto cause = message;
+    const auto notice = take_first<Notice>(cause);
     if (notice.news == News::stop) {
         own_.mark_stopping(notice.status);
         ++stops_heard_;
@@ -131,36 +125,30 @@ void Sentinel::watch() {
     if (own_.is_broken() && !has_told_of_break) pass_on_break();
 }
 
-/// It waits for the neighbours' own notices, since ours would be lost if the network closed now.
 void Sentinel::pass_on_break() {
-    const Clock::time_point deadline = Clock::now() + patience_with_neighbours;
     health_.break_world(own_.cause.data());
-    tell_neighbours({News::broken, 0}, own_.cause.data(), deadline);
-    nap_until(deadline, [&] { return breaks_heard_ >= neighbours_.size(); });
+    tell_neighbours({News::broken, 0}, own_.cause.data(), breaks_heard_);
 }
 
-/// A neighbour's own notice shows that ours is no longer needed, so that we may exit.
 void Sentinel::pass_on_stop() {
     std::call_once(stop_passed_on_, [&] {
-        const Clock::time_point deadline = Clock::now() + patience_with_neighbours;
-        tell_neighbours({News::stop, own_.stop_status().value_or(0)}, "", deadline);
-        nap_until(deadline, [&] { return stops_heard_ >= neighbours_.size(); });
+        tell_neighbours({News::stop, own_.stop_status().value_or(0)}, "", stops_heard_);
     });
 }
 
-void Sentinel::tell_neighbours(Notice notice, std::string_view cause, Clock::time_point deadline) {
+/// It waits for the neighbours' own notices, since ours would be lost if the network closed now.
+void Sentinel::tell_neighbours(Notice notice, std::string_view cause,
+                               const std::atomic<std::size_t>& heard) {
+    const Clock::time_point deadline = Clock::now() + patience_with_neighbours;
     for (const int pe : neighbours_) {
         try {
-            nap_until(deadline, [&] {
-                return routes_.transport_to(pe).try_send(pe, Handler::notice,
-                                                         std::as_bytes(std::span(&notice, 1)),
-                                                         std::as_bytes(std::span(cause)));
-            });
-            routes_.flush();
+            routes_.send_by(deadline, pe, Handler::notice, raw_bytes(notice),
+                            std::as_bytes(std::span(cause)));
         } catch (const Error& error) {
             note_failure(error.what());
         }
     }
+    nap_until(deadline, [&] { return heard >= neighbours_.size(); });
 }
 
 }  // namespace isomem

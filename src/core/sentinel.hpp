@@ -58,7 +58,8 @@ private:
     void mark_node_stopping(int status) const;
     void pass_on_stop();
     void pass_on_break();
-    void tell_neighbours(Notice notice, std::string_view cause, Clock::time_point deadline);
+    void tell_neighbours(Notice notice, std::string_view cause,
+                         const std::atomic<std::size_t>& heard);
 
     Bootstrap& bootstrap_;
     const Nodes& nodes_;

@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <isomem/device/words.hpp>
+
 namespace isomem {
 
-enum class AtomicOp : std::uint8_t { load, set, swap, compare_swap, add, bit_and, bit_or, bit_xor };
+using device::detail::AtomicOp;
 
 /// Gives the earlier value, except for `set`.
 template <typename Word>

@@ -77,10 +77,7 @@ void copy_bulk(void* dest, const void* source, std::size_t bytes) noexcept {
 }
 
 void copy_blocks(void* dest, const void* source, const Blocks& blocks) noexcept {
-    const auto size = static_cast<std::ptrdiff_t>(blocks.size);
-    if (blocks.count == 1 || (blocks.dest_stride == size && blocks.source_stride == size)) {
-        return copy_bytes(dest, source, blocks.size * blocks.count);
-    }
+    if (blocks.is_dense()) return copy_bytes(dest, source, blocks.size * blocks.count);
     auto* const to = static_cast<std::byte*>(dest);
     const auto* const from = static_cast<const std::byte*>(source);
     switch (blocks.size) {

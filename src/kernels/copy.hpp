@@ -15,6 +15,12 @@ struct Blocks {
     std::ptrdiff_t source_stride = 0;
 
     [[nodiscard]] bool is_empty() const { return size == 0 || count == 0; }
+
+    /// Whether they are one run on the side that has this stride.
+    [[nodiscard]] bool is_dense(std::ptrdiff_t stride) const {
+        return count <= 1 || stride == static_cast<std::ptrdiff_t>(size);
+    }
+    [[nodiscard]] bool is_dense() const { return is_dense(dest_stride) && is_dense(source_stride); }
 };
 
 /// From this size a copy would only push everything else out of the caches.

@@ -1,9 +1,10 @@
 // Reads the variables that launchers set.
 #pragma once
 
-#include <charconv>
 #include <cstdlib>
 #include <string_view>
+
+#include "base/text.hpp"
 
 namespace isomem::launch {
 
@@ -15,10 +16,7 @@ inline std::string_view variable(const char* name) {
 
 /// -1 if it is unset or no int.
 inline int number_in(const char* name) {
-    const std::string_view written = variable(name);
-    int number = -1;
-    std::from_chars(written.data(), written.data() + written.size(), number);
-    return number;
+    return parse_number(trimmed(variable(name))).value_or(-1);
 }
 
 }  // namespace isomem::launch

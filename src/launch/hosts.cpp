@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <optional>
 #include <unordered_map>
 
@@ -18,18 +17,8 @@ constexpr int most = 1'000'000;  ///< hosts in a range, and slots on a host
 constexpr auto nowhere = std::string_view::npos;
 
 std::optional<int> parse_count(std::string_view written) {
-    int count = -1;
-    const char* const end = written.data() + written.size();
-    const bool is_whole = std::from_chars(written.data(), end, count).ptr == end;
-    return is_whole && count >= 0 && count <= most ? std::optional(count) : std::nullopt;
-}
-
-std::string lowered(std::string_view word) {
-    std::string lower(word);
-    for (char& letter : lower) {
-        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
-    return lower;
+    const auto count = parse_number(written);
+    return count >= 0 && count <= most ? count : std::nullopt;
 }
 
 /// A comma in brackets parts no words, and nor do blanks beside = or :.

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "launch/polling.hpp"
+#include "base/polling.hpp"
 
 namespace isomem::launch {
 

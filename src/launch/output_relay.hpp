@@ -10,8 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/polling.hpp"
 #include "launch/ending.hpp"
-#include "launch/polling.hpp"
 
 namespace isomem::launch {
 

@@ -9,8 +9,11 @@
 
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
-#include "base/local_socket.hpp"
 #include "base/log.hpp"
+
+#include "base/random.hpp"
+
+#include "base/bytes.hpp"
 
 namespace isomem::launch {
 namespace {
@@ -56,7 +59,7 @@ Overseer::Overseer(const std::vector<std::string>& interfaces) : word_(random_wo
 std::string Overseer::address() const {
     Whereabouts own{word_, net::network_identity(net::usable_interfaces()), {}};
     std::ranges::transform(listeners_, own.addresses.begin(), &net::Listener::address);
-    return to_hex(std::as_bytes(std::span(&own, 1)));
+    return to_hex(raw_bytes(own));
 }
 
 std::vector<pollfd> Overseer::awaited() const {

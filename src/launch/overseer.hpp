@@ -15,7 +15,7 @@
 #include <thread>
 #include <vector>
 
-#include "launch/polling.hpp"
+#include "base/polling.hpp"
 #include "net/socket.hpp"
 
 namespace isomem::launch {

@@ -12,6 +12,8 @@
 #include "base/settings.hpp"
 #include "launch/process_tree.hpp"
 
+#include "base/text.hpp"
+
 namespace isomem::launch {
 namespace {
 
@@ -34,10 +36,7 @@ bool redirect(int from, int to) { return from == to || dup2(from, to) == to; }
 
 /// Returns only on failure, with errno set.
 void execute(std::vector<std::string>& command) {
-    std::vector<char*> words;
-    words.reserve(command.size() + 1);
-    for (std::string& word : command) words.push_back(word.data());
-    words.push_back(nullptr);
+    const std::vector<char*> words = pointers_to(command);
     execvp(words[0], words.data());
     // Scripts written for Open MPI's launcher expect the current directory to be tried last.
     if (errno == ENOENT) execv(words[0], words.data());

@@ -9,8 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/polling.hpp"
 #include "base/topology.hpp"
-#include "launch/polling.hpp"
 #include "launch/signals.hpp"
 
 namespace isomem::launch {

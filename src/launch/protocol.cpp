@@ -62,11 +62,4 @@ std::optional<Packet> receive_packet(int socket) {
     return Packet{header.verb, header.number, std::move(body)};
 }
 
-std::optional<int> trusted_peer(int socket) {
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
-    return peer.uid == geteuid() ? std::optional(peer.pid) : std::nullopt;
-}
-
 }  // namespace isomem::launch

@@ -51,7 +51,4 @@ bool send_packet(int socket, const Packet& packet) noexcept;
 /// Waits for a packet. Nothing if the other side has gone; fails if it speaks another version.
 std::optional<Packet> receive_packet(int socket);
 
-/// The process at the other end, or nothing if it belongs to another user.
-std::optional<int> trusted_peer(int socket);
-
 }  // namespace isomem::launch

@@ -10,6 +10,8 @@
 #include "base/local_socket.hpp"
 #include "launch/process_tree.hpp"
 
+#include "base/random.hpp"
+
 namespace isomem::launch {
 namespace {
 
@@ -86,8 +88,7 @@ void Service::inquire() {
             asked = connection;
     }
     if (!outside.empty()) {
-        reports_ += text("oshrun: ", outside.size() == 1 ? "PE " : "PEs ", Ranges{outside},
-                         outside.size() == 1 ? " has" : " have",
+        reports_ += text("oshrun: ", list_of_pes(outside), outside.size() == 1 ? " has" : " have",
                          " not called shmem_init yet, or finalized\n");
     } else if (asked == nullptr) {
         reports_ += "oshrun: all PEs are stopped\n";

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "base/polling.hpp"
 #include "launch/ending.hpp"
-#include "launch/polling.hpp"
 #include "launch/protocol.hpp"
 
 namespace isomem::launch {

@@ -15,6 +15,9 @@ inline constexpr RegionId variables_region =
 inline constexpr RegionId control_region = 15;  ///< the library's own; no user address is in it
 inline constexpr RegionId region_limit = 16;
 
+/// Whether only PEs that run the same program share the region.
+constexpr bool is_static(RegionId id) { return id >= variables_region && id < control_region; }
+
 struct Region {
     RegionId id = 0;
     std::byte* base = nullptr;

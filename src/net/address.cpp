@@ -22,11 +22,6 @@ namespace {
 
 constexpr std::array<std::uint8_t, 12> ipv4_mark{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
 
-/// Such an address means nothing without the number of an interface of whoever uses it.
-bool is_link_local(const Address& address) {
-    return address.bytes[0] == 0xfe && (address.bytes[1] & 0xc0) == 0x80;
-}
-
 std::uint16_t prefix_of(const sockaddr* netmask) {
     const std::optional<Address> mask = Address::from(netmask);
     if (!mask) return 128;
@@ -42,10 +37,10 @@ void require_one_of(std::span<const std::string> names, std::span<const Interfac
     std::string wanted;
     for (const std::string& name : names) {
         if (known.contains(name)) return;
-        wanted += text(wanted.empty() ? "" : ",", name);
+        add_to_list(wanted, ",", name);
     }
     std::string list;
-    for (const std::string& each : known) list += text(list.empty() ? "" : ", ", each);
+    for (const std::string& each : known) add_to_list(list, ", ", each);
     fail(Fault::setting, "ISOMEM_NET_IFACE names ", Quoted{wanted}, ", but host ", host_name(),
          " has no such interface that is up and has an address; it has ",
          list.empty() ? "none" : list);
@@ -131,7 +126,7 @@ std::vector<Interface> usable_interfaces() {
     std::vector<Interface> found;
     for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
         std::optional<Address> address = Address::from(each->ifa_addr);
-        if (!address || (each->ifa_flags & IFF_RUNNING) == 0 || is_link_local(*address)) continue;
+        if (!address || (each->ifa_flags & IFF_RUNNING) == 0 || address->is_link_local()) continue;
         address->prefix = prefix_of(each->ifa_netmask);
         found.push_back({each->ifa_name, *address});
     }

@@ -32,6 +32,10 @@ struct Address {
 
     [[nodiscard]] bool is_ipv4() const;
     [[nodiscard]] bool is_loopback() const;
+    /// Such an address means nothing without the number of an interface of whoever uses it.
+    [[nodiscard]] bool is_link_local() const {
+        return bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80;
+    }
     [[nodiscard]] bool subnet_holds(const Address& other) const;
 };
 

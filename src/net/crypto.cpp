@@ -1,10 +1,11 @@
 #include "net/crypto.hpp"
 
 #include <dlfcn.h>
-#include <sys/random.h>
 
 #include "base/error.hpp"
 #include "base/shared_library.hpp"
+
+#include "base/random.hpp"
 
 namespace isomem::net {
 namespace {
@@ -45,10 +46,8 @@ private:
 
     template <typename Function>
     void find(Function*& function, const char* name) {
-        function = reinterpret_cast<Function*>(dlsym(handle_, name));
-        if (function == nullptr) {
-            fail(Fault::system, "libcrypto has no ", name, "; install OpenSSL 1.1.1 or later");
-        }
+        function =
+            reinterpret_cast<Function*>(find_function(handle_, name, "OpenSSL 1.1.1 or later"));
     }
 
     void* handle_ = nullptr;
@@ -56,13 +55,7 @@ private:
 
 }  // namespace
 
-Key random_key() {
-    Key key{};
-    while (getrandom(key.data(), key.size(), 0) != std::ssize(key)) {
-        if (errno != EINTR) fail_with_errno("cannot get random bytes");
-    }
-    return key;
-}
+Key random_key() { return random_value<Key>(); }
 
 Signer::Signer(const Key& key) : key_(key) {
     // The first use is slow and may fail, which is better at start-up.

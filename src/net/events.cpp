@@ -8,14 +8,9 @@
 
 #include "base/error.hpp"
 
+#include "base/clock.hpp"
+
 namespace isomem::net {
-namespace {
-
-timespec to_timespec(std::chrono::nanoseconds time) {
-    return {time.count() / std::nano::den, time.count() % std::nano::den};
-}
-
-}  // namespace
 
 EventSet::EventSet() : set_(Descriptor::checked(epoll_create1(EPOLL_CLOEXEC), "watch sockets")) {}
 

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "base/bytes.hpp"
+
 namespace isomem::net {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr std::uint64_t magic = 0x312f6d656d6f7369;
 template <typename Value>
 std::span<const std::byte> bytes_of(const Value& value) {
     static_assert(std::has_unique_object_representations_v<Value>);
-    return std::as_bytes(std::span(&value, 1));
+    return raw_bytes(value);
 }
 
 template <typename Value>
@@ -22,7 +24,7 @@ void append(std::string& output, const Value& value) {
 
 }  // namespace
 
-std::string Identity::host_name() const { return {host.data(), strnlen(host.data(), host.size())}; }
+std::string Identity::host_name() const { return std::string(text_in(host)); }
 
 Handshake::Handshake(const Credentials& credentials, std::optional<int> callee)
     : credentials_(credentials), is_caller_(callee.has_value()) {

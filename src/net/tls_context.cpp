@@ -112,8 +112,7 @@ void add_each(X509_STORE* store, const Sort<Object>& sort, std::string_view list
     };
     int total = 0;
     for (std::string_view entry : split(list, ',')) {
-        entry.remove_prefix(std::min(entry.find_first_not_of(" \t\n"), entry.size()));
-        entry = entry.substr(0, entry.find_last_not_of(" \t\n") + 1);
+        entry = trimmed(entry, " \t\n");
         if (entry.empty()) continue;
         std::error_code error;
         const bool is_folder = std::filesystem::is_directory(entry, error);

@@ -23,11 +23,7 @@ void* Libssl::open() {
 }
 
 void* Libssl::find(const char* name) const {
-    void* const function = dlsym(handle_, name);
-    if (function == nullptr) {
-        fail(Fault::system, "libssl has no ", name, "; install OpenSSL 1.1.1 or later");
-    }
-    return function;
+    return find_function(handle_, name, "OpenSSL 1.1.1 or later");
 }
 
 const Libssl& Libssl::loaded() {

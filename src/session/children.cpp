@@ -36,14 +36,6 @@ std::string own_path() {
                                                                            : own_program;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-    std::vector<char*> pointers;
-    pointers.reserve(words.size() + 1);
-    for (std::string& word : words) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    return pointers;
-}
-
 /// A child gets a process group of its own, which spares it the Ctrl-C that is meant for the
 /// controller, and lets one signal end all that it has started.
 pid_t spawn(const std::string& program, std::vector<std::string> command,
@@ -106,9 +98,7 @@ public:
     }
 
     std::optional<int> dismiss(Clock::time_point deadline) override {
-        using namespace std::chrono_literals;
-        while (!std::ranges::all_of(children_, has_ended) && Clock::now() < deadline)
-            std::this_thread::sleep_for(1ms);
+        nap_until(deadline, [&] { return std::ranges::all_of(children_, has_ended); });
         for (Child& child : children_) {
             if (!has_ended(child)) kill(-child.pid, SIGKILL), kill(child.pid, SIGKILL);
         }

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/bytes.hpp"
+
 namespace isomem::session {
 namespace {
 
@@ -59,9 +61,8 @@ void Dispatch::hear() {
 }
 
 void Dispatch::take_notice(int worker, std::span<const std::byte> message) {
-    Notice notice{};
-    std::memcpy(&notice, message.data(), sizeof notice);
-    const std::span bytes = message.subspan(sizeof notice);
+    auto bytes = message;
+    const auto notice = take_first<Notice>(bytes);
     Value value = bytes.empty() ? Value{notice.form} : Value::copying(notice.form, bytes.data());
     switch (notice.news) {
         case Notice::News::failure: return failures_.add(worker, notice.number, std::move(value));

@@ -4,8 +4,9 @@
 #include <map>
 #include <mutex>
 
-#include "base/local_socket.hpp"
 #include "session/crew.hpp"
+
+#include "base/random.hpp"
 
 namespace isomem::session {
 namespace {

@@ -20,8 +20,7 @@ constexpr std::size_t longest_failure = 12 * kib;
 
 std::string describe_shape(const Form& form) {
     std::string lengths;
-    for (const std::uint64_t each : form.lengths())
-        lengths += text(lengths.empty() ? "" : ", ", each);
+    for (const std::uint64_t each : form.lengths()) add_to_list(lengths, ", ", each);
     return text("(", lengths, ")");
 }
 

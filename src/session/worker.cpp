@@ -24,7 +24,7 @@ constinit thread_local const Ticket* served = nullptr;
 void exit_soon() {
     start_helper("orphan", [] {
         std::this_thread::sleep_for(patience_with_functions);
-        run_within(500ms, "flushing", [] { std::fflush(nullptr); });
+        run_within(500ms, "flushing", [] { std::fflush(stdout), fcloseall(); });
         _exit(status_when_cut_off);
     }).detach();
 }

@@ -8,7 +8,6 @@
 namespace isomem::stream {
 namespace {
 
-using device::detail::Flaw;
 using device::detail::Mistake;
 
 constexpr const char* overwritten =
@@ -20,8 +19,7 @@ const char* name_of_part(int part) {
 }
 
 std::string describe_range(const Mistake& mistake, const Runtime& runtime) {
-    const DeviceWindow* const heap =
-        runtime.devices() != nullptr ? runtime.devices()->window() : nullptr;
+    const DeviceWindow* const heap = runtime.device_heap();
     if (heap == nullptr) return overwritten;
     const bool is_local = mistake.flaw == Flaw::local_buffer;
     if (is_local && mistake.address == nullptr) return "the local buffer is NULL";
@@ -52,13 +50,15 @@ const char* name_of(device::detail::Operation operation) {
     return index < names.size() ? names[index] : "an operation";
 }
 
-std::string describe(const Mistake& mistake, const Runtime& runtime) {
+namespace {
+
+/// Those whose words need no world.
+std::string describe_flaw(const Mistake& mistake) {
     const char* const part = name_of_part(mistake.value);
     switch (mistake.flaw) {
         case Flaw::pe:
-            return text("there is no PE ", mistake.value, "; the PEs are 0 to ", runtime.size - 1);
         case Flaw::range:
-        case Flaw::local_buffer: return describe_range(mistake, runtime);
+        case Flaw::local_buffer: break;
         case Flaw::alignment:
             return text("the word of ", mistake.size, " bytes at ", mistake.address,
                         " is misaligned; align it to its size");
@@ -119,6 +119,20 @@ std::string describe(const Mistake& mistake, const Runtime& runtime) {
         case Flaw::count: return "the count to consume is negative";
     }
     return overwritten;
+}
+
+}  // namespace
+
+std::string describe(const Mistake& mistake, const Runtime& runtime) {
+    if (mistake.flaw == Flaw::pe)
+        return text("there is no PE ", mistake.value, "; the PEs are 0 to ", runtime.size - 1);
+    if (mistake.flaw == Flaw::range || mistake.flaw == Flaw::local_buffer)
+        return describe_range(mistake, runtime);
+    return describe_flaw(mistake);
+}
+
+void refuse(Flaw flaw, int value, std::size_t limit) {
+    fail(Fault::misuse, describe_flaw({{}, flaw, nullptr, 0, value, 0, limit}));
 }
 
 }  // namespace isomem::stream

@@ -1,16 +1,21 @@
 #include "stream/operations.hpp"
 
 #include "core/device/host_copy.hpp"
-#include "core/insight/conditions.hpp"
+
+#include "core/resolve.hpp"
+
+#include "core/await.hpp"
 
 namespace isomem::stream {
 
 void Operations::put(void* dest, const void* source, const Blocks& blocks, int pe,
                      const std::optional<PutSignal>& signal) {
     const int target = context_.pes().checked_pe_of(pe);
-    if (signal) static_cast<void>(context_.resolve_word(signal->word, signal->update, target));
+    if (signal)
+        static_cast<void>(resolve_word(context_.runtime(), signal->word, signal->update, target));
     if (!blocks.is_empty()) {
-        std::byte* const mapped = on_device(context_.resolve_dest(dest, source, blocks, target));
+        std::byte* const mapped =
+            on_device(resolve_dest(context_.runtime(), dest, source, blocks, target));
         if (mapped == nullptr || !stream_.try_copy(mapped, source, blocks)) {
             return call([&context = context_, dest, source, blocks, pe, signal] {
                 if (signal) context.fence(pe, signal->word);
@@ -25,7 +30,7 @@ void Operations::get(void* dest, const void* source, const Blocks& blocks, int p
     const int target = context_.pes().checked_pe_of(pe);
     if (blocks.is_empty()) return;
     const std::byte* const mapped =
-        on_device(context_.resolve_source(dest, source, blocks, target));
+        on_device(resolve_source(context_.runtime(), dest, source, blocks, target));
     if (mapped != nullptr && stream_.try_copy(dest, mapped, blocks)) return;
     call([&context = context_, dest, source, blocks, pe] {
         context.get(dest, source, blocks, pe, Returns::blocking);
@@ -33,8 +38,8 @@ void Operations::get(void* dest, const void* source, const Blocks& blocks, int p
 }
 
 void Operations::signal(const PutSignal& signal, int pe) {
-    std::byte* const mapped = on_device(
-        context_.resolve_word(signal.word, signal.update, context_.pes().checked_pe_of(pe)));
+    std::byte* const mapped = on_device(resolve_word(context_.runtime(), signal.word, signal.update,
+                                                     context_.pes().checked_pe_of(pe)));
     if (mapped != nullptr && stream_.try_update(mapped, signal.update)) return;
     call([&context = context_, signal, pe] {
         context.fence(pe, signal.word);
@@ -54,20 +59,16 @@ void Operations::await(const void* word, const SignalCondition& condition) {
         const bool is_watched = runtime.recorder || runtime.insight.timeout.count() != 0;
         if (!heap->is_gpu_shared && !is_watched && stream_.try_await(word, condition)) return;
     }
-    call([&runtime, word, condition] {
-        const HostCopy copy(runtime, word, condition.width);
-        std::uint64_t seen = 0;
-        const auto subject = [&] {
-            return describe_condition(runtime, word, condition.comparison, condition.value, seen);
-        };
-        const auto is_met = [&] {
-            const std::byte* const own = copy.read();
-            seen = condition.width == sizeof(std::uint32_t)
-                       ? load_word(reinterpret_cast<const std::uint32_t*>(own))
-                       : load_word(reinterpret_cast<const std::uint64_t*>(own));
-            return holds(seen, condition.comparison, condition.value);
-        };
-        runtime.waiter.until(is_met, {.subject = Subject(subject)});
+    call([&runtime, &context = context_, word, condition] {
+        if (runtime.audit) context.settle_announced_sources();
+        // A narrow word's value is known to fit.
+        if (condition.width == sizeof(std::uint32_t)) {
+            await_word(runtime, static_cast<const std::uint32_t*>(word), condition.comparison,
+                       static_cast<std::uint32_t>(condition.value));
+        } else {
+            await_word(runtime, static_cast<const std::uint64_t*>(word), condition.comparison,
+                       condition.value);
+        }
     });
 }
 

@@ -13,12 +13,6 @@ using device::detail::Action;
 using device::detail::Request;
 using device::detail::StoreHead;
 
-constexpr bool is_alike(device::detail::AtomicOp theirs, AtomicOp ours) {
-    return static_cast<int>(theirs) == static_cast<int>(ours);
-}
-static_assert(is_alike(device::detail::AtomicOp::compare_swap, AtomicOp::compare_swap) &&
-              is_alike(device::detail::AtomicOp::bit_xor, AtomicOp::bit_xor));
-
 /// No request waits longer than this many others for its message to be sent.
 constexpr unsigned longest_batch = 4096;
 

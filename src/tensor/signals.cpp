@@ -1,7 +1,8 @@
 #include "tensor/signals.hpp"
 
 #include "core/device/host_copy.hpp"
-#include "core/insight/conditions.hpp"
+
+#include "core/await.hpp"
 
 namespace isomem::tensor {
 namespace {
@@ -13,7 +14,7 @@ std::int64_t value_in(const HostCopy& signal) {
 }  // namespace
 
 Signals::Signals(const View& view, int row) : tensor_(view.tensor), tiles_(view.tiles()) {
-    tensor_->require_rank(row, "row");
+    tensor_->require_row(row);
     row_ = tensor_->signals_in(row);
 }
 
@@ -38,7 +39,7 @@ Signalling::Signalling(const Signals& signals, std::int64_t value, Update update
               static_cast<std::uint64_t>(value)},
       rank_(rank),
       follows_(follows) {
-    if (rank) tensor_->require_rank(*rank, "rank");
+    if (rank) tensor_->require_rank(*rank);
 }
 
 /// Each PE begins with another, so that they do not all queue at the first.
@@ -89,15 +90,7 @@ Waiting::Waiting(const Signals& signals, Comparison comparison, std::int64_t val
 }
 
 std::int64_t Waiting::await(const std::int64_t* word) const {
-    Runtime& runtime = tensor_->runtime();
-    const HostCopy signal(runtime, word, sizeof *word);
-    std::int64_t seen = 0;
-    const auto subject = [&] {
-        return describe_condition(runtime, word, comparison_, value_, seen);
-    };
-    runtime.waiter.until([&] { return holds(seen = value_in(signal), comparison_, value_); },
-                         {.subject = Subject(subject)});
-    return seen;
+    return await_word(tensor_->runtime(), word, comparison_, value_);
 }
 
 void Waiting::run() const {

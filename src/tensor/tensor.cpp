@@ -3,6 +3,10 @@
 #include <isomem/tensor/view.hpp>
 #include <vector>
 
+#include "core/resolve.hpp"
+
+#include "stream/mistakes.hpp"
+
 namespace isomem::tensor {
 namespace {
 
@@ -20,7 +24,7 @@ Tensor::Tensor(Context& default_context, Team* members, const Layout& parts, std
       layout(parts),
       block(memory),
       owns_block(owns_memory),
-      place(context.resolve_dest(block, block, {1}, runtime().rank).place),
+      place(resolve_own(runtime(), block, 1)),
       pes(members != nullptr ? members->pes() : PeSet{0, 1, 0}),
       rank(members != nullptr ? members->me() : -1),
       serial(fresh_serial()),
@@ -41,14 +45,15 @@ void Tensor::require_membership() const {
 }
 
 void Tensor::require_data() const {
-    if (layout.type != Element::none) return;
-    fail(Fault::misuse, "the tensor has only signals, and no data");
+    if (layout.type == Element::none) stream::refuse(stream::Flaw::no_data);
 }
 
-void Tensor::require_rank(int number, const char* role) const {
-    if (pes.has_member(number)) return;
-    fail(Fault::misuse, role, " ", number,
-         " is out of range; the tensor's team has the ranks 0 to ", pes.size - 1);
+void Tensor::require_rank(int number) const {
+    if (!pes.has_member(number)) stream::refuse(stream::Flaw::rank, number, pes.size);
+}
+
+void Tensor::require_row(int number) const {
+    if (!pes.has_member(number)) stream::refuse(stream::Flaw::row, number, pes.size);
 }
 
 std::int64_t* Tensor::signals_in(int row) const {

@@ -21,9 +21,8 @@ struct Tensor {
 
     void require_membership() const;
     void require_data() const;
-
-    /// `role` is "rank" or "row".
-    void require_rank(int number, const char* role) const;
+    void require_rank(int number) const;
+    void require_row(int number) const;
 
     [[nodiscard]] Remote on(int member) const { return {pes.pe_of(member), place}; }
     [[nodiscard]] std::int64_t* signals_in(int row) const;

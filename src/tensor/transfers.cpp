@@ -6,6 +6,8 @@
 #include "core/device/host_copy.hpp"
 #include "kernels/convert.hpp"
 
+#include "stream/mistakes.hpp"
+
 namespace isomem::tensor {
 namespace {
 
@@ -88,7 +90,7 @@ bool is_plain(const std::optional<Blocks>& blocks, std::ptrdiff_t Blocks::*strid
 Update checked_update(int op) {
     static_assert(SHMEMX_TENSOR_SET == 0 && SHMEMX_TENSOR_ADD == 1);
     if (op == SHMEMX_TENSOR_SET || op == SHMEMX_TENSOR_ADD) return static_cast<Update>(op);
-    fail(Fault::misuse, "operation ", op, " is neither SHMEMX_TENSOR_SET nor SHMEMX_TENSOR_ADD");
+    stream::refuse(stream::Flaw::update, op);
 }
 
 Transfer::Transfer(const View& view, const Local& local, int rank, const char* local_role)
@@ -103,7 +105,7 @@ Transfer::Transfer(const View& view, const Local& local, int rank, const char* l
              0},
       local_(local.elements) {
     tensor_->require_data();
-    tensor_->require_rank(rank, "rank");
+    tensor_->require_rank(rank);
     remote_ = tensor_->on(rank);
     if (view.ndim != local.ndim || (view.shape != local.shape && view.valid != local.valid)) {
         fail(Fault::misuse, "the ", local_role, " has ", local.describe(), ", and the view ",
@@ -118,9 +120,7 @@ Transfer::Transfer(const View& view, const Local& local, int rank, const char* l
 }
 
 std::byte* Transfer::mapped_on_device() const {
-    return tensor_->is_on_device() && !tensor_->runtime().recorder
-               ? tensor_->context.mapped(remote_)
-               : nullptr;
+    return tensor_->is_on_device() ? tensor_->context.mapped(remote_) : nullptr;
 }
 
 Put::Put(const View& dest, const Local& source, int rank, Update update)

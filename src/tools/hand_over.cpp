@@ -60,8 +60,7 @@ Level level_of(CpuGroup group, Kind kind) {
 
 std::string with_slots(const std::vector<Host>& hosts) {
     std::string list;
-    for (const Host& host : hosts)
-        list += text(list.empty() ? "" : ",", host.name, ":", host.slots);
+    for (const Host& host : hosts) add_to_list(list, ",", host.name, ":", host.slots);
     return list;
 }
 

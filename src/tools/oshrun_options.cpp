@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <optional>
 #include <utility>
 
@@ -38,10 +37,8 @@ Option split_option(std::string_view word) {
 }
 
 int parse_pes(std::string_view written) {
-    int pes = 0;
-    const char* const end = written.data() + written.size();
-    const auto [rest, problem] = std::from_chars(written.data(), end, pes);
-    if (problem != std::errc{} || rest != end || pes < 1) refuse_pes(written);
+    const int pes = parse_number(written).value_or(0);
+    if (pes < 1) refuse_pes(written);
     return pes;
 }
 
@@ -57,10 +54,7 @@ Binding parse_binding(std::string_view written) {
         {"socket", CpuGroup::package},
     }};
     // Open MPI's qualifiers, such as :overload-allowed, permit what oshrun never forbids.
-    std::string level(written.substr(0, written.find(':')));
-    for (char& letter : level) {
-        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
+    const std::string level = lowered(written.substr(0, written.find(':')));
     if (level == "none") return {Binding::Kind::none};
     if (level == "share") return {Binding::Kind::equal_share};
     for (const auto& [name, group] : groups) {

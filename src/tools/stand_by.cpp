@@ -10,14 +10,13 @@
 #include "base/error.hpp"
 #include "launch/signals.hpp"
 
+#include "base/text.hpp"
+
 namespace isomem::tools {
 namespace {
 
 pid_t start_launcher(std::vector<std::string>& command, const launch::Signals& signals) {
-    std::vector<char*> words;
-    words.reserve(command.size() + 1);
-    for (std::string& word : command) words.push_back(word.data());
-    words.push_back(nullptr);
+    const std::vector<char*> words = pointers_to(command);
     const pid_t parent = getpid();
     const pid_t child = fork();
     if (child < 0) fail_with_errno("cannot run ", Quoted{command.front()});
@@ -47,7 +46,7 @@ void stand_by(std::vector<std::string> launcher, launch::Overseer& overseer) {
     while (true) {
         std::vector<pollfd> watched = overseer.awaited();
         watched.push_back({signals.descriptor(), POLLIN, 0});
-        launch::wait_for_any(watched, launch::never);
+        wait_for_any(watched, never);
         overseer.serve();
         if (int status = 0; waitpid(child, &status, WNOHANG) == child) end_as(status);
         while (const auto arrival = signals.next_with_sender()) {

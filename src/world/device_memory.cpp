@@ -10,6 +10,8 @@
 #include "transport/shm/file_exchange.hpp"
 #include "transport/shm/shared_ownership.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem {
 namespace {
 
@@ -129,8 +131,7 @@ private:
 
         const ChunkNote own{process_identity(), ownership_->token(), shape().base,
                             device_.traits().identity};
-        exchange.run(addresses, world_.board().me(), std::as_bytes(std::span(&own, 1)),
-                     std::array{file.get()},
+        exchange.run(addresses, world_.board().me(), raw_bytes(own), std::array{file.get()},
                      [&](int index, std::span<const std::byte> note, std::span<Descriptor> files) {
                          ChunkNote theirs{};
                          std::memcpy(&theirs, note.data(), std::min(note.size(), sizeof theirs));

@@ -54,7 +54,8 @@ std::uint8_t Heap::is_held(Block block) const {
     return held::any_in(shape_.base + block.offset, block.size) ? 1 : 0;
 }
 
-void Heap::reclaim() {
+bool Heap::reclaim() {
+    if (retired_.empty()) return false;
     std::vector<std::uint8_t> flags;
     flags.reserve(retired_.size());
     for (const auto& [offset, size] : retired_) flags.push_back(is_held({offset, size}));
@@ -72,6 +73,7 @@ void Heap::reclaim() {
         memory_->discard(offset, size);
     }
     still_held_ = retired_.size();
+    return still_held_ < flags.size();
 }
 
 void Heap::check_limits(std::size_t size, std::size_t replaced) const {
@@ -133,6 +135,7 @@ Heap::Outcome Heap::allocate(std::size_t size, std::size_t alignment, bool zeroe
     const std::size_t most_blocks = has_gaps_ ? 4096 : 32;
     if (retired_bytes_ >= most_bytes || retired_.size() >= 2 * still_held_ + most_blocks) reclaim();
     Outcome outcome = place(size, alignment, zeroed, true);
+    if (outcome.block == nullptr && reclaim()) outcome = place(size, alignment, zeroed, true);
     used_ = in_use();
     return outcome;
 }
@@ -186,7 +189,7 @@ Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
         if (offset != old.offset) allocator_.release(offset);
         allocator_.resize(old.offset, old.size);
         watch_.note_live(old.offset, old.size);
-        return *refusal;
+        return reclaim() ? reallocate(block, size) : *refusal;
     }
     watch_.note_live(offset, size);
     if (offset != old.offset) {

@@ -67,8 +67,9 @@ private:
 
     void give_up(Block block, bool is_held_anywhere);
 
-    /// Collective. Lets the allocator have the retired blocks that no PE holds any more.
-    void reclaim();
+    /// Collective. Lets the allocator have the retired blocks that no PE holds any more, and says
+    /// whether there were some.
+    bool reclaim();
 
     void check_limits(std::size_t size, std::size_t replaced) const;
     std::size_t reserve(std::size_t size, std::size_t alignment);

@@ -6,13 +6,15 @@
 
 #include "core/team.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem {
 
 inline Channel parcel_channel() { return 2 * static_cast<Channel>(derive(TeamId::active_sets, 0)); }
 
 inline void send_parcel(Team& world, std::span<const std::byte> bytes) {
     const std::size_t size = bytes.size();
-    world.runtime().mailbox.send(parcel_channel(), {0, std::as_bytes(std::span(&size, 1))});
+    world.runtime().mailbox.send(parcel_channel(), {0, raw_bytes(size)});
     world.runtime().mailbox.send(parcel_channel(), {0, bytes});
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/local_socket.hpp"
 #include "base/log.hpp"
 #include "base/mapping.hpp"
 #include "core/control.hpp"
@@ -14,6 +13,8 @@
 #include "net/crypto.hpp"
 #include "transport/shm/shm_transport.hpp"
 #include "transport/verbs/ports.hpp"
+
+#include "base/random.hpp"
 
 namespace isomem {
 namespace {

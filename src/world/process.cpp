@@ -182,8 +182,7 @@ void Process::finalize(const OnFailure& on_failure) {
     this_call = {.routine = "shmem_finalize"};
     attempt(*world, on_failure, [&] {
         world->world_team().await_streams();
-        world->default_context().drain();
-        collective::step(world->world_team(), {});
+        collective::barrier(world->world_team(), world->default_context());
     });
 }
 

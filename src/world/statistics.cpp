@@ -61,8 +61,7 @@ public:
     void add(int pe, const std::vector<RoutineRow>& routines, const std::vector<PairRow>& pairs) {
         PeRow& own = pes_.emplace_back(PeRow{pe, {}});
         for (const RoutineRow& each : routines) {
-            add_to(routines_[{each.name.data(), strnlen(each.name.data(), each.name.size())}],
-                   each.totals);
+            add_to(routines_[std::string(text_in(each.name))], each.totals);
             add_to(own.totals, each.totals);
         }
         pairs_.insert(pairs_.end(), pairs.begin(), pairs.end());

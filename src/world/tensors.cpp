@@ -4,6 +4,8 @@
 
 #include "collective/collectives.hpp"
 
+#include "core/resolve.hpp"
+
 namespace isomem {
 namespace {
 
@@ -36,8 +38,7 @@ void agree(Team& team, const tensor::Form& form, Place memory) {
 
 void Tensors::begin(Team& team, const Call& call) {
     team.await_streams();
-    context_.drain();
-    collective::step(team, call);
+    collective::barrier(team, context_, call);
 }
 
 Tensors::Outcome Tensors::create(Team* team, const tensor::Form& form, bool is_on_device) {
@@ -68,8 +69,7 @@ TensorPlace& Tensors::create_at(Team& team, const tensor::Form& form, std::span<
         fail(Fault::misuse, "the memory at ", static_cast<void*>(block),
              " is misaligned; a tensor begins at a multiple of ", least_alignment);
     }
-    const Place place =
-        context_.resolve_dest(block, block, {layout.size}, context_.runtime().rank).place;
+    const Place place = resolve_own(context_.runtime(), block, layout.size);
     if (place.region != heap_region && place.region != device_region)
         fail(Fault::misuse, "the memory is static data; give a block of a symmetric heap");
     tensors_.for_each([&](const tensor::Tensor& other) {

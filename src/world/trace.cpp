@@ -12,6 +12,8 @@
 #include "net/address.hpp"
 #include "world/parcels.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem {
 namespace {
 
@@ -40,7 +42,7 @@ std::string json_string(std::string_view words) {
         if (length == 0) {
             written += "\\ufffd";
         } else if (first < 0x20 || first == '"' || first == '\\') {
-            written += "\\u00" + to_hex(std::as_bytes(std::span(&first, 1)));
+            written += "\\u00" + to_hex(raw_bytes(first));
         } else {
             written += words.substr(0, length);
         }

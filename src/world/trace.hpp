@@ -13,8 +13,8 @@ class TraceFile {
 public:
     TraceFile() = default;
 
-    /// For PE 0, so that a path that will not do is found at the start. What the file holds stays
-    /// until write(). A process's later worlds put their numbers in the name.
+    /// For PE 0, so that a path that will not do is found at the start.
+    /// A process's later worlds put their numbers in the name.
     TraceFile(const std::string& path, int world_number);
 
     /// Collective. `start` is when this PE's world began.

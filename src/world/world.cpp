@@ -167,6 +167,10 @@ ContextPlace& World::create_context(const Team& team, void* name, bool is_privat
 
 void World::audit_wait(const void* words, std::size_t bytes, const char* role) {
     runtime().audit->check(words, bytes, role);
+    settle_sources();
+}
+
+void World::settle_sources_slowly() {
     default_context_.settle_announced_sources();
     contexts_.for_each([](Context& each) { each.settle_announced_sources(); });
 }

@@ -78,6 +78,12 @@ public:
     [[nodiscard]] Runtime& runtime() { return runtime_; }
     /// For ISOMEM_CHECK, before the program waits for or tests these words.
     void audit_wait(const void* words, std::size_t bytes, const char* role);
+    /// Likewise for a wait of another kind. It may be for the answer to a put.
+    void settle_sources() {
+        if (runtime_.audit) [[unlikely]] {
+            settle_sources_slowly();
+        }
+    }
 
     [[nodiscard]] Context& default_context() { return default_context_; }
     [[nodiscard]] Team& world_team() { return world_team_; }
@@ -101,6 +107,7 @@ public:
     void abandon() noexcept;
 
 private:
+    void settle_sources_slowly();
     Runtime::Parts parts();
     std::unique_ptr<Transport> make_network(std::span<const Region> regions, Presence& own);
     std::vector<Seat> first_seats();

@@ -24,6 +24,7 @@ const Test tests[] = {
     TEST(transfers_take_any_size_and_alignment<Scope::block>),
     TEST(the_gpus_copy_takes_every_pair_of_alignments),
     TEST(a_quiet_completes_long_transfers),
+    TEST(nvshmems_names_move_data),
     TEST(each_atomic_does_its_operation),
     TEST(a_flood_loses_nothing_and_keeps_its_order),
     TEST(a_signal_follows_its_data<Scope::thread, uint32_t>),

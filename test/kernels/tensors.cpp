@@ -180,6 +180,7 @@ ISOMEM_KERNEL void go_wrong(Tensor tensor, Tensor flags, Tensor destroyed, float
         case 6: tensor.tile(0).store(room, 0, 2); break;
         case 7: flags.load(room, 0); break;
         case 8: flags.consume(0, -1); break;
+        case 9: tensor.view({1, -1, 1}, {0, 0, 0}, {1, 4, 1}).load(room, 0); break;
         default: destroyed.tile(0).load(room, 0);
     }
 }

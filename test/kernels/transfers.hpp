@@ -145,6 +145,36 @@ inline void a_quiet_completes_long_transfers(const Trial& trial) {
     launch<transfer_without_waiting>({}, nullptr, trial, remote, zeros<int>(2 * count), count);
 }
 
+/// One warp, which is the whole block. Each row goes to the right by one form, and comes back.
+static ISOMEM_KERNEL void transfer_by_nvshmems_names(Trial trial, int* remote, int* local,
+                                                     U64* arrived, Size count) {
+    const Handle& world = trial.world;
+    const auto row = [count](int* first, Size number) { return first + number * count; };
+    const int pe = trial.right;
+    for (Size at = thread_index(); at < count; at += thread_count())
+        local[at] = trial.me + static_cast<int>(at);
+    put_warp(world, row(remote, 0), local, count, pe);
+    put_nbi_warp(world, row(remote, 1), local, count, pe);
+    put_signal_warp(world, row(remote, 2), local, count, arrived, 1, SHMEM_SIGNAL_ADD, pe);
+    put_signal_nbi_warp(world, row(remote, 3), local, count, arrived, 1, SHMEM_SIGNAL_ADD, pe);
+    put_signal_nbi_block(world, row(remote, 4), local, count, arrived, 1, SHMEM_SIGNAL_ADD, pe);
+    barrier_all_block(world);
+    get_block(world, row(local, 1), remote, 2 * count, pe);
+    get_nbi_warp(world, row(local, 3), row(remote, 2), 3 * count, pe);
+    quiet(world);
+    sync_block();
+    CHECK(signal_fetch(world, arrived) == 3);
+    for (Size at = thread_index(); at < 5 * count; at += thread_count())
+        CHECK(row(local, 1)[at] == trial.me + static_cast<int>(at % count));
+}
+
+inline void nvshmems_names_move_data(const Trial& trial) {
+    constexpr Size count = 37;
+    auto* const remote = zeros<int>(5 * count);
+    auto* const local = zeros<int>(6 * count);
+    launch<transfer_by_nvshmems_names>({1, 1}, nullptr, trial, remote, local, zeros<U64>(1), count);
+}
+
 /// The CPU has a copy of its own, so the GPU's is called by name.
 static ISOMEM_KERNEL void copy_with_every_skew(Trial trial, Byte* all) {
     constexpr Size most = 250;

@@ -1,5 +1,6 @@
 // Programs that hang or are wrong on purpose, and a few that only look so.
 #include <shmemx.h>
+#include <sys/resource.h>
 
 #include "scenario.h"
 
@@ -164,6 +165,40 @@ SCENARIO(pipelines) {
         ++value;
     }
     shmem_barrier_all();
+}
+
+SCENARIO(answers_by_semaphore) {
+    static uint64_t arrivals;
+    start();
+    shmemx_semaphore_t semaphore = NULL;
+    shmemx_semaphore_create(1 - me, 0, SHMEMX_MEM_HOST, &semaphore);
+    long value = 0;
+    if (me == 0) {
+        shmem_long_put_signal_nbi(table, &value, 1, &arrivals, 1, SHMEM_SIGNAL_ADD, 1);
+        shmemx_semaphore_wait(semaphore);
+        ++value;
+    } else {
+        shmem_signal_wait_until(&arrivals, SHMEM_CMP_GE, 1);
+        shmemx_semaphore_signal(semaphore);
+    }
+    shmem_barrier_all();
+}
+
+// The small block is not worth reclaiming for its own sake, but lies in the way.
+SCENARIO(needs_what_was_freed) {
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){64 * MIB, 64 * MIB}) == 0);
+    start();
+    size_t most = 64 * MIB;
+    void* block = NULL;
+    while ((block = shmem_malloc(most)) == NULL) most -= MIB / 2;
+    shmem_free(block);
+    shmem_free(shmem_malloc(MIB));
+    CHECK((block = shmem_malloc(most)) != NULL);
+
+    shmem_free(block);
+    block = shmem_malloc(8);
+    shmem_free(shmem_malloc(MIB));
+    CHECK(shmem_realloc(block, most) != NULL);
 }
 
 SCENARIO(differs_in_root) {

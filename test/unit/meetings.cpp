@@ -112,11 +112,11 @@ UNIT_TEST(a_peer_that_does_not_read_is_queued_for_and_then_given_up) {
 UNIT_TEST(a_long_list_of_pes_is_cut_short) {
     std::vector<int> pes(1000);
     std::iota(pes.begin(), pes.end(), 1);
-    assert_contains(store::list_of_pes(pes), "PEs 1-1000");
+    assert_contains(list_of_pes(pes), "PEs 1-1000");
     for (int& pe : pes) pe *= 2;
-    assert_contains(store::list_of_pes(pes), "PEs 2, 4, 6");
-    assert_contains(store::list_of_pes(pes), " more");
-    assert_true(store::list_of_pes(pes).size() < 250);
+    assert_contains(list_of_pes(pes), "PEs 2,4,6");
+    assert_contains(list_of_pes(pes), " more");
+    assert_true(list_of_pes(pes).size() < 250);
 }
 
 }  // namespace

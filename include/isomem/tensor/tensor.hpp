@@ -161,7 +161,7 @@ private:
                                           valid != nullptr ? axis.valid : axis.shape, offset,
                                           wanted));
             }
-            if (wanted > shape.of[at])
+            if (wanted > shape.of[at] || shape.of[at] >> 62 != 0)  // or is negative
                 return after(
                     view_.refuse(Operation::view, Flaw::view, at, shape.of[at], 0, wanted));
             axis = {axis.length, axis.tile, axis.offset + offset, shape.of[at],

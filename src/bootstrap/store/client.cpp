@@ -8,6 +8,8 @@
 #include "bootstrap/store/dial.hpp"
 #include "bootstrap/store/server.hpp"
 
+#include "base/polling.hpp"
+
 namespace isomem::store {
 namespace {
 
@@ -67,12 +69,8 @@ private:
     }
 
     void start_store(const Venue& venue, const Terms& terms) {
-        std::array<int, 2> ends{-1, -1};
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data());
-        Descriptor second(ends[1]);
-        Descriptor first = Descriptor::checked(ends[0], "open a socket");
-        server_ = std::make_unique<Server>(venue, terms,
-                                           Descriptor::checked(second.release(), "open a socket"));
+        auto [first, second] = socket_pair(SOCK_NONBLOCK);
+        server_ = std::make_unique<Server>(venue, terms, std::move(second));
         channel_ = std::make_unique<Channel>(std::move(first), longest_reply);
         store_name_ = terms.hello.name();
     }

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "base/deadline.hpp"
-#include "launch/protocol.hpp"
+
+#include "base/local_socket.hpp"
 
 namespace isomem::store {
 namespace {
@@ -21,7 +22,7 @@ constexpr Clock::duration longest_pause = 200ms;
 void poll_until(std::span<pollfd> sockets, net::Time end) {
     const std::chrono::nanoseconds pause =
         std::clamp<Clock::duration>(std::min(end, Deadline::next_look()) - Clock::now(), 0s, 1h);
-    const timespec time{pause / 1s, (pause % 1s).count()};
+    const timespec time = to_timespec(pause);
     ppoll(sockets.data(), sockets.size(), &time, nullptr);
 }
 
@@ -105,7 +106,7 @@ private:
         socklen_t size = sizeof code;
         getsockopt(socket, SOL_SOCKET, SO_ERROR, &code, &size);
         if (code != 0) return miss(line, code);
-        if (line.endpoint.is_local() && !launch::trusted_peer(socket)) {
+        if (line.endpoint.is_local() && !trusted_peer(socket)) {
             return hang_up(line, "another user listens there", true);
         }
         net::tune_connection(socket, terms_.peer_timeout);
@@ -203,7 +204,7 @@ private:
     [[nodiscard]] std::string outcomes() const {
         std::string all;
         for (const Line& line : lines_) {
-            all += text(all.empty() ? "" : "; ", "at ", line.endpoint.name, ": ",
+            add_to_list(all, "; ", "at ", line.endpoint.name, ": ",
                         line.is_connected || line.outcome.empty() ? "no answer" : line.outcome);
         }
         return all.empty() ? "it has no address that leads there from here" : all;

@@ -9,6 +9,8 @@
 
 #include "base/settings.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem::store {
 namespace {
 
@@ -33,10 +35,7 @@ std::string home_folder() {
 
 /// A link appears whole and never replaces a file, also on NFS, so of racing makers one wins.
 void make_key_file(const std::string& path) {
-    std::string digits;
-    for (const std::uint8_t byte : net::random_key()) {
-        for (const int digit : {byte / 16, byte % 16}) digits += "0123456789abcdef"[digit];
-    }
+    const std::string digits = to_hex(raw_bytes(net::random_key()));
     std::string draft = path + ".XXXXXX";
     const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
     if (!file) fail_to("make", path);

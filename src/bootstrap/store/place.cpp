@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <future>
 
 #include "base/deadline.hpp"
@@ -19,11 +18,6 @@ struct Lookup {
     int code;
     std::vector<net::Address> addresses;
 };
-
-std::string_view without(std::string_view padding, std::string_view words) {
-    words.remove_prefix(std::min(words.find_first_not_of(padding), words.size()));
-    return words.substr(0, words.find_last_not_of(padding) + 1);
-}
 
 Lookup look_up(const std::string& host, int flags) {
     addrinfo hints{};
@@ -70,10 +64,7 @@ Place Place::parse(std::string_view written) {
         fail(Fault::misuse, "the address ", Quoted{written}, why,
              "; write tcp://host:port or tcp://[IPv6 address]:port");
     };
-    std::string lower(without(" \t\r\n\"'", written));
-    for (char& letter : lower) {
-        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
+    const std::string lower = lowered(trimmed(written));
     std::string_view rest = lower;
     if (const std::size_t end = rest.find("://"); end != std::string_view::npos) {
         const std::string_view scheme = rest.substr(0, end);
@@ -83,21 +74,17 @@ Place Place::parse(std::string_view written) {
     const std::size_t colon = rest.rfind(':');
     if (colon == std::string_view::npos || rest.ends_with(']')) refuse(" has no port");
 
-    std::string_view host = without(" \t", rest.substr(0, colon));
+    std::string_view host = trimmed(rest.substr(0, colon), " \t");
     if (host.starts_with('[') && host.ends_with(']')) {
-        host = without(" \t", host.substr(1, host.size() - 2));
+        host = trimmed(host.substr(1, host.size() - 2), " \t");
     } else if (host.find(':') != std::string_view::npos) {
         refuse(" needs brackets around its host");
     }
     if (host.empty()) refuse(" has no host");
 
-    const std::string_view digits = without(" \t/", rest.substr(colon + 1));
-    const char* const end = digits.data() + digits.size();
-    std::uint16_t port = 0;
-    if (std::from_chars(digits.data(), end, port).ptr != end || port == 0) {
-        refuse(" has no port from 1 to 65535");
-    }
-    return {std::string(host), port};
+    const int port = parse_number(trimmed(rest.substr(colon + 1), " \t/")).value_or(0);
+    if (port < 1 || port > UINT16_MAX) refuse(" has no port from 1 to 65535");
+    return {std::string(host), static_cast<std::uint16_t>(port)};
 }
 
 std::vector<net::Address> Place::resolve() const {

@@ -11,10 +11,7 @@ struct Header {
 
 }  // namespace
 
-std::string Hello::name() const {
-    return text("PE ", rank, " on host ",
-                std::string_view(host.data(), strnlen(host.data(), host.size())));
-}
+std::string Hello::name() const { return text("PE ", rank, " on host ", text_in(host)); }
 
 std::string encode(const Message& message) {
     const Header header{message.kind, message.number,
@@ -52,19 +49,6 @@ std::optional<Message> Parser::next() {
     used_ += sizeof(Header) + header->size;
     return Message{header->kind, header->number,
                    std::string(rest.substr(sizeof(Header), header->size))};
-}
-
-std::string list_of_pes(std::span<const int> pes) {
-    constexpr std::size_t long_enough = 200;
-    std::string list = pes.size() == 1 ? "PE " : "PEs ";
-    for (std::size_t first = 0, end = 0; first < pes.size(); first = end) {
-        if (list.size() > long_enough) return text(list, " and ", pes.size() - first, " more");
-        do ++end;
-        while (end < pes.size() && pes[end] == pes[end - 1] + 1);
-        list += text(first > 0 ? ", " : "", pes[first]);
-        if (end - first > 1) list += text("-", pes[end - 1]);
-    }
-    return list;
 }
 
 }  // namespace isomem::store

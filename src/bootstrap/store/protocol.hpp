@@ -122,7 +122,4 @@ std::optional<Value> value_in(std::string_view bytes) {
     return value;
 }
 
-/// Such as "PEs 1, 4-7", from ascending ranks. A long list ends with a count of the rest.
-std::string list_of_pes(std::span<const int> pes);
-
 }  // namespace isomem::store

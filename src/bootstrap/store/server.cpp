@@ -8,7 +8,8 @@
 
 #include "base/deadline.hpp"
 #include "base/helper_thread.hpp"
-#include "launch/protocol.hpp"
+
+#include "base/local_socket.hpp"
 
 namespace isomem::store {
 namespace {
@@ -115,7 +116,7 @@ void Server::accept_from(int listener) {
         if (is_short ? drop_oldest_stranger() : errno != EINVAL && errno != EBADF) return;
     }
     Descriptor socket = Descriptor::checked(accepted, "accept a connection");
-    if (peer.storage.ss_family == AF_UNIX && !launch::trusted_peer(socket.get())) {
+    if (peer.storage.ss_family == AF_UNIX && !trusted_peer(socket.get())) {
         return ledger_.note_turned_away(host_of(peer), "it is another user's");
     }
     net::tune_connection(socket.get(), terms_.peer_timeout);

@@ -7,7 +7,7 @@
 #include <list>
 #include <mutex>
 
-#include "base/local_socket.hpp"
+#include "base/random.hpp"
 
 namespace isomem::store {
 namespace {
@@ -34,9 +34,7 @@ struct Contents {
         }
         return sum;
     }
-    [[nodiscard]] std::string host_name() const {
-        return {host.data(), strnlen(host.data(), host.size())};
-    }
+    [[nodiscard]] std::string host_name() const { return std::string(text_in(host)); }
 };
 
 /// A forked child inherits it, and so can be PE 0.
@@ -105,7 +103,7 @@ UniqueId id_of(std::span<const net::Listener> listeners) {
                       protocol_version,
                       0,
                       random_word(),
-                      network_namespace(),
+                      net::network_identity({}),
                       net::random_key(),
                       {},
                       {},
@@ -130,7 +128,7 @@ Venue venue_in(const UniqueId& id) {
              "; pass on all ", id.size(), " bytes that shmemx_get_uniqueid gave, unchanged");
     }
     Venue venue{contents.key, contents.tag, "give all PEs the same unique id"};
-    if (contents.network_namespace == network_namespace()) {
+    if (contents.network_namespace == net::network_identity({})) {
         venue.endpoints.push_back(Endpoint::of(contents.addresses.front()));
     }
     const std::span addresses = std::span(contents.addresses).first(contents.address_count);

@@ -1,6 +1,5 @@
 #include "bootstrap/store/venue.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -71,13 +70,6 @@ Descriptor open_socket(const Endpoint& endpoint) {
     const int on = 1;
     setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     return socket;
-}
-
-std::uint64_t network_namespace() {
-    struct stat space {};
-    stat("/proc/self/ns/net", &space);
-    return std::hash<std::string>()(
-        text(read_file("/proc/sys/kernel/random/boot_id").value_or(""), space.st_ino));
 }
 
 }  // namespace isomem::store

@@ -90,7 +90,4 @@ private:
 /// Does not block or survive an exec. Empty, with errno set, if the host lacks the family.
 Descriptor open_socket(const Endpoint& endpoint);
 
-/// Equal in processes that share a kernel and a network namespace.
-std::uint64_t network_namespace();
-
 }  // namespace isomem::store

@@ -4,6 +4,8 @@
 
 #include "core/runtime.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem {
 namespace {
 
@@ -38,8 +40,7 @@ staging::Request patch_request(staging::Action action, Remote tensor, const Patc
 void staging::post(Runtime& runtime, int pe, const Header& header,
                    std::span<const std::byte> requests) {
     const Routes& routes = runtime.routes;
-    routes.send(runtime.waiter, pe, Handler::staging, std::as_bytes(std::span(&header, 1)),
-                requests);
+    routes.send(runtime.waiter, pe, Handler::staging, raw_bytes(header), requests);
     // No thread reads the node's messages unless it is woken.
     if (routes.is_local(pe) && header.is_acknowledgement == 0)
         routes.control_of(pe).presence.staging.ring_surely();
@@ -224,17 +225,9 @@ std::uint64_t Staging::fetch(Remote word, const AtomicRequest& request) {
     return earlier;
 }
 
-bool Staging::is_done(int pe, Ticket ticket) {
-    runtime_.routes.progress_on_node();
-    return peer_of(pe).acknowledged >= ticket;
-}
-
 void Staging::deliver(int sender, std::span<const std::byte> message) {
-    staging::Header header{};
-    if (message.size() < sizeof header) fail(Fault::broken, "a message for a device is too short");
-    std::memcpy(&header, message.data(), sizeof header);
-    if (header.is_acknowledgement == 0)
-        return server_.take(sender, header, message.subspan(sizeof header));
+    const auto header = take_first<staging::Header>(message);
+    if (header.is_acknowledgement == 0) return server_.take(sender, header, message);
     Peer& peer = peer_of(sender);
     if (header.ticket != peer.acknowledged + 1 || header.ticket > peer.sent) {
         return runtime_.sentinel.note_failure(

@@ -34,8 +34,7 @@ public:
 
     void send(int pe);
 
-    /// Whether that operation and all before it are complete. It has been sent.
-    [[nodiscard]] bool is_done(int pe, Ticket ticket);
+    /// Until that operation and all before it are complete. It has been sent.
     void await(int pe, Ticket ticket) { await_acknowledgement(peer_of(pe), ticket); }
 
     /// The handler of the transports' messages.

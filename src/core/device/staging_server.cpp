@@ -5,20 +5,15 @@
 #include "base/helper_thread.hpp"
 #include "core/runtime.hpp"
 
+#include "base/bytes.hpp"
+
+#include "core/await.hpp"
+
 namespace isomem::staging {
 namespace {
 
 void require_sound(bool is_sound) {
     if (!is_sound) fail(Fault::broken, "a PE has sent a malformed request to this PE's device");
-}
-
-template <typename Value>
-Value take_first(std::span<const std::byte>& bytes) {
-    Value value{};
-    require_sound(bytes.size() >= sizeof value);
-    std::memcpy(&value, bytes.data(), sizeof value);
-    bytes = bytes.subspan(sizeof value);
-    return value;
 }
 
 bool is_atomic(const Request& request) {
@@ -112,9 +107,8 @@ void Server::settle(Buffer& buffer) {
     const Receipt receipt = std::exchange(buffer.receipt, {});
     if (receipt.is_locally_complete && !receipt.is_congested) return;
     const Completion completion = receipt.is_congested ? Completion::remote : Completion::local;
-    Transport& transport = runtime_.routes.transport_to(buffer.pe);
-    transport.hurry(buffer.pe, receipt.ticket, completion);
-    runtime_.waiter.until([&] { return transport.is_done(buffer.pe, receipt.ticket, completion); });
+    await_ticket(runtime_.waiter, runtime_.routes.transport_to(buffer.pe), buffer.pe,
+                 receipt.ticket, completion);
 }
 
 /// A message takes one at most, and at most two messages are under way.

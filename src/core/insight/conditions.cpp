@@ -9,9 +9,7 @@ std::string name_of_address(const Runtime& runtime, const void* address) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
         return text(region, "+", offset != 0 ? text(reinterpret_cast<const void*>(offset)) : "0");
     };
-    const DeviceRoutes* const devices = runtime.devices();
-    if (const DeviceWindow* const heap =
-            devices != nullptr ? devices->window_with(address) : nullptr)
+    if (const DeviceWindow* const heap = runtime.device_heap_with(address))
         return at("device heap", heap->offset_of(address));
     const std::optional<Place> place = runtime.routes.find(address, 1, Access::read);
     if (place && place->region == heap_region) return at("heap", place->offset);

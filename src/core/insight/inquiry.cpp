@@ -10,6 +10,8 @@
 #include "core/insight/long_waits.hpp"
 #include "core/insight/wait_table.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem {
 namespace {
 
@@ -73,13 +75,8 @@ void Inquiry::run_tasks() {
 bool Inquiry::send(int pe, Head head, std::span<const WaitRecord> records,
                    Clock::time_point deadline) {
     try {
-        while (!routes_.transport_to(pe).try_send(
-            pe, Handler::inquiry, std::as_bytes(std::span(&head, 1)), std::as_bytes(records))) {
-            if (Clock::now() > deadline) return false;
-            std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        }
-        routes_.flush();
-        return true;
+        return routes_.send_by(deadline, pe, Handler::inquiry, raw_bytes(head),
+                               std::as_bytes(records));
     } catch (const Error& error) {
         log(LogLevel::debug, error.what());
         return false;
@@ -104,10 +101,9 @@ std::atomic<std::int32_t>& Inquiry::reporter() const {
 }
 
 void Inquiry::hear(int sender, std::span<const std::byte> message) {
-    Head head{};
-    if (message.size() < sizeof head || (message.size() - sizeof head) % sizeof(WaitRecord) != 0)
+    const auto head = take_first<Head>(message);
+    if (message.size() % sizeof(WaitRecord) != 0)
         fail(Fault::broken, "an inquiry of the wrong size");
-    std::memcpy(&head, message.data(), sizeof head);
     if (head.kind <= Head::Kind::last_question) {
         if (!is_connected_) return;
         for (std::int32_t known = reporter(); head.kind == Head::Kind::last_question &&
@@ -118,7 +114,7 @@ void Inquiry::hear(int sender, std::span<const std::byte> message) {
     }
     const std::lock_guard lock(mutex_);
     if (head.serial != serial_ || !unanswered_.contains(sender)) return;
-    for (std::size_t at = sizeof head; at < message.size(); at += sizeof(WaitRecord)) {
+    for (std::size_t at = 0; at < message.size(); at += sizeof(WaitRecord)) {
         WaitRecord record{};
         std::memcpy(&record, &message[at], sizeof record);
         if (record.pe >= 0 && record.pe < bootstrap_.size()) records_.push_back(record);

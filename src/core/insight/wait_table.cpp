@@ -13,14 +13,7 @@ namespace {
 
 constexpr std::size_t most_lines = 40;
 
-template <std::size_t size>
-std::string words_in(const std::array<char, size>& field) {
-    return printable({field.data(), strnlen(field.data(), size)});
-}
-
-std::string some_pes(const std::vector<int>& pes) {
-    return text(pes.size() == 1 ? "PE " : "PEs ", Ranges{pes});
-}
+std::string words_in(std::span<const char> field) { return printable(text_in(field)); }
 
 class WaitReader {
 public:
@@ -40,7 +33,7 @@ public:
         if (is_new) entry->second = absent_from(wait);
         const std::string name = words_in(wait.team_name);
         return text(entry->second,
-                    name.empty() ? "the team of " + some_pes(members_of(wait)) : name);
+                    name.empty() ? "the team of " + list_of_pes(members_of(wait)) : name);
     }
 
     /// addr2line runs once for each.
@@ -78,7 +71,7 @@ private:
         std::vector<int> absent = members_of(wait);
         std::erase_if(absent, [&](int pe) { return arrived_[key_of(wait)].contains(pe); });
         return absent.empty() ? "data; all have arrived in "
-                              : text(some_pes(absent), " to arrive in ");
+                              : text(list_of_pes(absent), " to arrive in ");
     }
 
     /// It is at the front of the queue.

@@ -66,10 +66,7 @@ Residence residence_of_blocks(const Gpu& gpu, const std::byte* first, const Bloc
 }
 
 Blocks simplified(const Blocks& blocks) {
-    const auto size = static_cast<std::ptrdiff_t>(blocks.size);
-    if (blocks.count == 1 || (blocks.dest_stride == size && blocks.source_stride == size))
-        return {blocks.size * blocks.count};
-    return blocks;
+    return blocks.is_dense() ? Blocks{blocks.size * blocks.count} : blocks;
 }
 
 bool are_pitches(const Gpu& gpu, const Blocks& blocks) {

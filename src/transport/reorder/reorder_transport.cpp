@@ -14,7 +14,6 @@ namespace {
 
 using Kind = Operation::Kind;
 
-constexpr auto never = Clock::time_point::max();
 /// Keeps the helper from spinning on a message that finds no room.
 constexpr std::chrono::microseconds shortest_sleep(20);
 

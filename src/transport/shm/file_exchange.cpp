@@ -14,6 +14,8 @@
 #include "base/identity.hpp"
 #include "base/local_socket.hpp"
 
+#include "base/random.hpp"
+
 namespace isomem {
 namespace {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "base/local_socket.hpp"
+#include "base/random.hpp"
 
 namespace isomem {
 namespace {

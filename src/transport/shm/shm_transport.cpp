@@ -13,6 +13,8 @@
 #include "transport/shm/ring.hpp"
 #include "transport/shm/shared_ownership.hpp"
 
+#include "base/bytes.hpp"
+
 namespace isomem {
 namespace {
 
@@ -81,9 +83,8 @@ public:
 
         FileExchange exchange([this] { bootstrap_.check(); });
         exchange.run(
-            bootstrap_.share(exchange.address()).of(pes_), static_cast<int>(own_),
-            std::as_bytes(std::span(&own, 1)), files,
-            [&](int index, std::span<const std::byte> bytes, std::span<Descriptor> passed) {
+            bootstrap_.share(exchange.address()).of(pes_), static_cast<int>(own_), raw_bytes(own),
+            files, [&](int index, std::span<const std::byte> bytes, std::span<Descriptor> passed) {
                 Note theirs{};
                 std::memcpy(&theirs, bytes.data(), std::min(bytes.size(), sizeof theirs));
                 attach(static_cast<std::size_t>(index), own, theirs, passed);
@@ -193,8 +194,8 @@ private:
         }
         for (RegionId id = 0; id <= inbox_region; ++id) {
             const Exposed& region = theirs.regions[id];
-            const bool is_static = id >= variables_region && id < control_region;
-            if (region.base == nullptr || (is_static && theirs.program != own.program)) continue;
+            if (region.base == nullptr || (is_static(id) && theirs.program != own.program))
+                continue;
             if (theirs.process == own.process) {
                 peer.bases[id] = region.base;
             } else if (region.file < 0) {

@@ -3,19 +3,17 @@
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
 
+#include "transport/wire/parting.hpp"
+
 namespace isomem::tcp {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 using State = Link::State;
 constexpr auto relaxed = std::memory_order_relaxed;
 
 /// Up to this many, reading each socket is cheaper than asking first which to read.
 constexpr std::size_t most_read_blindly = 2;
-
-/// How long a job that is ending anyway waits for goodbyes.
-constexpr auto parting_patience = 1s;
 
 }  // namespace
 
@@ -243,18 +241,16 @@ void Engine::finish() {
         }
     }
     rest();
-    Clock::time_point deadline = Clock::time_point::max();
-    for (;;) {
-        const std::uint32_t armed = arrivals_.arm();
-        {
+    wire::await_parting(
+        arrivals_,
+        [&] {
             const Turn turn(*this);
-            if (has_parted() || Clock::now() > deadline) return;
-            if (has_lost_any_ || bootstrap_.is_stopping()) {
-                deadline = std::min(deadline, Clock::now() + parting_patience);
-            }
-        }
-        arrivals_.sleep(armed, 10ms);
-    }
+            return has_parted();
+        },
+        [&] {
+            const Turn turn(*this);
+            return has_lost_any_ || bootstrap_.is_stopping();
+        });
 }
 
 bool Engine::has_parted() {

@@ -47,7 +47,6 @@ public:
 
     /// The link closes by itself once both sides have done so, and have read everything.
     void say_goodbye();
-    [[nodiscard]] bool has_said_goodbye() const { return has_said_goodbye_; }
 
     // For its owner.
     std::vector<net::Address> addresses;

@@ -12,7 +12,7 @@ constexpr std::size_t most_loans = 1024;
 void append_transfer(SendQueue& queue, Kind dense, Kind strided, Place place, const Blocks& blocks,
                      std::ptrdiff_t stride) {
     const std::size_t size = bytes_in(blocks.count, blocks.size);
-    if (size == 0 || Strip::is_dense(blocks.size, blocks.count, stride)) {
+    if (size == 0 || blocks.is_dense(stride)) {
         queue.append(Header{dense, 0, 0, place.region, place.offset, size});
     } else {
         queue.append(Header{strided, 0, 0, place.region, place.offset, blocks.size});

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/bytes.hpp"
+
 namespace isomem::verbs {
 namespace {
 
@@ -9,7 +11,7 @@ constexpr auto relaxed = std::memory_order_relaxed;
 
 Operation transfer(Operation::Kind kind, Place place, const Strip& local, const Blocks& blocks,
                    std::ptrdiff_t stride) {
-    const bool is_dense = Strip::is_dense(blocks.size, blocks.count, stride);
+    const bool is_dense = blocks.is_dense(stride);
     return {kind, place, local, is_dense ? local.size() : blocks.size, stride};
 }
 
@@ -171,7 +173,7 @@ Receipt Lane::put_patch(Remote tensor, const Patch& patch, const void* packed) {
         Operation frame =
             frames(Kind::patch_put, 0, tensor.place,
                    {static_cast<const std::byte*>(packed) + done, part.packed_size()});
-        frame.head = std::as_bytes(std::span(&part, 1));
+        frame.head = raw_bytes(part);
         last = issue(tensor.pe, {&frame, 1});
     });
     return last;

@@ -17,11 +17,7 @@ void* Libibverbs::open() {
 }
 
 void* Libibverbs::find(const char* name) const {
-    void* const function = dlsym(handle_, name);
-    if (function == nullptr) {
-        fail(Fault::system, "libibverbs has no ", name, "; install rdma-core 32 or later");
-    }
-    return function;
+    return find_function(handle_, name, "rdma-core 32 or later");
 }
 
 const Libibverbs& Libibverbs::loaded() {

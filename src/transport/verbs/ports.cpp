@@ -42,7 +42,7 @@ const Entry& deal(std::span<const Entry> entries, const Wish& wish) {
 
 [[noreturn]] void refuse_name(std::span<const Port> ports, const DeviceName& name) {
     std::string known;
-    for (const Port& port : ports) known += text(known.empty() ? "" : ", ", port.name());
+    for (const Port& port : ports) add_to_list(known, ", ", port.name());
     fail(Fault::setting, "ISOMEM_VERBS_DEVICE names ",
          Quoted{name.port ? text(name.device, ":", *name.port) : name.device},
          ", which this host does not have; it has ", known);
@@ -63,9 +63,9 @@ const char* name_of(Fabric fabric) {
 
 Fabric Gid::fabric() const {
     if (type != Type::roce2) return type == Type::roce1 ? Fabric::roce1 : Fabric::infiniband;
-    if (net::Address{bytes}.is_ipv4()) return Fabric::roce2_ipv4;
-    const bool is_link_local = bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80;
-    return is_link_local ? Fabric::roce2_link_local : Fabric::roce2_ipv6;
+    const net::Address address{bytes};
+    if (address.is_ipv4()) return Fabric::roce2_ipv4;
+    return address.is_link_local() ? Fabric::roce2_link_local : Fabric::roce2_ipv6;
 }
 
 std::string Port::name() const { return text(device, ":", number); }
@@ -81,10 +81,10 @@ Choice choose_port(std::span<const Port> ports, const Wish& wish) {
         if (port.defect.empty() && gid) {
             usable.push_back({port, *gid});
         } else {
-            defects += text(defects.empty() ? "" : ", ", port.name(), " ",
-                            !port.defect.empty() ? port.defect
-                            : name.gid           ? text("has no GID ", *name.gid)
-                                                 : text("has no GID"));
+            add_to_list(defects, ", ", port.name(), " ",
+                        !port.defect.empty() ? port.defect
+                        : name.gid           ? text("has no GID ", *name.gid)
+                                             : text("has no GID"));
         }
     }
     if (usable.empty() && defects.empty()) refuse_name(ports, name);

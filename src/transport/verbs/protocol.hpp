@@ -31,8 +31,6 @@ struct Endpoint {
 struct FarAddress {
     std::uint64_t address;
     std::uint32_t key;
-
-    [[nodiscard]] FarAddress operator+(std::size_t bytes) const { return {address + bytes, key}; }
 };
 
 /// Travels over TCP. A connection has one direction: the caller issues, and the callee serves.

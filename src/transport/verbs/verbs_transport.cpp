@@ -7,13 +7,14 @@
 #include "transport/verbs/engine.hpp"
 #include "transport/verbs/memlock.hpp"
 
+#include "transport/wire/parting.hpp"
+
+#include "base/bytes.hpp"
+
 namespace isomem::verbs {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// How long a job that is ending anyway waits for its last messages to leave.
-constexpr auto parting_patience = 1s;
 
 bool goes_by_tcp(Handler id) { return id == Handler::notice || id == Handler::inquiry; }
 
@@ -176,16 +177,10 @@ public:
 
     // A peer says goodbye only when all that it has sent is here, so our queue pairs outlast that.
     void finish() override {
-        using Clock = std::chrono::steady_clock;
         engine_.rest();
-        for (auto deadline = Clock::time_point::max(); Clock::now() < deadline;) {
-            const std::uint32_t armed = station_.arrivals.arm();
-            if (engine_.drain()) break;
-            if (has_lost_any_ || bootstrap_.is_stopping()) {
-                deadline = std::min(deadline, Clock::now() + parting_patience);
-            }
-            station_.arrivals.sleep(armed, 10ms);
-        }
+        wire::await_parting(
+            station_.arrivals, [&] { return engine_.drain(); },
+            [&] { return has_lost_any_ || bootstrap_.is_stopping(); });
         tcp_->finish();
         has_finished_ = true;
     }
@@ -201,7 +196,7 @@ private:
 
     void greet(int pe, const Greeting& greeting) {
         if (pe == station_.rank) return engine_.hear(pe, greeting);
-        if (!tcp_->try_send(pe, Handler::verbs, std::as_bytes(std::span(&greeting, 1)), {})) {
+        if (!tcp_->try_send(pe, Handler::verbs, raw_bytes(greeting), {})) {
             fail(Fault::broken, "PE ", pe, " does not read what it is sent over TCP");
         }
         tcp_->flush();

@@ -12,9 +12,6 @@
 
 namespace isomem::wire {
 
-/// Whether only PEs that run the same program share the region.
-constexpr bool is_static(RegionId id) { return id >= variables_region && id < control_region; }
-
 class Exposure {
 public:
     /// What a peer asks for, and what it is.

@@ -18,12 +18,8 @@ public:
     Strip(const void* base, std::size_t block, std::size_t count, std::ptrdiff_t stride)
         : base_(static_cast<std::byte*>(const_cast<void*>(base))),
           size_(block * count),
-          block_(is_dense(block, count, stride) ? size_ : block),
+          block_(Blocks{block, count}.is_dense(stride) ? size_ : block),
           stride_(stride) {}
-
-    static bool is_dense(std::size_t block, std::size_t count, std::ptrdiff_t stride) {
-        return count <= 1 || stride == static_cast<std::ptrdiff_t>(block);
-    }
 
     [[nodiscard]] std::byte* base() const { return base_; }
     [[nodiscard]] std::size_t size() const { return size_; }
