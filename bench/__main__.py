@@ -9,6 +9,7 @@ from pathlib import Path
 from . import contenders
 from .contenders import FLOOR, OURS, Contender, RunError, note
 from .measurements import (
+    APPS,
     BASELINES,
     JOBS,
     METRICS,
@@ -18,6 +19,7 @@ from .measurements import (
     ON_TENSORS,
     PYTHON,
     cpus,
+    time_app,
     time_channels,
     time_device,
     time_operations,
@@ -25,6 +27,7 @@ from .measurements import (
     time_sessions,
     time_tensors,
 )
+from .plot import plot
 from .report import table
 from .samples import Results, Sample
 
@@ -37,6 +40,7 @@ def _arguments() -> argparse.Namespace:
     add("--scale", type=float, default=1, help="multiplies the iteration counts")
     add("--no-peers", action="store_true", help="compare with the floor alone")
     add("--open-mpi", type=Path, metavar="PREFIX", help="an Open MPI in place of conda-forge's")
+    add("--plot", type=Path, metavar="FILE", help="draw the ratios to the peers there, as SVG")
     add("--isomem", type=Path, required=True, metavar="PREFIX", help="set by ./dev")
     add("--work", type=Path, required=True, metavar="FOLDER", help="set by ./dev")
     arguments = parser.parse_args()
@@ -74,13 +78,14 @@ def _build(field: list[Contender]) -> list[Contender]:
 
 def _measure(field: list[Contender], arguments: argparse.Namespace) -> Results:
     metrics, rounds, scale = arguments.metrics, arguments.rounds, arguments.scale
+    prefix = arguments.isomem.resolve()
     runs: list[Callable[[Contender], dict[str, Sample]]]
     runs = [
         partial(time_operations, metrics=metrics, scale=scale, tcp=tcp) for tcp in (False, True)
     ]
     runs += [job.run for job in JOBS if set(job.metrics) & set(metrics)]
     if set(PYTHON) & set(metrics):
-        runs.append(partial(time_python, prefix=arguments.isomem.resolve(), scale=scale))
+        runs.append(partial(time_python, prefix=prefix, scale=scale))
     if set(ON_DEVICE) & set(metrics):
         runs.append(partial(time_device, metrics=metrics, scale=scale))
     if set(ON_CHANNELS) & set(metrics):
@@ -88,7 +93,8 @@ def _measure(field: list[Contender], arguments: argparse.Namespace) -> Results:
     if set(ON_TENSORS) & set(metrics):
         runs.append(partial(time_tensors, metrics=metrics, scale=scale))
     if set(ON_SESSIONS) & set(metrics):
-        runs.append(partial(time_sessions, prefix=arguments.isomem.resolve(), scale=scale))
+        runs.append(partial(time_sessions, prefix=prefix, metrics=metrics, scale=scale))
+    runs += [partial(time_app, metric=name) for name in APPS if name in metrics]
     turns = [(run, contender) for run in runs for contender in field]
     results = Results()
     for number in range(1, rounds + 1):
@@ -114,6 +120,8 @@ def main() -> None:
     note(f"measuring {', '.join(contender.name for contender in field)}")
     results = _measure(field, arguments)
     print(*table(results, arguments.metrics), sep="\n")
+    if arguments.plot:
+        arguments.plot.write_text(plot(results))
 
 
 if __name__ == "__main__":

@@ -72,21 +72,13 @@ static double put_by_proxy(long n) {
     return now() - start;
 }
 
-static void measure(const char* name, double (*time)(long n), long iterations) {
-    const long n = scaled(&options, iterations);
-    double ns[1 + REPEATS];
-    const double probe = placement_ns(me);
-    LOOP (1 + REPEATS) ns[i] = time(n) / (double)n;
-    report(me, name, ns, probe);
-}
-
 /// A run of puts into `target`. If PE 1 `sleeps`, it takes no part.
 static void run(const char* name, double (*time)(long n), const long* target, bool sleeps) {
     static long ended;
     if (!selected(&options, name)) return;
     epoch++;
     LOOP (WORDS) source.words[i] = epoch;
-    if (me == 0 || !sleeps) measure(name, time, options.tcp ? 30 : 100);
+    if (me == 0 || !sleeps) measure(me, name, time, scaled(&options, options.tcp ? 30 : 100));
     if (me == 0) shmem_long_atomic_set(&ended, epoch, 1);
     shmem_quiet();
     while (me == 1 && shmem_long_atomic_fetch(&ended, 1) != epoch)
@@ -133,7 +125,7 @@ int main(int argc, char** argv) {
         shmemx_memory_channel_create(semaphore, dest.peers, source.own, NULL, &for_data);
         shmemx_memory_channel_create(semaphore, packets.peers, NULL, packets.own, &for_packets);
         if (selected(&options, "channel_pingpong_half"))
-            measure("channel_pingpong_half", bounce, 20000);
+            measure(me, "channel_pingpong_half", bounce, scaled(&options, 20000));
         run("channel_put_1MiB", put_directly, dest.words, false);
         unsetenv("BENCH_PROBE_FILE");
         run("channel_direct_1MiB", put_directly, dest.words, true);

@@ -65,11 +65,7 @@ static double through_proxy(long n) {
 }
 
 static void run(const char* name, double (*time)(long n), long iterations) {
-    if (!selected(&options, name)) return;
-    const long n = scaled(&options, iterations);
-    double ns[1 + REPEATS];
-    LOOP (1 + REPEATS) ns[i] = time(n) / (double)n;
-    report(0, name, ns, 0);
+    if (selected(&options, name)) measure(0, name, time, scaled(&options, iterations));
 }
 
 int main(int argc, char** argv) {

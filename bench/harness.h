@@ -115,4 +115,12 @@ static inline void report(int rank, const char* name, double ns[1 + REPEATS], do
     if (rank == 0) print_metric(name, ns[1 + REPEATS / 2], probe_before, probe_after);
 }
 
+// `time` does n operations and gives the ns that they took. Reports the time of one.
+static inline void measure(int rank, const char* name, double (*time)(long n), long n) {
+    double ns[1 + REPEATS];
+    const double probe = placement_ns(rank);
+    LOOP (1 + REPEATS) ns[i] = time(n) / (double)n;
+    report(rank, name, ns, probe);
+}
+
 #endif

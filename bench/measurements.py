@@ -85,6 +85,11 @@ SESSIONS_IN_PYTHON = ["session_pool_call", "session_python_call", "session_pool_
 SESSIONS_IN_PYTHON += SESSION_COPIES
 ON_SESSIONS = SESSIONS_IN_C + SESSIONS_IN_PYTHON
 
+APP_PROGRAMS = [
+    f"app_{name}" for name in ("random_access", "bucket_sort", "stencil", "transpose", "bfs")
+]
+APPS = APP_PROGRAMS + over_tcp(*APP_PROGRAMS)
+
 # Open MPI serves nothing while a target computes, and sends a strided put word by word.
 _OURS_ALONE = {*OPERATIONS, *TCP_BUSY, "tcp_iput_1024x8B"} - set(COMPARED)
 
@@ -115,6 +120,10 @@ def cpus() -> list[int]:
     return sorted(os.sched_getaffinity(0))
 
 
+def _pattern_for(metrics: list[str]) -> str:
+    return f"^({'|'.join(metrics)})$"
+
+
 def _time(
     contender: Contender, program: str, wanted: list[str], scale: float, tcp: bool
 ) -> dict[str, Sample]:
@@ -125,9 +134,8 @@ def _time(
     settings = {"ISOMEM_DEVICE": "host", **({"ISOMEM_TRANSPORTS": "tcp"} if tcp else {})}
     with tempfile.NamedTemporaryFile() as probe:
         probe.truncate(4096)
-        pattern = f"^({'|'.join(wanted)})$"
         settings["BENCH_PROBE_FILE"] = probe.name
-        return parse(execute([*command, str(scale), pattern], settings=settings))
+        return parse(execute([*command, str(scale), _pattern_for(wanted)], settings=settings))
 
 
 def _built_once(contender: Contender, name: str, *more: str | Path) -> str:
@@ -150,6 +158,13 @@ def time_operations(
     if contender.name != OURS:
         wanted = [name for name in wanted if name not in _OURS_ALONE]
     return _time(contender, contender.operations, wanted, scale, tcp)
+
+
+def time_app(contender: Contender, metric: str) -> dict[str, Sample]:
+    if not contender.is_openshmem:
+        return {}
+    program = _built_once(contender, metric.removeprefix("tcp_"))
+    return _time(contender, program, [metric], 1, tcp=metric != program)
 
 
 def _interpreter_with_numpy() -> str | None:
@@ -178,12 +193,14 @@ def time_python(contender: Contender, prefix: Path, scale: float) -> dict[str, S
     return parse(execute([prefix / "bin" / "oshrun", "-n", "2", *program], settings=python[1]))
 
 
-def time_sessions(contender: Contender, prefix: Path, scale: float) -> dict[str, Sample]:
+def time_sessions(
+    contender: Contender, prefix: Path, metrics: list[str], scale: float
+) -> dict[str, Sample]:
     if contender.name != OURS:
         return {}
     program = contender.folder / _built_once(contender, "session_bench")
-    samples = parse(execute([program, str(scale)]))
-    if python := _python(prefix):
+    samples = parse(execute([program, str(scale), _pattern_for(metrics)]))
+    if set(SESSIONS_IN_PYTHON) & set(metrics) and (python := _python(prefix)):
         script = Path(__file__).parent / "session_bench.py"
         samples |= parse(execute([python[0], script, str(scale)], settings=python[1]))
     return samples
@@ -275,4 +292,4 @@ JOBS = (
     Job("wait_in_barrier", "wait_in_barrier", ("cpu", "delay")),
 )
 METRICS = OPERATIONS + [metric for job in JOBS for metric in job.metrics] + TCP_OPERATIONS
-METRICS += PYTHON + ON_DEVICE + ON_CHANNELS + ON_TENSORS + ON_SESSIONS
+METRICS += PYTHON + ON_DEVICE + ON_CHANNELS + ON_TENSORS + ON_SESSIONS + APPS

@@ -6,6 +6,7 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from .measurements import (
+    APPS,
     BASELINES,
     COMPARED,
     ON_STATIC_DATA,
@@ -70,9 +71,10 @@ _TARGETS = (
     Target(["session_idle_cpu"], Results.value, 0.002),
     Target(["session_python_call"], _against_own, 0.333),
     Target(["session_python_64MiB"], _against_own, 0.2),
+    Target(APPS, Results.against_peer, 1),
 )
 _TARGET_OF = {metric: target for target in _TARGETS for metric in target.metrics}
-_MEAN_LIMIT = 0.35
+_MEANS = {"operations": (COMPARED, 0.35), "applications": (APPS, 0.5)}
 _BASES: dict[object, str] = {
     Results.against_floor: "floor",
     _against_own: "own",
@@ -115,17 +117,17 @@ def _row(results: Results, metric: str) -> tuple[str, ...]:
     return metric, _quantity(metric, results.value(metric)), *ratios, peer, goal, verdict
 
 
-def _mean_row(results: Results) -> tuple[str, ...]:
-    ratios = [ratio for ratio in map(results.against_peer, COMPARED) if ratio is not None]
+def _mean_row(results: Results, kind: str) -> tuple[str, ...]:
+    metrics, limit = _MEANS[kind]
+    ratios = [ratio for ratio in map(results.against_peer, metrics) if ratio is not None]
     mean = geometric_mean(ratios) if ratios else None
-    name, goal = f"geometric mean of {len(ratios)}", f"{_MEAN_LIMIT:g} x peer"
-    return name, "", "", "", _ratio(mean), "", goal, _verdict(mean, _MEAN_LIMIT)
+    name, goal = f"geomean of {len(ratios)} {kind}", f"{limit:g} x peer"
+    return name, "", "", "", _ratio(mean), "", goal, _verdict(mean, limit)
 
 
 def table(results: Results, metrics: list[str]) -> Iterator[str]:
     rows = [_row(results, metric) for metric in metrics]
-    if set(COMPARED) <= set(metrics):
-        rows.append(_mean_row(results))
+    rows += [_mean_row(results, kind) for kind, (of, _) in _MEANS.items() if {*of} <= {*metrics}]
     heading = ("metric", "median", "/floor", "/own", "/peer", "best peer", "at most", "")
     yield from (_ROW.format(*row).rstrip() for row in (heading, *rows))
     verdicts = Counter(row[-1] for row in rows)

@@ -38,29 +38,36 @@ static shmemx_value_t ask(const char* name, int worker) {
 }
 
 // Each result is kept and then dropped, as those of a real pipeline are.
-static void pipeline(long count) {
+static double pipeline(long count) {
+    const double start = now();
     LOOP (count) {
         shmemx_ref_t ref = SHMEMX_REF_NONE;
         require(shmemx_session_call(session, "count", 0, NULL, &ref) == 0);
         require(shmemx_session_release_ref(session, ref) == 0);
     }
     require(shmemx_session_sync(session, SHMEMX_ALL_WORKERS) == 0);
+    return now() - start;
 }
 
-static void one_by_one(long count) {
-    LOOP (count) pipeline(1);
+static double one_by_one(long count) {
+    double ns = 0;
+    LOOP (count) ns += pipeline(1);
+    return ns;
 }
 
-static void measure(const char* name, void (*run)(long), long count) {
-    double ns[1 + REPEATS];
-    for (int turn = 0; turn <= REPEATS; turn++) {
-        const double start = now();
-        run(count);
-        ns[turn] = (now() - start) / (double)count;
-    }
+static void run(const Options* options, const char* name, double (*time)(long), long iterations) {
+    if (!selected(options, name)) return;
+    const long count = scaled(options, iterations);
+    measure(0, name, time, count);
     calls += (1 + REPEATS) * count;
     require(ask("calls", 0).integer == calls && ask("calls", 1).integer == calls);
-    report(0, name, ns, 0);
+}
+
+static double idle_share(long microseconds) {
+    const double before = ask("cpu_time", 0).real;
+    const double start = now();
+    usleep((useconds_t)microseconds);
+    return (ask("cpu_time", 0).real - before) / (now() - start);
 }
 
 int main(int argc, char** argv) {
@@ -74,12 +81,9 @@ int main(int argc, char** argv) {
 
     Options options;
     read_options(&options, argc, argv);
-    measure("session_pipeline", pipeline, scaled(&options, 100000));
-    measure("session_call", one_by_one, scaled(&options, 5000));
-
-    const double before = ask("cpu_time", 0).real;
-    const double start = now();
-    usleep((useconds_t)scaled(&options, 3000000));
-    print_metric("session_idle_cpu", (ask("cpu_time", 0).real - before) / (now() - start), 0, 0);
+    run(&options, "session_pipeline", pipeline, 100000);
+    run(&options, "session_call", one_by_one, 5000);
+    if (selected(&options, "session_idle_cpu"))
+        print_metric("session_idle_cpu", idle_share(scaled(&options, 3000000)), 0, 0);
     return shmemx_session_close(session, INFINITY);
 }

@@ -1,10 +1,13 @@
 """The benchmarks give every metric, and the report judges samples fairly. Nothing is timed here."""
 
+from xml.etree import ElementTree
+
 import pytest
 
 from bench import contenders
 from bench.contenders import FLOOR, OURS
 from bench.measurements import (
+    APP_PROGRAMS,
     JOBS,
     METRICS,
     ON_CHANNELS,
@@ -18,9 +21,10 @@ from bench.measurements import (
     time_python,
     time_sessions,
 )
+from bench.plot import plot
 from bench.report import table
 from bench.samples import Results, Sample, parse
-from jobs import ROOT
+from jobs import LAYOUTS, ROOT
 from outcomes import success
 
 
@@ -88,7 +92,23 @@ def test_the_session_benchmarks_check_out_and_give_their_metrics(isomem, tmp_pat
     pytest.importorskip("numpy")
     ours = contenders.isomem(isomem.prefix, tmp_path)
     ours.folder.mkdir()
-    assert list(time_sessions(ours, isomem.prefix, 0.001)) == ON_SESSIONS
+    assert list(time_sessions(ours, isomem.prefix, METRICS, 0.001)) == ON_SESSIONS
+
+
+@pytest.mark.plain_only
+@pytest.mark.parametrize("name", APP_PROGRAMS)
+def test_an_application_matches_its_serial_solution(isomem, name):
+    done = isomem.run(4, isomem.compile(f"bench/{name}.c", "-O2"), env=LAYOUTS["pairs"])
+    assert list(parse("\n".join(success(done)))) == [name]
+
+
+def test_the_plot_has_a_bar_for_what_a_peer_has_run():
+    results = Results()
+    results.add(OURS, {"app_bfs": Sample(1), "put_8B": Sample(20), "get_8B": Sample(1)})
+    results.add("peer", {"app_bfs": Sample(100), "put_8B": Sample(10)})
+    _, faster, slower = ElementTree.fromstring(plot(results)).findall("{*}rect")
+    assert int(faster.get("x")) + int(faster.get("width")) == int(slower.get("x"))
+    assert (faster.get("width"), slower.get("width")) == ("300", "45")
 
 
 def test_a_sample_is_dropped_if_the_cpus_moved_during_it():
