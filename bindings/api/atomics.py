@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from . import types
 from .common import PE
-from .model import NOTHING, Family, Param, Result, Role, Routine, Type
+from .model import NOTHING, Family, Param, Result, Routine, Type
 
-_DEST = Param("dest", "TYPE *", "The symmetric word, aligned to its size.", Role.SYMMETRIC_WRITE)
-_SOURCE = replace(_DEST, name="source", c="const TYPE *", role=Role.SYMMETRIC_READ)
+_DEST = Param("dest", "TYPE *", "The symmetric word, aligned to its size.")
+_SOURCE = replace(_DEST, name="source", c="const TYPE *")
 _VALUE = Param("value", "TYPE", "The operand.")
 _COND = Param("cond", "TYPE", "The value that the word must have.")
-_FETCH = Param("fetch", "TYPE *", "Receives the word's earlier value.", Role.WRITE)
+_FETCH = Param("fetch", "TYPE *", "Receives the word's earlier value.")
 _ATOMIC = "It is atomic with every other atomic operation on that word, from any PE and context."
 
 

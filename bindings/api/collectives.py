@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from . import types
 from .common import ANY_MEMORY, COLLECTIVE_DEST, COLLECTIVE_SOURCE, ROOT, TEAM, ZERO
-from .model import NOTHING, Constant, Family, Param, Role, Routine
+from .model import NOTHING, Constant, Family, Param, Routine
 
 ACTIVE_SET = (
     Param("PE_start", "int", "The first PE of the active set."),
@@ -15,7 +15,6 @@ PSYNC = Param(
     "pSync",
     "long *",
     "A symmetric array of SHMEM_SYNC_SIZE words, each SHMEM_SYNC_VALUE before and after.",
-    Role.SYMMETRIC_WRITE,
 )
 ON_ACTIVE_SET = "ActiveSet{PE_start, logPE_stride, PE_size, pSync}"
 

@@ -1,14 +1,16 @@
 """Contexts, their sessions, and the ordering of their operations."""
 
 from .common import TEAM
-from .model import Constant, Family, Param, Result, Role, Routine, Typedef
+from .model import Constant, Family, Param, Result, Routine, Typedef
 
 _CTX = Param("ctx", "shmem_ctx_t", "The context.")
 _NEW = (
     Param("options", "long", "Zero, or SHMEM_CTX_SERIALIZED, _PRIVATE and _NOSTORE joined by |."),
-    Param("ctx", "shmem_ctx_t *", "Receives the context, or SHMEM_CTX_INVALID.", Role.WRITE),
+    Param("ctx", "shmem_ctx_t *", "Receives the context, or SHMEM_CTX_INVALID."),
 )
-_CREATED = Result("int", "Zero, or nonzero if there is no context; the library stays usable.")
+_CREATED = Result(
+    "int", "Zero, or nonzero if there is no context; the library stays usable.", is_status=True
+)
 _IGNORES_INVALID = " It ignores SHMEM_CTX_INVALID."
 
 FAMILY = Family(
@@ -60,9 +62,13 @@ FAMILY = Family(
             "shmem_ctx_get_team",
             "get the team of a context",
             "The default context belongs to SHMEM_TEAM_WORLD.",
-            (_CTX, Param("team", "shmem_team_t *", "Receives the team.", Role.WRITE)),
+            (_CTX, Param("team", "shmem_team_t *", "Receives the team.")),
             "ctx_get_team(ROUTINE, ctx, team)",
-            Result("int", "Zero, or nonzero with SHMEM_TEAM_INVALID for SHMEM_CTX_INVALID."),
+            Result(
+                "int",
+                "Zero, or nonzero with SHMEM_TEAM_INVALID for SHMEM_CTX_INVALID.",
+                is_status=True,
+            ),
         ),
         Routine(
             "shmem_ctx_session_start",
@@ -76,7 +82,7 @@ FAMILY = Family(
                     "config",
                     "const shmem_ctx_session_config_t *",
                     "May be NULL if the mask is 0.",
-                    Role.READ,
+                    optional=True,
                 ),
                 Param("config_mask", "long", "Zero or SHMEM_CTX_SESSION_TOTAL_OPS."),
             ),
@@ -113,7 +119,7 @@ FAMILY = Family(
             "The same as shmem_quiet for the operations that target the listed PEs."
             + _IGNORES_INVALID,
             (
-                Param("target_pes", "const int *", "PEs of the context's team.", Role.READ),
+                Param("target_pes", "const int *", "PEs of the context's team."),
                 Param("npes", "size_t", "How many there are."),
             ),
             "pe_quiet(ROUTINE, CTX, target_pes, npes)",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from . import memory
 from .common import CODE, HEAP_KIND
-from .model import Constant, Family, Param, Result, Role, Routine, Typedef
+from .model import Constant, Family, Param, Result, Routine, Typedef
 
 _OPENS = " It opens the device if that has not been done."
 
@@ -64,7 +64,7 @@ FAMILY = Family(
             " serves this PE until the world ends, however the heap grows, and need not be"
             " released. The call begins as shmemx_device_open, so it is collective unless the"
             " device heap is open.",
-            (Param("handle", "shmemx_device_handle_t *", "Receives the handle.", Role.WRITE),),
+            (Param("handle", "shmemx_device_handle_t *", "Receives the handle."),),
             "device_handle(ROUTINE, handle)",
             CODE,
         ),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from . import types
 from .common import ANY_MEMORY, ROOT, TEAM, ZERO
-from .model import Constant, Family, Param, Role, Routine, Typedef
+from .model import Constant, Family, Param, Routine, Typedef
 from .reductions import BUFFERS, NREDUCE, OPERATIONS, Operation, operands, reduction
 
 # In the order of isomem::Element and isomem::ReduceOp, which the C entry layer asserts.
@@ -89,12 +89,12 @@ def _mover(stem: str, summary: str, doc: str, params: tuple[Param, ...]) -> tupl
 
 def _layout(side: str, direction: str) -> tuple[Param, ...]:
     return (
-        Param(f"{side}_counts", "const size_t *", f"Elements {direction} each member.", Role.READ),
+        Param(f"{side}_counts", "const size_t *", f"Elements {direction} each member."),
         Param(
             f"{side}_offsets",
             "const size_t *",
             f"Where each block starts in {side}, in elements; NULL for one after another.",
-            Role.READ,
+            optional=True,
         ),
     )
 
@@ -160,7 +160,7 @@ FAMILY = Family(
             + _MESSAGES,
             (
                 TEAM,
-                Param("source", "const TYPE *", "The message, in any memory.", Role.READ),
+                Param("source", "const TYPE *", "The message, in any memory."),
                 Param("nelems", "size_t", "Its number of elements."),
                 Param("pe", "int", "The receiver, numbered in the team."),
             ),
@@ -171,7 +171,7 @@ FAMILY = Family(
             "Returns when the message is in dest." + _MESSAGES,
             (
                 TEAM,
-                Param("dest", "TYPE *", "Receives the message, in any memory.", Role.WRITE),
+                Param("dest", "TYPE *", "Receives the message, in any memory."),
                 Param("nelems", "size_t", "Its number of elements, as the sender gave it."),
                 Param("pe", "int", "The sender, numbered in the team."),
             ),

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from .model import Constant, Family, Param, Result, Role, Routine
+from .model import Constant, Family, Param, Result, Routine
 
 _SIZE = Param("size", "size_t", "The size in bytes.")
-_PTR = Param("ptr", "void *", "A block of the symmetric heap, or NULL.", Role.SYMMETRIC_WRITE)
+_PTR = Param("ptr", "void *", "A block of the symmetric heap, or NULL.", is_address=True)
 _BLOCK = Result(
     "void *",
     "The block. If it would take any PE past SHMEM_SYMMETRIC_SIZE, the machine's memory or the"

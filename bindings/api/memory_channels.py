@@ -1,7 +1,7 @@
 """Channels to a mapped peer, whose data the calling threads move."""
 
 from .common import TIMEOUT, extension, receiver
-from .model import Family, Param, Role, Typedef
+from .model import Family, Param, Typedef
 from .semaphores import CONNECTS, SEMAPHORE, TIMED
 
 _CHANNEL = Param("channel", "shmemx_memory_channel_t", "The channel.")
@@ -63,12 +63,18 @@ FAMILY = Family(
             " the host, signal and wait with the semaphore's routines." + CONNECTS,
             (
                 SEMAPHORE,
-                Param("remote", "shmemx_memory_t", "Imported from the semaphore's peer, or NULL."),
-                Param("local", "shmemx_memory_t", "This PE's, or NULL."),
+                Param(
+                    "remote",
+                    "shmemx_memory_t",
+                    "Imported from the semaphore's peer, or NULL.",
+                    optional=True,
+                ),
+                Param("local", "shmemx_memory_t", "This PE's, or NULL.", optional=True),
                 Param(
                     "packets",
                     "shmemx_memory_t",
                     "This PE's buffer for the peer's packets, which starts as zeros; or NULL.",
+                    optional=True,
                 ),
                 receiver("channel", "shmemx_memory_channel_t"),
             ),
@@ -83,13 +89,13 @@ FAMILY = Family(
             "memory_channel_read",
             "load from a channel's remote memory",
             "An aligned word of 2, 4 or 8 bytes is read in one piece.",
-            (_CHANNEL, Param("dest", "void *", "Any memory.", Role.WRITE), _REMOTE, _SIZE),
+            (_CHANNEL, Param("dest", "void *", "Any memory."), _REMOTE, _SIZE),
         ),
         extension(
             "memory_channel_write",
             "store to a channel's remote memory",
             "An aligned word of 2, 4 or 8 bytes is written in one piece.",
-            (_CHANNEL, _REMOTE, Param("source", "const void *", "Any memory.", Role.READ), _SIZE),
+            (_CHANNEL, _REMOTE, Param("source", "const void *", "Any memory."), _SIZE),
         ),
         extension(
             "memory_channel_put",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
 
 
 @dataclass(frozen=True)
@@ -20,16 +19,6 @@ class Type:
         return str(self.size) if self.size else f"sizeof({self.c})"
 
 
-class Role(Enum):
-    """What a routine does with a parameter, which is what a binding must know."""
-
-    VALUE = auto()
-    READ = auto()  # local memory that it reads
-    WRITE = auto()  # local memory that it writes
-    SYMMETRIC_READ = auto()
-    SYMMETRIC_WRITE = auto()
-
-
 @dataclass(frozen=True)
 class Param:
     """A parameter. In `c`, TYPE stands for the element type."""
@@ -37,13 +26,15 @@ class Param:
     name: str
     c: str
     doc: str
-    role: Role = Role.VALUE
+    optional: bool = False  # a binding lets the caller omit it, and passes NULL
+    is_address: bool = False  # a pointer that a binding takes as a value, and not as an array
 
 
 @dataclass(frozen=True)
 class Result:
     c: str
     doc: str = ""
+    is_status: bool = False  # zero for success, so a call that a binding refuses gives a code
 
 
 NOTHING = Result("void")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from . import types
 from .collectives import ACTIVE_SET, ON_ACTIVE_SET, PSYNC
 from .common import ANY_MEMORY, COLLECTIVE_DEST, COLLECTIVE_SOURCE, TEAM, ZERO
-from .model import Family, Param, Role, Routine, Type
+from .model import Family, Param, Routine, Type
 
 
 class Operation(NamedTuple):
@@ -76,7 +76,7 @@ def _to_all(operation: Operation) -> Routine:
             *BUFFERS[1:],
             Param("nreduce", "int", NREDUCE.doc),
             *ACTIVE_SET,
-            Param("pWrk", "TYPE *", "A work array, which Isomem does not use.", Role.WRITE),
+            Param("pWrk", "TYPE *", "A work array, which Isomem does not use."),
             PSYNC,
         ),
         f"reduce(ROUTINE, {ON_ACTIVE_SET}, {operands(operation, 'count_of(nreduce, pWrk)')})",

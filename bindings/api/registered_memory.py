@@ -1,7 +1,7 @@
 """Buffers that are not symmetric, and that peers may reach through channels."""
 
 from .common import HEAP_KIND, extension, receiver
-from .model import NOTHING, Family, Param, Result, Role, Typedef
+from .model import NOTHING, Family, Param, Result, Typedef
 
 MEMORY = Param("memory", "shmemx_memory_t", "The memory, registered or imported.")
 
@@ -35,7 +35,7 @@ FAMILY = Family(
             "mappable_free",
             "free a block of shmemx_mappable_malloc",
             "No part of it may still be registered.",
-            (Param("ptr", "void *", "The block, or NULL."),),
+            (Param("ptr", "void *", "The block, or NULL.", is_address=True),),
             NOTHING,
         ),
         extension(
@@ -47,7 +47,7 @@ FAMILY = Family(
             " shmemx_mappable_malloc or cudaMalloc, or in symmetric memory. A read-only buffer can"
             " only be the source of a proxy's put.",
             (
-                Param("buffer", "void *", "Its start.", Role.WRITE),
+                Param("buffer", "void *", "Its start."),
                 Param("size", "size_t", "In bytes. It may differ between PEs, and may be 0."),
                 receiver("memory", "shmemx_memory_t"),
             ),
@@ -65,7 +65,7 @@ FAMILY = Family(
             " program. It maps the memory if it can. It fails if the memory has been deregistered,"
             " or the bytes are damaged or from another world.",
             (
-                Param("id", "const shmemx_memory_id_t *", "From its owner.", Role.READ),
+                Param("id", "const shmemx_memory_id_t *", "From its owner."),
                 receiver("memory", "shmemx_memory_t"),
             ),
         ),

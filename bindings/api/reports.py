@@ -3,7 +3,7 @@
 from .common import CODE
 from .model import Constant, Family, Param, Result, Routine, Typedef
 
-_CONTEXT = Param("context", "void *", "Passed to it.")
+_CONTEXT = Param("context", "void *", "Passed to it.", is_address=True)
 _ANY_THREAD = (
     " It may be called on any thread, the library's own included, and must not call routines"
     " that communicate or finalize."

@@ -2,15 +2,15 @@
 
 from . import types
 from .common import PE
-from .model import Constant, Family, Param, Result, Role, Routine
+from .model import Constant, Family, Param, Result, Routine
 
 _PUT = (
-    Param("dest", "TYPE *", "The symmetric address to write.", Role.SYMMETRIC_WRITE),
-    Param("source", "const TYPE *", "The local data.", Role.READ),
+    Param("dest", "TYPE *", "The symmetric address to write."),
+    Param("source", "const TYPE *", "The local data."),
 )
 _GET = (
-    Param("dest", "TYPE *", "The local buffer.", Role.WRITE),
-    Param("source", "const TYPE *", "The symmetric address to read.", Role.SYMMETRIC_READ),
+    Param("dest", "TYPE *", "The local buffer."),
+    Param("source", "const TYPE *", "The symmetric address to read."),
 )
 _NELEMS = Param("nelems", "size_t", "The number of elements. With 0, the buffers may be NULL.")
 _STRIDES = (
@@ -21,7 +21,7 @@ _BLOCKS = (
     Param("bsize", "size_t", "The elements in a block."),
     Param("nblocks", "size_t", "The number of blocks."),
 )
-_SIG_ADDR = Param("sig_addr", "uint64_t *", "The symmetric signal word.", Role.SYMMETRIC_WRITE)
+_SIG_ADDR = Param("sig_addr", "uint64_t *", "The symmetric signal word.")
 _SIGNAL = Param("signal", "uint64_t", "The value to store or add.")
 _SIG_OP = Param("sig_op", "int", "SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD.")
 
@@ -131,7 +131,7 @@ FAMILY = Family(
             "shmem_signal_fetch",
             "read a local signal word",
             "The read is atomic.",
-            (Param("sig_addr", "const uint64_t *", "The signal word.", Role.READ),),
+            (Param("sig_addr", "const uint64_t *", "The signal word."),),
             "signal_fetch(ROUTINE, sig_addr)",
             Result("uint64_t", "Its value."),
         ),

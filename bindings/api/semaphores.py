@@ -10,6 +10,7 @@ TIMED = Result(
     "int",
     "Zero, or a SHMEMX_ERROR_ code. SHMEMX_ERROR_TIMEOUT does not go to the error handler, and"
     " the call may be repeated.",
+    is_status=True,
 )
 CONNECTS = " It waits until the peer has created its end of the semaphore."
 

@@ -1,7 +1,7 @@
 """Worker sessions, as their controller has them."""
 
 from .common import CODE, extension, receiver
-from .model import Constant, Family, Param, Result, Role, Routine, Typedef
+from .model import Constant, Family, Param, Result, Routine, Typedef
 
 SESSION = Param("session", "shmemx_session_t", "The session.")
 REF = Param("ref", "shmemx_ref_t", "A reference of that session.")
@@ -14,8 +14,10 @@ _WAITS = (
 _CALL = (
     Param("name", "const char *", "The function's name."),
     Param("count", "int", "The number of arguments."),
-    Param("args", "const shmemx_value_t *", "They are copied. NULL if there are none.", Role.READ),
-    Param("ref", "shmemx_ref_t *", "Receives the result's, or is NULL to drop it.", Role.WRITE),
+    Param(
+        "args", "const shmemx_value_t *", "They are copied. NULL if there are none.", optional=True
+    ),
+    Param("ref", "shmemx_ref_t *", "Receives the result's, or is NULL to drop it.", optional=True),
 )
 _KINDS = {
     "NONE": "No value.",
@@ -117,7 +119,7 @@ FAMILY = Family(
             " calls it, and it starts the library if there is none. The attributes of PE 0 hold. On"
             " the other PEs it serves, and gives SHMEMX_SESSION_NONE once the session is closed.",
             (
-                Param("attr", "const shmemx_session_attr_t *", "Nothing is kept.", Role.READ),
+                Param("attr", "const shmemx_session_attr_t *", "Nothing is kept."),
                 receiver("session", "shmemx_session_t"),
             ),
         ),
@@ -137,8 +139,10 @@ FAMILY = Family(
             "It does not wait.",
             (
                 SESSION,
-                Param("workers", "int *", "Receives that number, unless it is NULL.", Role.WRITE),
-                Param("groups", "int *", "Receives that number, unless it is NULL.", Role.WRITE),
+                Param(
+                    "workers", "int *", "Receives that number, unless it is NULL.", optional=True
+                ),
+                Param("groups", "int *", "Receives that number, unless it is NULL.", optional=True),
             ),
         ),
         extension(
@@ -183,7 +187,7 @@ FAMILY = Family(
                 SESSION,
                 Param("type", "shmemx_type_t", "A SHMEMX_TYPE_ constant."),
                 Param("ndim", "int", "The number of axes, from 0 to SHMEMX_TENSOR_MAX_DIMS."),
-                Param("shape", "const size_t *", "The length of each axis.", Role.READ),
+                Param("shape", "const size_t *", "The length of each axis."),
                 Param(
                     "flags",
                     "unsigned int",
@@ -208,7 +212,7 @@ FAMILY = Family(
                 SESSION,
                 REF,
                 WORKER,
-                Param("source", "const void *", "Host memory.", Role.READ),
+                Param("source", "const void *", "Host memory."),
                 Param("size", "size_t", "The bytes, which must be all of the tensor's."),
             ),
         ),
@@ -220,7 +224,7 @@ FAMILY = Family(
                 SESSION,
                 REF,
                 WORKER,
-                Param("dest", "void *", "Host memory.", Role.WRITE),
+                Param("dest", "void *", "Host memory."),
                 Param("size", "size_t", "The bytes, which must be all of the tensor's."),
             ),
         ),
@@ -242,7 +246,7 @@ FAMILY = Family(
             "overwrite one worker's value",
             "A tensor is copied into the present one if that has its type and shape. Anything else"
             " replaces the value." + _WAITS,
-            (SESSION, REF, WORKER, Param("value", "const shmemx_value_t *", "Copied.", Role.READ)),
+            (SESSION, REF, WORKER, Param("value", "const shmemx_value_t *", "Copied.")),
         ),
         Routine(
             "shmemx_session_failed_worker",
@@ -256,7 +260,7 @@ FAMILY = Family(
             "shmemx_value_release",
             "free what a value holds",
             "It calls the value's release function if there is one, and makes the value none.",
-            (Param("value", "shmemx_value_t *", "The value.", Role.WRITE),),
+            (Param("value", "shmemx_value_t *", "The value."),),
             "value_release(value)",
         ),
         Routine(
@@ -266,7 +270,7 @@ FAMILY = Family(
             " one, it does nothing unless a session has started this process, which then serves and"
             " exits. So a program calls it once it has registered its functions, and before it does"
             " what only the controller should.",
-            (Param("ticket", "const char *", "NULL for that in ISOMEM_WORKER.", Role.READ),),
+            (Param("ticket", "const char *", "NULL for that in ISOMEM_WORKER.", optional=True),),
             "session_serve(ROUTINE, ticket)",
             CODE,
         ),

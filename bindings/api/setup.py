@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from .common import TEAM
-from .model import Constant, Family, Param, Result, Role, Routine
+from .model import Constant, Family, Param, Result, Routine
 
 _WORLD_PE = Param("pe", "int", "A PE of the world team.")
-_ADDRESS = Param("dest", "const void *", "Any address.", Role.SYMMETRIC_READ)
-_PROVIDED = Param("provided", "int *", "Receives SHMEM_THREAD_MULTIPLE.", Role.WRITE)
+_ADDRESS = Param("dest", "const void *", "Any address.")
+_PROVIDED = Param("provided", "int *", "Receives SHMEM_THREAD_MULTIPLE.")
 _POINTER = Result("void *", "The address, or NULL if loads and stores cannot reach the object.")
 
 _MY_PE = Routine(
@@ -39,7 +39,7 @@ def _cache_routine(name: str, *params: Param) -> Routine:
     )
 
 
-_LINE = Param("dest", "void *", "An address in the cache line.")
+_LINE = Param("dest", "void *", "An address in the cache line.", is_address=True)
 
 FAMILY = Family(
     "setup",
@@ -71,7 +71,11 @@ FAMILY = Family(
             " is provided.",
             (Param("requested", "int", "One of the SHMEM_THREAD_ levels."), _PROVIDED),
             "init_thread(ROUTINE, requested, provided)",
-            Result("int", "Zero, or nonzero after printing why the library could not start."),
+            Result(
+                "int",
+                "Zero, or nonzero after printing why the library could not start.",
+                is_status=True,
+            ),
         ),
         Routine(
             "shmem_finalize",
@@ -95,7 +99,7 @@ FAMILY = Family(
             "shmem_query_initialized",
             "ask whether the library is running",
             "Any thread may call it at any time.",
-            (Param("initialized", "int *", "Receives 1 if it is, and else 0.", Role.WRITE),),
+            (Param("initialized", "int *", "Receives 1 if it is, and else 0."),),
             "query_initialized(initialized)",
         ),
         Routine(
@@ -146,8 +150,8 @@ FAMILY = Family(
             "get the version of the standard",
             "May be called before the library is started.",
             (
-                Param("major", "int *", "Receives SHMEM_MAJOR_VERSION.", Role.WRITE),
-                Param("minor", "int *", "Receives SHMEM_MINOR_VERSION.", Role.WRITE),
+                Param("major", "int *", "Receives SHMEM_MAJOR_VERSION."),
+                Param("minor", "int *", "Receives SHMEM_MINOR_VERSION."),
             ),
             "info_get_version(major, minor)",
         ),
@@ -155,7 +159,7 @@ FAMILY = Family(
             "shmem_info_get_name",
             "get the library's name",
             "May be called before the library is started.",
-            (Param("name", "char *", "Receives SHMEM_VENDOR_STRING.", Role.WRITE),),
+            (Param("name", "char *", "Receives SHMEM_VENDOR_STRING."),),
             "info_get_name(name)",
         ),
         Routine(

@@ -1,7 +1,7 @@
 """Streams and events."""
 
 from .common import extension
-from .model import Family, Param, Result, Role, Typedef
+from .model import Family, Param, Result, Typedef
 
 STREAM = Param("stream", "shmemx_stream_t", "The stream, or NULL for the default one.")
 _EVENT = Param("event", "shmemx_event_t", "The event.")
@@ -30,7 +30,7 @@ FAMILY = Family(
             "create a stream",
             "It belongs to the device of the current world. On a GPU it is a CUDA stream that does"
             " not synchronise with the default one, and on the host it is a thread.",
-            (Param("stream", "shmemx_stream_t *", "Receives the stream.", Role.WRITE),),
+            (Param("stream", "shmemx_stream_t *", "Receives the stream."),),
         ),
         extension(
             "stream_get_default",
@@ -38,7 +38,7 @@ FAMILY = Family(
             "On a GPU it gives the CUDA stream that NULL stands for here. CUDA's own NULL is"
             " another where PEs are threads, or in code compiled for per-thread default streams."
             " On the host it gives NULL. The stream lasts as long as the world.",
-            (Param("stream", "shmemx_stream_t *", "Receives the stream.", Role.WRITE),),
+            (Param("stream", "shmemx_stream_t *", "Receives the stream."),),
         ),
         extension(
             "stream_destroy",
@@ -71,7 +71,7 @@ FAMILY = Family(
             (
                 STREAM,
                 Param("function", "shmemx_stream_function_t", "The function."),
-                Param("context", "void *", "Passed to it."),
+                Param("context", "void *", "Passed to it.", is_address=True),
             ),
         ),
         extension(
@@ -83,7 +83,7 @@ FAMILY = Family(
                 STREAM,
                 Param("function", "shmemx_stream_function_t", "The function."),
                 Param("release", "shmemx_stream_function_t", "The second function, or NULL."),
-                Param("context", "void *", "Passed to both."),
+                Param("context", "void *", "Passed to both.", is_address=True),
             ),
         ),
         extension(
@@ -96,7 +96,7 @@ FAMILY = Family(
             "event_create",
             "create an event",
             "Until it is recorded, it stands for nothing, and has happened.",
-            (Param("event", "shmemx_event_t *", "Receives the event.", Role.WRITE),),
+            (Param("event", "shmemx_event_t *", "Receives the event."),),
         ),
         extension(
             "event_destroy",

@@ -1,21 +1,24 @@
 """Teams."""
 
 from .common import TEAM
-from .model import Constant, Family, Param, Result, Role, Routine, Typedef
+from .model import Constant, Family, Param, Result, Routine, Typedef
 
 _PARENT = Param("parent_team", "shmem_team_t", "The team to split; all its members call.")
 _SPLIT = Result(
     "int",
     "Zero on every member of the parent, or nonzero on every member if the parent is"
     " SHMEM_TEAM_INVALID, the arguments describe no team, or a PE has no room for another.",
+    is_status=True,
 )
 
 
 def _new_team(config: str, mask: str, team: str, doc: str) -> tuple[Param, ...]:
     return (
-        Param(config, "const shmem_team_config_t *", "May be NULL if the mask is 0.", Role.READ),
+        Param(
+            config, "const shmem_team_config_t *", "May be NULL if the mask is 0.", optional=True
+        ),
         Param(mask, "long", f"The members of {config} to use: 0 or SHMEM_TEAM_NUM_CONTEXTS."),
-        Param(team, "shmem_team_t *", doc, Role.WRITE),
+        Param(team, "shmem_team_t *", doc),
     )
 
 
@@ -60,10 +63,10 @@ FAMILY = Family(
             (
                 TEAM,
                 Param("config_mask", "long", "The members to fill: 0 or SHMEM_TEAM_NUM_CONTEXTS."),
-                Param("config", "shmem_team_config_t *", "Receives them.", Role.WRITE),
+                Param("config", "shmem_team_config_t *", "Receives them."),
             ),
             "team_get_config(ROUTINE, team, config_mask, config)",
-            Result("int", "Zero, or nonzero for SHMEM_TEAM_INVALID."),
+            Result("int", "Zero, or nonzero for SHMEM_TEAM_INVALID.", is_status=True),
         ),
         Routine(
             "shmem_team_translate_pe",

@@ -1,20 +1,21 @@
 """What is done with tensors, at once or in a stream's order."""
 
 from .common import extension
-from .model import Constant, Family, Param, Role, Typedef
+from .model import Constant, Family, Param, Typedef
 from .tensors import VIEW
 
 _TENSOR = "const shmemx_tensor_t *"
 _ORDER = Param(
-    "order", "const shmemx_order_t *", "A stream and events, or NULL to run it at once.", Role.READ
+    "order",
+    "const shmemx_order_t *",
+    "A stream and events, or NULL to run it at once.",
+    optional=True,
 )
 _RANK = Param("rank", "int", "The target, numbered in the tensor's team.")
 _ROW = Param("row", "int", "Which row of signals: any rank's, and not only the caller's.")
 _PUT = (
-    Param("dest", _TENSOR, "A view of a symmetric tensor.", Role.READ),
-    Param(
-        "source", _TENSOR, "A local array, or a view, which stands for this PE's copy.", Role.READ
-    ),
+    Param("dest", _TENSOR, "A view of a symmetric tensor."),
+    Param("source", _TENSOR, "A local array, or a view, which stands for this PE's copy."),
     Param("op", "int", "SHMEMX_TENSOR_SET or SHMEMX_TENSOR_ADD."),
 )
 _SIGNAL = (
@@ -88,8 +89,8 @@ FAMILY = Family(
             " is too large becomes an infinity, an integer stops at the end of its type, and a NaN"
             " becomes the integer 0." + _SHAPES + " It sees this PE's earlier puts.",
             (
-                Param("dest", _TENSOR, "A local array, or a view for this PE's copy.", Role.READ),
-                Param("source", _TENSOR, "A view of a symmetric tensor.", Role.READ),
+                Param("dest", _TENSOR, "A local array, or a view for this PE's copy."),
+                Param("source", _TENSOR, "A view of a symmetric tensor."),
                 _RANK,
                 _ORDER,
             ),
@@ -133,7 +134,7 @@ FAMILY = Family(
             (
                 VIEW,
                 _ROW,
-                Param("values", "int64_t *", "Receives one for each tile, in C order.", Role.WRITE),
+                Param("values", "int64_t *", "Receives one for each tile, in C order."),
                 Param("nelems", "size_t", "How many it has room for."),
             ),
         ),
@@ -153,7 +154,7 @@ FAMILY = Family(
             "tensor_barrier",
             "complete earlier operations, and wait for a tensor's whole team",
             "It is a collective of that team, and uses none of the tensor's signals.",
-            (Param("tensor", _TENSOR, "It, or any view of it.", Role.READ), _ORDER),
+            (Param("tensor", _TENSOR, "It, or any view of it."), _ORDER),
         ),
     ),
 )

@@ -1,14 +1,14 @@
 """Making symmetric tensors, local arrays, and views of both."""
 
 from .common import HEAP_KIND, TEAM, extension, receiver
-from .model import Constant, Family, Param, Role, Typedef
+from .model import Constant, Family, Param, Typedef
 
-VIEW = Param("view", "const shmemx_tensor_t *", "A symmetric tensor, or a view of one.", Role.READ)
+VIEW = Param("view", "const shmemx_tensor_t *", "A symmetric tensor, or a view of one.")
 
 _MEMBERS = Param("team", "shmem_team_t", "The team, or SHMEM_TEAM_INVALID on a PE outside it.")
 _TYPES = "SHMEMX_TYPE_DOUBLE, _FLOAT, _HALF, _BFLOAT16, _INT64, _INT32, _INT8 or _UINT8"
 _NDIM = Param("ndim", "int", "The number of axes, from 1 to SHMEMX_TENSOR_MAX_DIMS.")
-_SHAPE = Param("shape", "const size_t *", "The length of each axis, in C order.", Role.READ)
+_SHAPE = Param("shape", "const size_t *", "The length of each axis, in C order.")
 _FORM = (
     Param("type", "shmemx_type_t", f"{_TYPES}; or SHMEMX_TYPE_NONE for signals alone."),
     _NDIM,
@@ -17,7 +17,7 @@ _FORM = (
         "tile",
         "const size_t *",
         "The shape of a tile, which need not divide the tensor's; or NULL for one tile.",
-        Role.READ,
+        optional=True,
     ),
 )
 _MADE = receiver("tensor", "shmemx_tensor_t")
@@ -88,7 +88,6 @@ FAMILY = Family(
                     "memory",
                     "void *",
                     "In the host heap or the device heap, at a multiple of 16.",
-                    Role.SYMMETRIC_WRITE,
                 ),
                 Param("size", "size_t", "Its bytes: at least what shmemx_tensor_footprint gives."),
                 *_FORM,
@@ -108,14 +107,14 @@ FAMILY = Family(
             "It is collective as the creation was, and a barrier. It first waits for this PE's"
             " operations on the tensor that streams have not finished. Using a view of it is an"
             " error from then on. Finalizing destroys all tensors.",
-            (Param("tensor", "const shmemx_tensor_t *", "It, or any view of it.", Role.READ),),
+            (Param("tensor", "const shmemx_tensor_t *", "It, or any view of it."),),
         ),
         extension(
             "tensor_wrap",
             "describe a local array, as the source of a put or the dest of a get",
             "It copies nothing, and the result need not be released.",
             (
-                Param("data", "void *", "The first element, on the host or a GPU.", Role.WRITE),
+                Param("data", "void *", "The first element, on the host or a GPU."),
                 Param("type", "shmemx_type_t", f"{_TYPES}."),
                 _NDIM,
                 _SHAPE,
@@ -123,7 +122,7 @@ FAMILY = Family(
                     "strides",
                     "const ptrdiff_t *",
                     "In elements, of any sign; or NULL if it is packed in C order.",
-                    Role.READ,
+                    optional=True,
                 ),
                 receiver("local", "shmemx_tensor_t"),
             ),
@@ -134,15 +133,15 @@ FAMILY = Family(
             "It copies nothing, and need not be released. Transfers move its valid part. It covers"
             " the signals of every tile that its shape touches, whatever is valid.",
             (
-                Param("tensor", "const shmemx_tensor_t *", "What it is a part of.", Role.READ),
+                Param("tensor", "const shmemx_tensor_t *", "What it is a part of."),
                 _SHAPE,
-                Param("offsets", "const size_t *", "Where in that it begins.", Role.READ),
+                Param("offsets", "const size_t *", "Where in that it begins."),
                 Param(
                     "valid",
                     "const size_t *",
                     "The part of the shape that holds elements, or NULL for all that does. With"
                     " one, the shape may pass the edge.",
-                    Role.READ,
+                    optional=True,
                 ),
                 receiver("view", "shmemx_tensor_t"),
             ),

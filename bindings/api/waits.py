@@ -1,12 +1,12 @@
 """Waiting for words to change, and locks."""
 
 from . import types
-from .model import NOTHING, Constant, Family, Param, Result, Role, Routine
+from .model import NOTHING, Constant, Family, Param, Result, Routine
 
-_IVAR = Param("ivar", "TYPE *", "The local word.", Role.READ)
+_IVAR = Param("ivar", "TYPE *", "The local word.")
 _CMP = Param("cmp", "int", "One of the SHMEM_CMP_ comparisons; the word is on its left.")
 _CMP_VALUE = Param("cmp_value", "TYPE", "The value to compare with.")
-_LOCK = Param("lock", "long *", "A symmetric word, first zero on every PE.", Role.SYMMETRIC_WRITE)
+_LOCK = Param("lock", "long *", "A symmetric word, first zero on every PE.")
 _WAKERS = (
     "A put, an atomic operation or a plain store can end the wait. A long wait sleeps, and"
     " looks again more than once a millisecond."
@@ -32,8 +32,8 @@ _QUANTITIES = {
 def _on_set(verb: str, quantity: str, *, vector: bool) -> Routine:
     stem = f"{verb}_{quantity}{'_vector' if vector else ''}"
     subject, doc = _QUANTITIES[quantity]
-    indices = Param("indices", "size_t *", "Receives their indices; has nelems places.", Role.WRITE)
-    values = Param("cmp_values", "const TYPE *", "A value for each word.", Role.READ)
+    indices = Param("indices", "size_t *", "Receives their indices; has nelems places.")
+    values = Param("cmp_values", "const TYPE *", "A value for each word.")
     words = f"watch(ivars, nelems, status, cmp, {'cmp_values, 1' if vector else '&cmp_value, 0'})"
     return Routine(
         f"shmem_{stem}",
@@ -41,10 +41,12 @@ def _on_set(verb: str, quantity: str, *, vector: bool) -> Routine:
         f" {'a condition given for each' if vector else 'a condition'}",
         f"{doc} {'It does not wait.' if verb == 'test' else _WAKERS}",
         (
-            Param("ivars", "TYPE *", "The local words.", Role.READ),
+            Param("ivars", "TYPE *", "The local words."),
             Param("nelems", "size_t", "How many there are."),
             *((indices,) if quantity == "some" else ()),
-            Param("status", "const int *", "NULL, or nonzero for each word to omit.", Role.READ),
+            Param(
+                "status", "const int *", "NULL, or nonzero for each word to omit.", optional=True
+            ),
             _CMP,
             values if vector else _CMP_VALUE,
         ),
@@ -102,7 +104,7 @@ FAMILY = Family(
             "wait until a signal word meets a condition",
             _WAKERS,
             (
-                Param("sig_addr", "uint64_t *", "The local signal word.", Role.READ),
+                Param("sig_addr", "uint64_t *", "The local signal word."),
                 _CMP,
                 Param("cmp_value", "uint64_t", _CMP_VALUE.doc),
             ),

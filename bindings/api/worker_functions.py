@@ -1,7 +1,7 @@
 """The functions that a session's workers run."""
 
 from .common import extension, receiver
-from .model import Family, Param, Result, Role, Routine, Typedef
+from .model import Family, Param, Result, Routine, Typedef
 
 _INSIDE = " It is for the thread that is running a worker's function."
 
@@ -27,7 +27,7 @@ FAMILY = Family(
             (
                 Param("name", "const char *", "The name."),
                 Param("callee", "shmemx_function_t", "The function."),
-                Param("context", "void *", "Passed to it."),
+                Param("context", "void *", "Passed to it.", is_address=True),
             ),
         ),
         extension(
@@ -37,7 +37,7 @@ FAMILY = Family(
             " an argument's, which is shared, or the value has a release function, which is called"
             " on the worker when nothing needs them any more. For a tensor whose data is NULL, it"
             " sets that to new memory, which the function then fills." + _INSIDE,
-            (Param("value", "shmemx_value_t *", "Any kind but a reference.", Role.WRITE),),
+            (Param("value", "shmemx_value_t *", "Any kind but a reference."),),
         ),
         extension(
             "worker_error",

@@ -1,18 +1,22 @@
 """Starting without a launcher, and several worlds in one process."""
 
 from .common import CODE, HEAP_KIND
-from .model import Constant, Family, Param, Result, Role, Routine, Typedef
+from .model import Constant, Family, Param, Result, Routine, Typedef
 
 _FLAGS = Param("flags", "unsigned int", "One SHMEMX_INIT_WITH_ constant: how the PEs meet.")
 _ATTR = Param(
     "attr",
     "const shmemx_init_attr_t *",
     "The attributes, begun as SHMEMX_INIT_ATTR_INITIALIZER. Nothing of them is kept.",
-    Role.READ,
 )
 _WORLD = Param("world", "shmemx_world_t", "A world.")
 _HELD = (
-    Param("start", "const void *", "An address in a block, on this PE or from shmem_ptr."),
+    Param(
+        "start",
+        "const void *",
+        "An address in a block, on this PE or from shmem_ptr.",
+        is_address=True,
+    ),
     Param("size", "size_t", "The number of bytes from there."),
 )
 _CAN_RETRY = " A start that fails leaves nothing behind, and can be tried again."
@@ -141,7 +145,7 @@ FAMILY = Family(
             "make an id by which PEs can meet",
             "The process that will be PE 0 calls it, and sends the bytes to the others by its own"
             " means. The id serves one successful start.",
-            (Param("id", "shmemx_uniqueid_t *", "Receives the id.", Role.WRITE),),
+            (Param("id", "shmemx_uniqueid_t *", "Receives the id."),),
             "get_uniqueid(ROUTINE, id)",
             CODE,
         ),
@@ -152,8 +156,8 @@ FAMILY = Family(
             (
                 Param("rank", "int", "This PE's number, from 0."),
                 Param("size", "int", "The number of PEs."),
-                Param("id", "const shmemx_uniqueid_t *", "PE 0's id.", Role.READ),
-                Param("attr", "shmemx_init_attr_t *", "The attributes.", Role.WRITE),
+                Param("id", "const shmemx_uniqueid_t *", "PE 0's id."),
+                Param("attr", "shmemx_init_attr_t *", "The attributes."),
             ),
             "set_uniqueid_arguments(ROUTINE, rank, size, id, attr)",
             CODE,
@@ -172,7 +176,7 @@ FAMILY = Family(
             "The world has its own ranks, heap and teams. Its PEs may be threads of one process,"
             " and then static data is not symmetric in it. A launcher starts only the world of"
             " shmem_init. No thread's choice of world changes." + _CAN_RETRY,
-            (_FLAGS, _ATTR, Param("world", "shmemx_world_t *", "Receives it.", Role.WRITE)),
+            (_FLAGS, _ATTR, Param("world", "shmemx_world_t *", "Receives it.")),
             "world_create(ROUTINE, flags, attr, world)",
             CODE,
         ),

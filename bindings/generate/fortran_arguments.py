@@ -8,7 +8,7 @@ from itertools import product
 
 from bindings.api import FAMILIES
 from bindings.api.common import ZERO
-from bindings.api.model import Function, Param, Role
+from bindings.api.model import Function, Param
 
 from .c_syntax import resolve
 from .fortran_room import bytes_for, room_for
@@ -127,15 +127,13 @@ def _argument(function: Function, param: Param) -> Argument:
     name, c_type = param.name, resolve(param.c, function.type)
     if param.c in _INTEGER_GROUPS:
         return Argument(name, c_type, Passing.INTEGER, WIDE)
-    if c_type == "shmemx_memory_t" and "NULL" in param.doc:
+    if c_type == "shmemx_memory_t" and param.optional:
         return Argument(name, c_type, Passing.OPTIONAL_HANDLE, fortran_type(c_type), optional=True)
-    if not c_type.endswith("*") or (c_type == "void *" and name == "ptr"):
+    if not c_type.endswith("*") or param.is_address:
         return Argument(name, c_type, Passing.VALUE, fortran_type(c_type))
-    optional = "NULL" in param.doc
+    optional = param.optional
     if param.c in ("char *", "const char *"):
         return Argument(name, c_type, Passing.STRING, STRING, optional)
-    if param.role is Role.VALUE:
-        return Argument(name, c_type, Passing.VALUE, ADDRESS)
     element = c_type.removeprefix("const ").removesuffix("*").strip().removesuffix("const")
     if element == "void":
         count = room_for(function, name) if function.type.size else bytes_for(function)

@@ -40,8 +40,8 @@ def _body(binding: Binding) -> Iterator[str]:
         yield f"if (!call.refused) {call};"
     else:
         c_type = "int" if binding.has_stat else binding.c_result
-        is_status = result.c == "int" and result.doc.startswith("Zero")
-        yield f"{declare(c_type, 'result')} = {'SHMEMX_ERROR_MISUSE' if is_status else '{0}'};"
+        refused = "SHMEMX_ERROR_MISUSE" if result.is_status else "{0}"
+        yield f"{declare(c_type, 'result')} = {refused};"
         yield f"if (!call.refused) result = {call};"
     for each in binding.arguments:
         if each.passing is Passing.STRING:
