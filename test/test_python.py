@@ -92,9 +92,11 @@ def test_each_family_of_routines(isomem, layout, pes):
 def test_every_public_function_and_class_is_documented(isomem):
     program = """if True:
         import isomem
+        assert {name for name in dir(isomem) if name[0] != "_"} == {*isomem.__all__, "capi"}
         for name in isomem.__all__:
             thing = getattr(isomem, name)
-            members = vars(thing).items() if isinstance(thing, type) else ()
+            bases = [base for base in getattr(thing, "__mro__", ()) if "isomem" in base.__module__]
+            members = [member for base in bases for member in vars(base).items()]
             for each in (thing, *(value for key, value in members if key[0] != "_")):
                 assert not callable(each) or each.__doc__, each
     """

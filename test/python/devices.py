@@ -16,8 +16,9 @@ def on_device(values, dtype=None):
 
 def check_the_handle_for_kernels(job):
     handle = isomem.device_handle()
-    assert len(handle) == 64 and handle == isomem.device_handle()
-    same(np.frombuffer(handle, "i4")[2:4], [job.me, job.size])
+    assert len(handle.raw) == 64 and handle.raw == isomem.device_handle().raw
+    same(np.frombuffer(handle.raw, "i4")[2:4], [job.me, job.size])
+    assert (handle.pe, handle.n_pes) == (job.me, job.size)
 
 
 def check_each_maker_takes_the_device_heap(job):

@@ -65,7 +65,11 @@ def restarts():
     messages = []
     isomem.set_logger(lambda level, message: messages.append((level, message)))
     isomem.set_log_level("info")
-    isomem.init(heap_size=3 << 20)
+    with raises(ValueError, "device_heap_size -1"):
+        isomem.init(device_heap_size=-1)
+    isomem.init(heap_size=3 << 20, device_heap_size=8 << 20)
+    isomem.zeros(1, device=True)
+    assert isomem.heap_size(device=True) == 8 << 20
     assert isomem.init_thread() is isomem.THREAD_MULTIPLE and isomem.pe_accessible(1)
     me = isomem.my_pe()
     for _ in range(3):  # the freed array is still referred to, but no longer counts

@@ -277,7 +277,7 @@ def dropped_references(kind):
             isomem.capi.shmemx_session_release_ref(s.handle, handle)
 
         first, second = s.put(np.ones(1)), s.put(None)
-        second.set(0, first)
+        second.set(first)
         third = s.put(first)
         s.copy_to(first, np.zeros(1))
         same([second.get(), third.get()], [[1], [1]])

@@ -161,15 +161,15 @@ def check_copies(s):
             ref, array = s.empty((rows, 2), "i4", device=device), rows_of(7, rows).astype("i4")
             s.copy_to(ref, array[::-1])
             same(s.copy_from(ref), array[::-1])
-            ref.set(3, array)
+            ref.set(array, 3)
             same(s.copy_from(ref, np.empty((2, rows), "i4").T, worker=3), array)
             assert s.call(type, ref).get(3) is (isomem.DeviceArray if device else np.ndarray)
     with raises(TypeError, "astype"):
         s.copy_to(ref, array.astype("f4"))
     with raises(ValueError, "shape"):
         s.copy_to(ref, array.T)
-    ref.set(1, Point(4))
-    ref.set(2, "text")
+    ref.set(Point(4), 1)
+    ref.set("text", worker=2)
     assert gets(ref)[1:3] == [Point(4), "text"]
     roots = s.empty(2, root_only=True, in_group=True)
     assert [each is not None for each in gets(roots)] == [True, False, True, False]

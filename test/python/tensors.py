@@ -113,7 +113,7 @@ def check_random_views_match_numpy(job):
                 exchange(job, random, tensor, model, counts)
             tensor.barrier()
             same(decoded(np.asarray(tensor)), decoded(model))
-            same(tensor.signals(job.left), counts)
+            same(tensor.signal_fetch(job.left), counts)
 
 
 def check_ragged_tiles_move_their_valid_part(job):
@@ -127,7 +127,7 @@ def check_ragged_tiles_move_their_valid_part(job):
         tensor.signal_all(row=job.me)
         tensor.wait(">=", 1, row=job.left)
         same(tensor.local, np.kron([[0, 1], [2, 3]], np.ones((4, 4)))[:5, :7])
-        ragged = tensor.view((4, 4), (3, 5), valid=(2, 2))
+        ragged = tensor.view((4, 4), (3, 5), valid_shape=(2, 2))
         same(ragged.get(job.right, "f2"), [[1, 1], [3, 3]])
         assert ragged[1:].valid_shape == (1, 2)
         assert [each.valid_shape for each in ragged.tiles()] == [(1, 2), (1, 2)]
@@ -140,7 +140,7 @@ def check_ragged_tiles_move_their_valid_part(job):
         ragged.clear_data()
         ragged.clear_signals()
         assert tensor.local.sum() == 21 - 8 + 8
-        same(tensor.signals(job.left), [[1, 0], [1, 0]])
+        same(tensor.signal_fetch(job.left), [[1, 0], [1, 0]])
 
 
 def check_other_libraries_compute_on_it_in_place(job):
@@ -195,11 +195,13 @@ def check_a_named_team_has_tensors_of_its_own(job):
     memory = isomem.ones(SymmetricTensor.footprint(3, "u1"), "u1")
     with SymmetricTensor(3, team=team) as everywhere:
         assert bool(everywhere) == bool(team)
+        assert everywhere.team == team
         if team:
             team.name = "régime 1"
             assert isomem.Team.find("régime 1").my_pe() == everywhere.rank == job.me - 1
             with SymmetricTensor(3, "u1", team=team, memory=memory) as placed:
                 placed.put(np.ones(3, "u1"), 0, "add")
+                assert placed[1:].team == team
                 placed.barrier()
                 same(placed.get(0), [job.size - 1] * 3)
             team.destroy()
@@ -242,4 +244,4 @@ def check_what_does_not_fit_a_tensor_is_refused(job):
                 mistake()
         tensor.barrier()
         assert not tensor.local.any()
-        assert not tensor.signals().any()
+        assert not tensor.signal_fetch().any()

@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from isomem._api import *  # noqa: F403
 else:
+    del TYPE_CHECKING
+
     # The names come at their first use, so that isomem.capi does without NumPy.
 
     def _load():

@@ -63,6 +63,7 @@ from isomem._errors import (
 )
 from isomem._kernel_handles import (
     BaseMemoryChannelDeviceHandle,
+    DeviceHandle,
     MemoryChannelDeviceHandle,
     ProxyChannelDeviceHandle,
     SemaphoreDeviceHandle,
@@ -263,6 +264,7 @@ __all__ = [
     "DeadlineError",
     "DeniedError",
     "DeviceArray",
+    "DeviceHandle",
     "Error",
     "Event",
     "ExhaustedError",

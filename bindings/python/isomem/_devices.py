@@ -13,6 +13,7 @@ from isomem import _dlpack, _foreign, capi
 from isomem._bfloat16 import converted, refuse_numbers
 from isomem._blocks import Memory, memory_of, own_block
 from isomem._enqueued import await_work_on, marks_on
+from isomem._kernel_handles import DeviceHandle
 from isomem._operands import address_of, local, require_same_dtype
 from isomem._packing import on_host, store
 from isomem._streams import LEGACY_DEFAULT, resolved
@@ -30,17 +31,17 @@ def device_index() -> int:
     return capi.shmemx_device_index()
 
 
-def device_handle() -> bytes:
-    """The isomem::device::Handle that a kernel takes by value. It lasts until `finalize`.
+def device_handle() -> DeviceHandle:
+    """What a kernel takes by value to reach the world. It lasts until `finalize`.
 
     The call is collective unless the device heap has been opened by an allocation or by this.
     """
-    handle = capi.shmemx_device_handle_t()
+    handle = DeviceHandle()
     if capi.shmemx_heap_base(capi.SHMEMX_MEM_DEVICE):
         capi.shmemx_device_handle(ctypes.byref(handle))
     else:
         collectively(capi.SHMEM_TEAM_WORLD, capi.shmemx_device_handle, ctypes.byref(handle))
-    return bytes(handle)
+    return handle
 
 
 def _basic(key: object) -> Any:

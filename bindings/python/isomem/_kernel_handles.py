@@ -13,6 +13,10 @@ class _Raw:
         return bytes(self)
 
 
+class DeviceHandle(capi.shmemx_device_handle_t, _Raw):
+    """An isomem::device::Handle, with `pe` and `n_pes`."""
+
+
 class SemaphoreDeviceHandle(capi.shmemx_semaphore_handle_t, _Raw):
     """An isomem::device::Semaphore, with `inbound`, `consumed` and `remote_inbound`."""
 

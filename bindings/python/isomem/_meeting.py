@@ -42,6 +42,7 @@ class Options(TypedDict, total=False):
     allgather: Callable[[bytes], Iterable[bytes]] | None
     tls: TLS | None
     heap_size: int
+    device_heap_size: int
     transports: str | Iterable[str]
     rendezvous_timeout: float
     heap_timeout: float
@@ -74,6 +75,12 @@ def _transport_bits(names: str | Iterable[str]) -> int:
     return bits
 
 
+def _cap(size: int, name: str) -> int:
+    if not 0 <= (cap := operator.index(size)) < 2**63:
+        raise ValueError(f"{name} {cap} is out of range")
+    return cap
+
+
 class Request:
     """The flags and attributes of one start, with all that they point to."""
 
@@ -95,9 +102,8 @@ class Request:
                 "rank and size go together with a unique id, an address or an allgather"
             )
         attr.rank, attr.size = c_int(rank or 0, "rank"), c_int(size or 0, "size")
-        if not 0 <= (heap_size := operator.index(options.get("heap_size", 0))) < 2**63:
-            raise ValueError(f"heap_size {heap_size} is out of range")
-        attr.heap_size = heap_size
+        attr.heap_size = _cap(options.get("heap_size", 0), "heap_size")
+        attr.device_heap_size = _cap(options.get("device_heap_size", 0), "device_heap_size")
         attr.transports = _transport_bits(options.get("transports", ()))
         attr.rendezvous_timeout = options.get("rendezvous_timeout", 0)
         attr.heap_timeout = options.get("heap_timeout", 0)

@@ -43,7 +43,7 @@ class _Channel(Signalling, Resource):
             memory._require_writable(f"be a memory channel's {name}")
         self._semaphore, self._parts = semaphore, (semaphore, *given.values())
         handles = (
-            given[name].handle if name in given else 0 for name in ("dst", "src", "packet_buffer")
+            given[name].handle if name in given else 0 for name in ("remote", "local", "packets")
         )
         self._create(capi.shmemx_memory_channel_create, semaphore.handle, *handles)
 
@@ -79,7 +79,7 @@ class BaseMemoryChannel(_Channel):
 class MemoryChannel(_Channel):
     """Loads and stores on the memory of a peer on this node.
 
-    `dst` is the peer's memory, `src` this PE's, and `packet_buffer` where the peer's packets
+    `remote` is the peer's memory, `local` this PE's, and `packets` where the peer's packets
     arrive. All are on the semaphore's side, the host or the device. It waits until the peer has
     created its end of that, and lasts until `destroy`, the end of a `with`, or `finalize`.
 
@@ -90,11 +90,11 @@ class MemoryChannel(_Channel):
     def __init__(
         self,
         semaphore: Semaphore,
-        dst: RegisteredMemory | None,
-        src: RegisteredMemory | None = None,
-        packet_buffer: RegisteredMemory | None = None,
+        remote: RegisteredMemory | None,
+        local: RegisteredMemory | None = None,
+        packets: RegisteredMemory | None = None,
     ) -> None:
-        self._open(semaphore, dst=dst, src=src, packet_buffer=packet_buffer)
+        self._open(semaphore, remote=remote, local=local, packets=packets)
 
     def read(self, index: int, dtype: npt.DTypeLike) -> Any:
         """Loads an element of the peer's memory, which it takes for an array of that type."""
@@ -150,7 +150,7 @@ class MemoryChannel(_Channel):
     ) -> None:
         """Sends data as packets of 8 or 16 bytes, which take twice its size and need no signal.
 
-        `dst` is the peer's packet buffer. The flag is not 0, nor the one that those had last.
+        `remote` is the peer's packet buffer. The flag is not 0, nor the one that those had last.
         """
         capi.shmemx_memory_channel_put_packets(
             self.handle,

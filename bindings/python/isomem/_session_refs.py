@@ -85,7 +85,7 @@ class DRef(Reference):
             raise TypeError(f"the value cannot leave worker {worker}, since {outcome}")
         return pickle.loads(outcome)
 
-    def set(self, worker: int, value: Any) -> None:
+    def set(self, value: Any, worker: int = 0) -> None:
         """Waits for that worker, and overwrites its value.
 
         An array is copied into the present one if that has its dtype and shape.

@@ -169,6 +169,11 @@ class SymmetricTensor:
         return DTYPES.get(self._view.type)
 
     @property
+    def team(self) -> Team:
+        """The team on which it was made. It is false on a PE that is not a member."""
+        return Team.from_handle(self._view.team)
+
+    @property
     def rank(self) -> int:
         """This PE's in the tensor's team, or -1."""
         return self._view.rank
@@ -178,13 +183,15 @@ class SymmetricTensor:
         """The size of that team."""
         return self._view.ranks
 
-    def view(self, shape: Shape, offsets: Shape, valid: Shape | None = None) -> Self:
-        """A part of it. With `valid`, which transfers move, the shape may pass the edge."""
+    def view(self, shape: Shape, offsets: Shape, valid_shape: Shape | None = None) -> Self:
+        """A part of it. With `valid_shape`, which transfers move, the shape may pass the edge."""
         self._storage.require_live()
         lengths = self._spread(lengths_of(shape, "shape", self.ndim), 1)
         starts = self._spread(lengths_of(offsets, "offsets", self.ndim), 0)
-        real = None if valid is None else self._spread(lengths_of(valid, "valid", self.ndim), 1)
-        return self._of(narrowed(self._view, lengths, starts, real), self._axes)
+        valid = None
+        if valid_shape is not None:
+            valid = self._spread(lengths_of(valid_shape, "valid_shape", self.ndim), 1)
+        return self._of(narrowed(self._view, lengths, starts, valid), self._axes)
 
     def __getitem__(self, key: Any) -> Self:
         self._storage.require_live()
@@ -349,22 +356,22 @@ class SymmetricTensor:
         *,
         row: int = 0,
         value: int = 1,
-        signal_op: Update = "add",
+        sigop: Update = "add",
         stream: AnyStream | None = None,
         after: After = (),
     ) -> Event:
         """A `put`, and then a `signal` to that rank which waits for no put to another."""
-        signal = c_int(row, "row"), _signal_value(value), _update(signal_op, "signal_op")
+        signal = c_int(row, "row"), _signal_value(value), _update(sigop, "sigop")
         arguments = (_update(op), *signal, c_int(rank, "rank"))
         return self._send(capi.shmemx_tensor_put_signal, source, arguments, stream, after)
 
     def get_into(
-        self, dest: Buffer, rank: int, *, stream: AnyStream | None = None, after: After = ()
+        self, target: Buffer, rank: int, *, stream: AnyStream | None = None, after: After = ()
     ) -> Event:
         """Copies that rank's elements to an array of this shape, rounding them to its type."""
 
         def call(view: Any, work: Work | None, order: Any) -> None:
-            operand, _kept = self._operand(dest, "dest", work, written=True)
+            operand, _kept = self._operand(target, "target", work, written=True)
             capi.shmemx_tensor_get(operand, view, c_int(rank, "rank"), order)
 
         return self._run(call, stream, after)
@@ -424,7 +431,7 @@ class SymmetricTensor:
             capi.shmemx_tensor_consume, (c_int(row, "row"), _signal_value(count)), stream, after
         )
 
-    def signals(self, row: int = 0) -> npt.NDArray[np.int64]:
+    def signal_fetch(self, row: int = 0) -> npt.NDArray[np.int64]:
         """A copy of this PE's signals in that row, with an element for each of its tiles."""
         shape = self._by_axis([len(starts) for starts in self._covered()])
         values = np.empty(shape, np.int64)

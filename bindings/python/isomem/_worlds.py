@@ -84,8 +84,8 @@ def init(
     address: "tcp://host:port" on PE 0's machine, which may give a `socket` that is bound to it.
     allgather: a function that takes bytes and gives those of every PE, such as mpi4py's.
 
-    The other options are `tls`, `heap_size` in bytes, `transports` by name, and
-    `rendezvous_timeout`, `heap_timeout` and `control_timeout` in seconds.
+    The other options are `tls`, `heap_size` and `device_heap_size` in bytes, `transports` by name,
+    and `rendezvous_timeout`, `heap_timeout` and `control_timeout` in seconds.
     """
     heed_signals()
     was_running = is_initialized()
