@@ -21,6 +21,7 @@ FAMILIES = (
     "streams",
     "channels",
     "tensors",
+    "bfloats",
 )
 
 needs_numpy = pytest.mark.skipif(

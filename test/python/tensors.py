@@ -157,8 +157,8 @@ def check_other_libraries_compute_on_it_in_place(job):
         for numbers in (np.asarray(halves, "f4"), fetched.astype("f8")):
             same(numbers, [0, 1, 2, 3])
         for array in (fetched, halves.local):
-            with raises(TypeError, "bfloat16"):
-                array[...] = 2.0
+            array[:2], array[2:] = 2.5, 3
+            same(decoded(np.asarray(array)), [2.5, 2.5, 3, 3])
         assert _dlpack.view_of(fetched, None).dtype == isomem.bfloat16
         capsule = halves[1:].__dlpack__(stream=-1 if isomem.device_kind() == "cuda" else None)
         described = _dlpack._opened(capsule)[0]

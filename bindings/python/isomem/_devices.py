@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from isomem import _dlpack, _foreign, capi
-from isomem._bfloat16 import converted, refuse_numbers
+from isomem._bfloat16 import castable, converted, guarded
 from isomem._blocks import Memory, memory_of, own_block
 from isomem._enqueued import await_work_on, marks_on
 from isomem._kernel_handles import DeviceHandle
@@ -144,7 +144,7 @@ class DeviceArray(Wrapper):
     def numpy(self) -> Array:
         """A copy on the host. It first waits for this PE's work on streams that uses the array."""
         await_work_on(self._memory())
-        return on_host(self._view)
+        return guarded(on_host(self._view))
 
     def __getitem__(self, key: Any) -> DeviceArray:
         if isinstance(key, str):
@@ -160,8 +160,7 @@ class DeviceArray(Wrapper):
         if isinstance(source, Opaque):
             require_same_dtype(target, source)
         else:
-            refuse_numbers(target.dtype, source)
-            source = np.asarray(source, target.dtype)
+            source = np.asarray(castable(source, target.dtype), target.dtype)
         source = np.broadcast_to(source, target.shape, subok=True)
         await_work_on(memory)
         store(target, source)

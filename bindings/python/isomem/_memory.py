@@ -10,6 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from isomem import _blocks, capi
+from isomem._bfloat16 import castable, converted, guarded
 from isomem._collectives import sync_all
 from isomem._devices import DeviceArray, values_of
 from isomem._enqueued import await_work_on
@@ -126,7 +127,7 @@ def fromalloc(
     ):
         memory = mem.obj  # operations on a direct view of the root are faster
     _blocks.note_dtype(memory, chosen)
-    return memory.view(chosen).reshape(-1 if shape is None else shape, order=order)
+    return guarded(memory.view(chosen).reshape(-1 if shape is None else shape, order=order))
 
 
 def new_array_by(
@@ -139,7 +140,7 @@ def new_array_by(
     root = allocate(math.prod(lengths) * chosen.itemsize)
     _blocks.note_dtype(root, chosen)
     made: Array = np.ndarray(lengths, chosen, root, order=order)
-    return DeviceArray._of(made) if device else made
+    return DeviceArray._of(made) if device else guarded(made)
 
 
 @maker
@@ -224,7 +225,7 @@ def full(
             scalar(
                 fill_value, np.dtype(f"i{chosen.base.itemsize}") if fill_value < 0 else chosen.base
             )
-        value, lengths = value.astype(chosen.base), lengths + chosen.shape
+        value, lengths = converted(value, chosen.base), lengths + chosen.shape
     values = np.broadcast_to(value, lengths)
     return _filled(
         empty(lengths, value.dtype, order, align=align, hints=hints, device=device), values
@@ -246,7 +247,7 @@ def array(
         obj.numpy() if isinstance(obj, DeviceArray) and dtype is not None else obj, "obj"
     )
     if not isinstance(values, Opaque):
-        values = np.asarray(values, dtype, order)
+        values = np.asarray(values if dtype is None else castable(values, dtype), dtype, order)
     elif dtype is not None and np.dtype(dtype) != values.dtype:
         raise TypeError(f"obj is of {values.dtype} on a GPU; convert it there first")
     layout: Order = "F" if order == "F" or (order != "C" and values.flags.fnc) else "C"
@@ -308,7 +309,7 @@ def ptr(target: Buffer, pe: int, team: Team | None = None) -> Any:
     root = _blocks.new_peer_view(_blocks.PeerMemory(mapped, end - start, block, start, peer))
     view: Array = np.ndarray(own.shape, own.dtype, root, first - start, own.strides)
     view.flags.writeable = own.flags.writeable
-    return DeviceArray._of(view) if isinstance(own, Opaque) else view
+    return DeviceArray._of(view) if isinstance(own, Opaque) else guarded(view)
 
 
 def addr_accessible(addr: Buffer, pe: int) -> bool:

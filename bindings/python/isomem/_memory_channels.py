@@ -10,6 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from isomem import capi
+from isomem._bfloat16 import castable
 from isomem._kernel_handles import BaseMemoryChannelDeviceHandle, MemoryChannelDeviceHandle
 from isomem._library import require_success
 from isomem._memory import plain_dtype
@@ -109,7 +110,8 @@ class MemoryChannel(_Channel):
             raise TypeError(f"value is of type {type(value).__name__}; give its dtype too")
         chosen = plain_dtype(value.dtype if dtype is None else dtype)
         element = np.empty(1, chosen)
-        element[0] = scalar(value, chosen) if chosen.kind in "iuf" else value
+        given = castable(value, chosen)
+        element[0] = scalar(given, chosen) if chosen.kind in "iuf" else given
         offset = _offset_of(index, element)
         capi.shmemx_memory_channel_write(self.handle, offset, address_of(element), element.nbytes)
 

@@ -10,6 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from isomem import _blocks, capi
+from isomem._bfloat16 import guarded
 from isomem._collectives import fcollect, recv, send, sync
 from isomem._devices import DeviceArray, device_kind
 from isomem._errors import MisuseError
@@ -151,7 +152,7 @@ class RegisteredMemory(Resource):
             why = "is a view of an imported memory, and so is not symmetric"
             self._bytes = _blocks.live_root(_blocks.AsymmetricBlock(address, self.size, why))
         view = self._bytes.view(chosen, Opaque if device else np.ndarray)
-        return DeviceArray._of(view) if device else view
+        return DeviceArray._of(view) if device else guarded(view)
 
     def deregister(self) -> None:
         """Ends an import, or takes a registered buffer away from every PE that has imported it.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from isomem import _strided, capi
+from isomem._bfloat16 import castable
 from isomem._blocks import suspect
 from isomem._enqueued import Work, routine
 from isomem._library import failures, raise_failure, unchecked
@@ -271,7 +272,7 @@ def p(target: Buffer, value: Any, pe: int, ctx: Ctx | None = None) -> None:
     """Puts a value, converted as by an assignment, to an array of one element."""
     remote = single(symmetric(target, "target"), "target")
     own = np.empty(remote.shape, remote.dtype)
-    own[...] = value
+    own[...] = castable(value, own.dtype)
     put(remote, own, pe, None, ctx)
 
 
