@@ -84,7 +84,7 @@ def test_under_a_launcher(isomem, kill_jobs, name):
     with closing(Cluster(isomem)) as cluster:
         launcher = cluster.launcher(name)
         shared = {"SLURM_OVERLAP": "1", "SLURM_KILL_BAD_EXIT": "1"}
-        kill_jobs(lambda words, env: cluster.launch(launcher, (2, 1), *words, env=shared))
+        kill_jobs(lambda words, env: cluster.launch(launcher, (2, 1), *words, env=env | shared))
 
 
 def torchrun_variables(rank, port):
