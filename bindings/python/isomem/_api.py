@@ -47,7 +47,6 @@ from isomem._collectives import (
     recv,
     scatter,
     send,
-    sync,
     sync_all,
 )
 from isomem._devices import DeviceArray, device_handle, device_index, device_kind
@@ -153,6 +152,7 @@ from isomem._teams import (
     fence,
     pe_quiet,
     quiet,
+    sync,
 )
 from isomem._tensors import SymmetricTensor
 from isomem._transfers import g, get, get_nbi, iget, iput, p, put, put_nbi

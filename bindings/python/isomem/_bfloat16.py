@@ -52,7 +52,7 @@ class Bfloat16Array(np.ndarray[tuple[int, ...], np.dtype[Any]]):
 
     def __dlpack__(self, *, max_version: Any = None, copy: bool | None = None, **_: Any) -> Any:
         given = self.copy() if copy else self
-        return _dlpack.capsule_of(given, (_dlpack.CPU, 0), max_version, is_copy=bool(copy))
+        return _dlpack.capsule_of(given, _dlpack.HOST, max_version, is_copy=bool(copy))
 
 
 def guarded(array: Array) -> Array:

@@ -51,12 +51,6 @@ def sync_all(stream: AnyStream | None = None) -> None:
         collectively(capi.SHMEM_TEAM_WORLD, routine("shmem_sync_all", work))
 
 
-def sync(team: Team | None = None, stream: AnyStream | None = None) -> None:
-    """Waits for all members of a team. It completes no puts or atomics."""
-    with work_on(stream) as work:
-        members_of(team).call(routine("shmem_team_sync", work))
-
-
 def operands(target: Buffer, source: Buffer, work: Work | None = None) -> tuple[Array, Array]:
     result = local(target, "target", written=True, work=work)
     own = packed(local(source, "source", work=work), work)

@@ -16,6 +16,7 @@ from isomem._enqueued import await_work_on, marks_on
 from isomem._kernel_handles import DeviceHandle
 from isomem._operands import address_of, local, require_same_dtype
 from isomem._packing import on_host, store
+from isomem._per_world import require_current_world
 from isomem._streams import LEGACY_DEFAULT, resolved
 from isomem._threads import collectively
 from isomem._types import Array, Opaque, Wrapper
@@ -73,17 +74,15 @@ class DeviceArray(Wrapper):
         made = object.__new__(DeviceArray)
         made._view = view.view(Opaque)
         made._device = device or (
-            (_dlpack.CUDA, device_index()) if device_kind() == "cuda" else (_dlpack.CPU, 0)
+            (_dlpack.CUDA, device_index()) if device_kind() == "cuda" else _dlpack.HOST
         )
         return made
 
     def _memory(self) -> Memory | None:
         """Refuses an array that can no longer be used, or not in this world."""
         memory = memory_of(local(self, "the array"))
-        block = own_block(memory)
-        world = capi.shmemx_world_get_current()
-        if getattr(block, "world", world) != world:
-            raise ValueError("the array belongs to another world; make that the current one first")
+        if (block := own_block(memory)) is not None:
+            require_current_world(block.world, "array")
         return memory
 
     @property
@@ -203,7 +202,7 @@ class DeviceArray(Wrapper):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        memory, host = self._memory(), (_dlpack.CPU, 0)
+        memory, host = self._memory(), _dlpack.HOST
         device = self._device if dl_device is None else tuple(dl_device)
         if device not in (self._device, host):
             raise BufferError(f"the array is on the DLPack device {self._device}, not {device}")

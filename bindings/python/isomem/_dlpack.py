@@ -8,6 +8,7 @@ import numpy as np
 from isomem._types import Array, Described, Opaque, bfloat16, name_of
 
 CPU, CUDA = 1, 2
+HOST = (CPU, 0)  # a device is a type and an index
 GPUS = (CUDA, 13)  # with managed memory
 _HOST_DEVICES = (CPU, 3, 11)  # ordinary memory, and that pinned by CUDA or ROCm
 _KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}

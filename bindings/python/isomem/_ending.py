@@ -10,7 +10,7 @@ from contextlib import nullcontext, suppress
 from types import TracebackType
 
 from isomem import _blocks, _enqueued, _interrupts, _pending, _resources
-from isomem._errors import Error
+from isomem._errors import keeping_cause
 from isomem._library import refuse_in_callback, stream_threads, waiting_at_most
 from isomem._threads import require_no_callers
 
@@ -53,12 +53,9 @@ def forget_world(world: int) -> None:
 def meet_to_finalize(finalize: Callable[[], object], *, has_failed: bool = False) -> None:
     """The others may be waiting for a PE that is failing, and then will never come."""
     is_failing = has_failed or is_failing_now()
-    with waiting_at_most(_interrupts.PATIENCE) if is_failing else nullcontext():
-        try:
-            finalize()
-        except Error:
-            if not is_failing:  # or else it would hide its own cause
-                raise
+    patience = waiting_at_most(_interrupts.PATIENCE) if is_failing else nullcontext()
+    with patience, keeping_cause(is_failing):
+        finalize()
 
 
 def flush_streams() -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import ctypes
 import itertools
 import os
@@ -16,6 +15,7 @@ from isomem import capi
 from isomem._blocks import Memory, memory_of
 from isomem._errors import Error, MisuseError
 from isomem._library import stream_threads
+from isomem._per_world import PerWorld, lasting_table
 from isomem._types import Array
 
 if TYPE_CHECKING:
@@ -55,27 +55,17 @@ class Mark:
         capi.shmemx_stream_wait_event(stream, self.event)
 
 
-class Ledger:
+class Ledger(PerWorld):
     """That of one world."""
 
     def __init__(self, world: int) -> None:
-        self.world = world
+        super().__init__(_ledgers, world)
         self.is_gpu = capi.shmemx_device_kind() == capi.SHMEMX_DEVICE_CUDA
         self.spare_events: list[int] = []
         self.unmarked: set[Work] = set()
         self.queues: dict[int, deque[Work]] = {}
         self.exceptions: dict[int, BaseException] = {}  # the first of each stream's functions
         self.lock = threading.RLock()
-
-    @property
-    def has_ended(self) -> bool:
-        return _ledgers.get(self.world) is not self
-
-    def require_current(self, what: str) -> None:
-        if self.has_ended:
-            raise MisuseError(f"the {what} belongs to a world that has ended; make a new one")
-        if self.world != capi.shmemx_world_get_current():
-            raise MisuseError(f"the {what} belongs to another world; make that the current one")
 
     def retire(self, stream: int | None = None) -> None:
         """Lets go of the work that is done, on one stream or on all."""
@@ -107,7 +97,7 @@ class Ledger:
                 self.raise_exception(stream)
 
 
-_ledgers: dict[int, Ledger] = {}
+_ledgers: dict[int, Ledger] = lasting_table()
 _functions: dict[int, tuple[Ledger, int, Callable[[], object]]] = {}
 _numbers = itertools.count(1)
 _exiting = threading.Event()
@@ -272,7 +262,4 @@ def forget_world(world: int) -> None:
                 del _functions[number]
 
 
-os.register_at_fork(after_in_child=_ledgers.clear)
 os.register_at_fork(after_in_child=_functions.clear)
-# A program that has not finalized does so after the interpreter has freed its objects.
-atexit.register(ctypes.pythonapi.Py_IncRef, ctypes.py_object(_ledgers))

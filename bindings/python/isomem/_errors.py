@@ -1,5 +1,7 @@
 """The exceptions for the library's error codes."""
 
+from contextlib import AbstractContextManager, nullcontext, suppress
+
 
 class Error(RuntimeError):
     """A failure of the library. `code` is the SHMEMX_ERROR_ constant, or 0 if there is none."""
@@ -57,3 +59,8 @@ def error_for(code: int, message: str) -> Error:
     error = _BY_CODE.get(code, Error)(message)
     error.code = code
     return error
+
+
+def keeping_cause(failure: object) -> AbstractContextManager[None]:
+    """For cleaning up. An error that follows a failure is dropped, or it would hide its cause."""
+    return suppress(Error) if failure else nullcontext()

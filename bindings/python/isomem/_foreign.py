@@ -32,7 +32,7 @@ def _require_gpu(name: str) -> None:
 def _from_dlpack(producer: Any, name: str, work: Work | None) -> Array:
     if getattr(producer, "is_neg", bool)():  # PyTorch exports the elements without that sign
         raise ValueError(f"{name} is negated lazily; give the result of its resolve_neg()")
-    kind, index = getattr(producer, "__dlpack_device__", lambda: (_dlpack.CPU, 0))()
+    kind, index = getattr(producer, "__dlpack_device__", lambda: _dlpack.HOST)()
     if kind not in _dlpack.GPUS:
         return _dlpack.view_of(producer, None)
     _require_gpu(name)

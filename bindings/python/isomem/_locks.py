@@ -3,7 +3,7 @@
 import numpy as np
 
 from isomem import capi
-from isomem._errors import Error
+from isomem._errors import keeping_cause
 from isomem._memory import free, zeros
 from isomem._operands import address_of, single, symmetric
 from isomem._pending import completing
@@ -70,8 +70,5 @@ class Lock:
         self.acquire()
 
     def __exit__(self, failure: object, *_: object) -> None:
-        try:
+        with keeping_cause(failure):
             self.release()
-        except Error:
-            if failure is None:  # or else it would hide its own cause
-                raise

@@ -8,10 +8,10 @@ from isomem import _blocks, capi
 from isomem._enqueued import await_work_on
 from isomem._errors import ExhaustedError
 from isomem._library import last_error
-from isomem._memory import Order, Shape, maker, new_array_by, require_freeable
+from isomem._memory import Order, maker, new_array_by, require_freeable
 from isomem._operands import local
 from isomem._resources import current_holdings
-from isomem._types import Array, Buffer, memory_kind
+from isomem._types import Array, Buffer, Shape, memory_kind
 
 
 class _Mappable(_blocks.AsymmetricBlock):

@@ -3,7 +3,7 @@
 import enum
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Literal, ParamSpec, Protocol, TypeAlias, overload
 
 import numpy as np
@@ -18,10 +18,10 @@ from isomem._errors import ExhaustedError
 from isomem._library import last_error
 from isomem._operands import address_of, as_array, block_of, symmetric
 from isomem._packing import store
+from isomem._per_world import require_current_world
 from isomem._teams import Team, members_of, with_barrier
-from isomem._types import Array, Buffer, Opaque, c_int, memory_kind, scalar
+from isomem._types import Array, Buffer, Opaque, Shape, c_int, lengths_in, memory_kind, scalar
 
-Shape: TypeAlias = int | Sequence[int]
 Order: TypeAlias = Literal["C", "F"]
 _Parameters = ParamSpec("_Parameters")
 
@@ -85,8 +85,7 @@ def _filled(new: Any, values: Any) -> Any:
 
 
 def _lengths(shape: Shape) -> tuple[int, ...]:
-    given: Any = shape
-    lengths = tuple(map(operator.index, given if np.iterable(given) else (given,)))
+    lengths = lengths_in(shape)
     if any(length < 0 for length in lengths):
         raise ValueError(f"the shape {lengths} has a negative length")
     return lengths
@@ -257,8 +256,7 @@ def array(
 
 
 def require_freeable(block: _blocks.Block) -> None:
-    if block.world != capi.shmemx_world_get_current():
-        raise ValueError("the array belongs to another world; make that the current one first")
+    require_current_world(block.world, "array")
     if block.registrations:
         raise ValueError("the array is still registered; deregister it first")
 

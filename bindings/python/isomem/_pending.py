@@ -1,14 +1,13 @@
 """Keeps the buffers of non-blocking operations until a call completes them."""
 
-import atexit
 import ctypes
 import itertools
-import os
 from collections.abc import Callable
 from typing import TypeVar
 
 from isomem import capi
 from isomem._blocks import memory_of
+from isomem._per_world import lasting_table
 from isomem._types import Array
 
 # Beyond these the operations are completed, so that a program which never quiets stays small.
@@ -32,7 +31,7 @@ class _Buffers:
 
 
 # By the handle of a created context, and for a default context by that of its world, negated.
-_by_context: dict[int, _Buffers] = {}
+_by_context: dict[int, _Buffers] = lasting_table()
 
 
 def _key(ctx: int) -> int:
@@ -89,8 +88,3 @@ def forget_world(world: int) -> None:
     for ctx, buffers in _by_context.copy().items():
         if buffers.world == world:
             forget_context(ctx)
-
-
-os.register_at_fork(after_in_child=_by_context.clear)
-# A program that has not finalized does so after the interpreter has freed its objects.
-atexit.register(ctypes.pythonapi.Py_IncRef, ctypes.py_object(_by_context))

@@ -11,13 +11,13 @@ import numpy.typing as npt
 
 from isomem import _blocks, capi
 from isomem._bfloat16 import guarded
-from isomem._collectives import fcollect, recv, send, sync
+from isomem._collectives import fcollect, recv, send
 from isomem._devices import DeviceArray, device_kind
 from isomem._errors import MisuseError
 from isomem._memory import plain_dtype
 from isomem._operands import address_of, as_array, local, refuse_scalar
 from isomem._resources import Resource, current_holdings
-from isomem._teams import Team, members_of
+from isomem._teams import Team, members_of, sync
 from isomem._types import Array, Buffer, Opaque, memory_kind
 
 _ID_SIZE = ctypes.sizeof(capi.shmemx_memory_id_t)

@@ -5,36 +5,30 @@ Peers, proxies and kernels use them unseen, so garbage collection ends none of t
 
 from __future__ import annotations
 
-import atexit
 import ctypes
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar
 
 from isomem import capi
-from isomem._errors import Error, MisuseError
+from isomem._errors import MisuseError, keeping_cause
 from isomem._library import refuse_in_callback
-from isomem._threads import require_no_callers
+from isomem._per_world import PerWorld, lasting_table
+from isomem._threads import require_no_holders
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class Holdings:
+class Holdings(PerWorld):
     """Those of one world."""
 
     def __init__(self, world: int) -> None:
-        self.world = world
+        super().__init__(_holdings, world)
         self.resources: set[Resource] = set()
         self.unreferenced: list[int] = []  # the freed mappable blocks whose last views have gone
 
-    @property
-    def has_ended(self) -> bool:
-        return _holdings.get(self.world) is not self
 
-
-_holdings: dict[int, Holdings] = {}
+_holdings: dict[int, Holdings] = lasting_table()
 
 
 def current_holdings() -> Holdings:
@@ -77,12 +71,7 @@ class Resource(Dependent):
         """That for isomem.capi."""
         if self._is_ended:
             raise MisuseError(f"the {self._name} has been {self._ending}")
-        if self._holdings.has_ended:
-            raise MisuseError(f"the {self._name} belongs to a world that has ended; make a new one")
-        if self._holdings.world != capi.shmemx_world_get_current():
-            raise MisuseError(
-                f"the {self._name} belongs to another world; make that the current one"
-            )
+        self._holdings.require_current(self._name)
         return self._handle
 
     def _end(self, end: Callable[[int], int]) -> None:
@@ -93,12 +82,8 @@ class Resource(Dependent):
         handle = self.handle
         self._is_ended = True  # first, so that no call begins after the check
         try:
-            require_no_callers(
-                self._name,
-                lambda _, frame: any(
-                    isinstance(each, Dependent) and each._uses(self)
-                    for each in list(frame.f_locals.values())
-                ),
+            require_no_holders(
+                self._name, lambda each: isinstance(each, Dependent) and each._uses(self)
             )
             end(handle)
         except MisuseError:
@@ -117,15 +102,10 @@ class Resource(Dependent):
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        with suppress(*(() if failure is None else (Error,))):  # or it would hide its own cause
+        with keeping_cause(failure):
             self._close()
 
 
 def require_type(given: object, kind: type, name: str) -> None:
     if not isinstance(given, kind):
         raise TypeError(f"{name} is of type {type(given).__name__}; give an isomem.{kind.__name__}")
-
-
-os.register_at_fork(after_in_child=_holdings.clear)
-# A program that has not finalized does so after the interpreter has freed its objects.
-atexit.register(ctypes.pythonapi.Py_IncRef, ctypes.py_object(_holdings))

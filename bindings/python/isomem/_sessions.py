@@ -7,22 +7,31 @@ import ctypes
 import os
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from isomem import _session_start, _session_worker, _worlds, capi
-from isomem._errors import Error, MisuseError
+from isomem._errors import MisuseError, keeping_cause
 from isomem._library import require_success
-from isomem._memory import Shape
 from isomem._operands import address_of, local
 from isomem._reductions import OP
 from isomem._session_pickling import Parcel
 from isomem._session_refs import DRef
 from isomem._session_values import Value, fill, fill_tensor, shape_of
-from isomem._types import DTYPES, Array, Buffer, Opaque, c_int, seconds, type_code, unsigned
+from isomem._types import (
+    DTYPES,
+    Array,
+    Buffer,
+    Opaque,
+    Shape,
+    c_int,
+    lengths_in,
+    seconds,
+    type_code,
+    unsigned,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -208,7 +217,7 @@ class Session:
             raise TypeError(
                 f"a worker's tensor cannot be of {np.dtype(dtype)}; give a numeric type"
             )
-        lengths = [unsigned(each, "a length") for each in np.atleast_1d(np.array(shape, object))]
+        lengths = [unsigned(each, "a length") for each in lengths_in(shape)]
         flags = _flags(in_group) | capi.SHMEMX_SESSION_ROOT_ONLY * bool(root_only)
         flags |= capi.SHMEMX_SESSION_ON_DEVICE * bool(device)
         made = ctypes.c_size_t()
@@ -327,10 +336,8 @@ class Session:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        if failure is None:
-            return self.close()
-        with suppress(Error):  # or else it would hide its own cause
-            return self.close(_session_start.PATIENCE)
+        with keeping_cause(failure):
+            self.close(None if failure is None else _session_start.PATIENCE)
 
     def __reduce__(self) -> str:
         raise TypeError("a Session stays with its controller; give a call its references instead")

@@ -13,7 +13,7 @@ from isomem import capi
 from isomem._enqueued import Ledger, Mark, Work, current_ledger
 from isomem._errors import Error, MisuseError
 from isomem._library import refuse_in_callback
-from isomem._threads import require_no_callers
+from isomem._threads import require_no_holders
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -139,9 +139,7 @@ class Stream:
             return isinstance(each, Work) and each.stream == self._handle
 
         try:
-            require_no_callers(
-                "Stream", lambda _, frame: any(map(is_affected, list(frame.f_locals.values())))
-            )
+            require_no_holders("Stream", is_affected)
         except MisuseError:
             self._is_destroyed = False
             raise

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
 
 from isomem import _pending, capi
 from isomem._enqueued import routine
-from isomem._errors import Error, MisuseError
+from isomem._errors import MisuseError, keeping_cause
 from isomem._library import last_error, refuse_in_callback
 from isomem._streams import AnyStream, work_on
-from isomem._threads import collectively, require_no_callers
+from isomem._threads import collectively, require_no_holders
 from isomem._types import c_int
 
 if TYPE_CHECKING:
@@ -78,10 +78,7 @@ class _Handle:
             )
 
         try:
-            require_no_callers(
-                type(self).__name__,
-                lambda _, frame: any(map(is_affected, list(frame.f_locals.values()))),
-            )
+            require_no_holders(type(self).__name__, is_affected)
         except MisuseError:
             self.handle = handle
             raise
@@ -108,11 +105,8 @@ class _Handle:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        try:
+        with keeping_cause(failure):
             self.destroy()
-        except Error:
-            if failure is None:  # or else it would hide its own cause
-                raise
 
 
 class Ctx(_Handle):
@@ -277,8 +271,7 @@ class Team(_Handle):
 
     def sync(self, stream: AnyStream | None = None) -> None:
         """Waits for all members. It completes no puts or atomics."""
-        with work_on(stream) as work:
-            members_of(self).call(routine("shmem_team_sync", work))
+        sync(self, stream)
 
 
 CTX_DEFAULT = Ctx._constant(capi.SHMEM_CTX_DEFAULT)
@@ -317,6 +310,12 @@ def members_of(team: Team | None) -> Members:
     if not handle:
         raise MisuseError("the team has been destroyed, or this PE is not a member")
     return Members(handle, capi.shmem_team_n_pes(handle))
+
+
+def sync(team: Team | None = None, stream: AnyStream | None = None) -> None:
+    """Waits for all members of a team. It completes no puts or atomics."""
+    with work_on(stream) as work:
+        members_of(team).call(routine("shmem_team_sync", work))
 
 
 def handle_of(ctx: Ctx | None) -> int:

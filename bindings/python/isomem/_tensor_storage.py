@@ -80,10 +80,7 @@ class Storage:
         return self._holdings.has_ended
 
     def require_current(self) -> None:
-        if self.has_ended:
-            raise MisuseError("the tensor belongs to a world that has ended; make a new one")
-        if self._holdings.world != capi.shmemx_world_get_current():
-            raise MisuseError("the tensor belongs to another world; make that the current one")
+        self._holdings.require_current("tensor")
 
     def require_live(self) -> None:
         if self.is_destroyed:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from isomem import capi
-from isomem._types import Array, bfloat16, type_code
+from isomem._types import Array, Shape, bfloat16, lengths_in, type_code
 
 View: TypeAlias = capi.shmemx_tensor_t
 Lengths: TypeAlias = tuple[int, ...]
@@ -34,9 +34,8 @@ def code_of(dtype: Any, name: str = "dtype") -> int:
     return code
 
 
-def lengths_of(given: int | Sequence[int], name: str, ndim: int | None = None) -> Lengths:
-    numbers: Any = given
-    lengths = tuple(map(operator.index, numbers if np.iterable(numbers) else (numbers,)))
+def lengths_of(given: Shape, name: str, ndim: int | None = None) -> Lengths:
+    lengths = lengths_in(given)
     if ndim is not None and len(lengths) != ndim:
         raise ValueError(f"{name} is {lengths}, and the tensor has {ndim} axes; give one for each")
     if len(lengths) > capi.SHMEMX_TENSOR_MAX_DIMS:

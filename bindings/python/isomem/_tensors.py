@@ -34,19 +34,17 @@ from isomem._tensor_views import (
     spread,
     wrapped,
 )
-from isomem._threads import require_no_callers
-from isomem._types import DTYPES, Array, Buffer, c_int, scalar
+from isomem._threads import require_no_holders
+from isomem._types import DTYPES, Array, Buffer, Shape, c_int, scalar
 from isomem._waits import Comparison, comparison
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-Shape: TypeAlias = int | Sequence[int]
 Update: TypeAlias = SIGNAL | str
 After: TypeAlias = Event | Iterable[Event]
 
 _UPDATES = {key: each for each in SIGNAL for key in (each, each.name, each.name.lower())}
-_HOST = (_dlpack.CPU, 0)
 _SIGNAL_DTYPE = np.dtype(np.int64)
 
 
@@ -475,11 +473,10 @@ class SymmetricTensor:
         storage.require_current()
         storage.is_destroyed = True  # first, so that no call begins after the check
         try:
-            require_no_callers(
+            require_no_holders(
                 "tensor",
-                lambda _, frame: any(
+                lambda each: (
                     isinstance(each, SymmetricTensor) and getattr(each, "_storage", None) is storage
-                    for each in list(frame.f_locals.values())
                 ),
             )
         except MisuseError:
@@ -524,7 +521,11 @@ class SymmetricTensor:
         return converted(elements, dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return DeviceArray.__dlpack_device__(self.local) if self._storage.is_on_device else _HOST
+        return (
+            DeviceArray.__dlpack_device__(self.local)
+            if self._storage.is_on_device
+            else _dlpack.HOST
+        )
 
     def __dlpack__(
         self,
@@ -538,11 +539,13 @@ class SymmetricTensor:
             return self.local.__dlpack__(
                 stream=stream, max_version=max_version, dl_device=dl_device, copy=copy
             )
-        if stream is not None or (dl_device is not None and tuple(dl_device) != _HOST):
+        if stream is not None or (dl_device is not None and tuple(dl_device) != _dlpack.HOST):
             raise BufferError(
                 "the tensor is in the host heap, so it takes no stream and no other device"
             )
-        return _dlpack.capsule_of(self.__array__(copy=copy), _HOST, max_version, is_copy=bool(copy))
+        return _dlpack.capsule_of(
+            self.__array__(copy=copy), _dlpack.HOST, max_version, is_copy=bool(copy)
+        )
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:

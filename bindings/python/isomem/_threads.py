@@ -19,7 +19,9 @@ _USING = {
     for name in (
         "atomics",
         "collectives",
+        "contexts",
         "devices",
+        "handles",
         "locks",
         "mappable",
         "memory",
@@ -31,6 +33,7 @@ _USING = {
         "signals",
         "streams",
         "teams",
+        "tensor_geometry",
         "tensors",
         "transfers",
         "waits",
@@ -72,3 +75,8 @@ def require_no_callers(what: str, uses: Callable[[threading.Thread, FrameType], 
                     f"thread {thread.name!r} is still in a call of this {what}; join it first"
                 )
             frame = frame.f_back
+
+
+def require_no_holders(what: str, is_affected: Callable[[object], bool]) -> None:
+    """Likewise for the calls that have an affected object in a variable."""
+    require_no_callers(what, lambda _, frame: any(map(is_affected, list(frame.f_locals.values()))))

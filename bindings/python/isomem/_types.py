@@ -15,6 +15,7 @@ from isomem import capi
 
 Array: TypeAlias = npt.NDArray[Any]
 Buffer: TypeAlias = Any  # any array, or anything with the buffer protocol
+Shape: TypeAlias = int | Sequence[int]
 Number: TypeAlias = int | float | np.number[Any]
 
 bfloat16: np.dtype[Any] = np.dtype([("bfloat16", np.uint16)])
@@ -133,6 +134,11 @@ def unsigned(number: SupportsIndex, name: str, bits: int = 64) -> int:
     if value >> bits:
         raise ValueError(f"{name} is {value}; it must be from 0 to 2**{bits} - 1")
     return value
+
+
+def lengths_in(shape: Shape) -> tuple[int, ...]:
+    given: Any = shape
+    return tuple(map(operator.index, given if np.iterable(given) else (given,)))
 
 
 def memory_kind(device: bool) -> int:
