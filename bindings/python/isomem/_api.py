@@ -49,6 +49,18 @@ from isomem._collectives import (
     send,
     sync_all,
 )
+from isomem._contexts import (
+    CTX,
+    CTX_DEFAULT,
+    CTX_INVALID,
+    CTX_NOSTORE,
+    CTX_PRIVATE,
+    CTX_SERIALIZED,
+    Ctx,
+    fence,
+    pe_quiet,
+    quiet,
+)
 from isomem._devices import DeviceArray, device_handle, device_index, device_kind
 from isomem._errors import (
     BrokenError,
@@ -137,23 +149,7 @@ from isomem._signals import (
     signal_wait_until,
 )
 from isomem._streams import Event, Stream
-from isomem._teams import (
-    CTX,
-    CTX_DEFAULT,
-    CTX_INVALID,
-    CTX_NOSTORE,
-    CTX_PRIVATE,
-    CTX_SERIALIZED,
-    TEAM_INVALID,
-    TEAM_SHARED,
-    TEAM_WORLD,
-    Ctx,
-    Team,
-    fence,
-    pe_quiet,
-    quiet,
-    sync,
-)
+from isomem._teams import TEAM_INVALID, TEAM_SHARED, TEAM_WORLD, Team, sync
 from isomem._tensors import SymmetricTensor
 from isomem._transfers import g, get, get_nbi, iget, iput, p, put, put_nbi
 from isomem._types import bfloat16

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from isomem._contexts import Ctx, handle_of
 from isomem._operands import address_of, local, single, symmetric
 from isomem._pending import Loan
-from isomem._teams import Ctx, handle_of
 from isomem._types import Array, Buffer, Named, Number, c_int, scalar, typed
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from isomem import capi
+from isomem._contexts import quiet
 from isomem._enqueued import Work, routine
 from isomem._library import refuse_in_callback
 from isomem._operands import (
@@ -21,7 +22,7 @@ from isomem._operands import (
 )
 from isomem._packing import deliver, packed, room_in
 from isomem._streams import AnyStream, work_on
-from isomem._teams import Members, Team, members_of, quiet, with_barrier
+from isomem._teams import Members, Team, members_of, with_barrier
 from isomem._threads import collectively
 from isomem._types import Array, Buffer
 

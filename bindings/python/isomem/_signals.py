@@ -7,12 +7,12 @@ import numpy as np
 import numpy.typing as npt
 
 from isomem import _strided, capi
+from isomem._contexts import Ctx, handle_of
 from isomem._enqueued import Work, routine
 from isomem._memory import free, maker, zeros
 from isomem._operands import address_of, single, symmetric
 from isomem._pending import Loan
 from isomem._streams import AnyStream, work_on
-from isomem._teams import Ctx, handle_of
 from isomem._transfers import are_contiguous, put_operands
 from isomem._types import Array, Buffer, c_int, scalar
 from isomem._waits import Comparison, comparison

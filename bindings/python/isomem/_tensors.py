@@ -1,11 +1,10 @@
-"""Symmetric tensors with tile signals."""
+"""Symmetric tensors with tile signals: their making, their operations and their exports."""
 
 from __future__ import annotations
 
 import ctypes
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -23,15 +22,13 @@ from isomem._operands import local
 from isomem._signals import SIGNAL
 from isomem._streams import AnyStream, Event, work_on
 from isomem._teams import Team
+from isomem._tensor_geometry import Geometry
 from isomem._tensor_storage import Storage, footprint
 from isomem._tensor_views import (
     Lengths,
-    View,
     code_of,
     lengths_of,
     narrowed,
-    selected,
-    spread,
     wrapped,
 )
 from isomem._threads import require_no_holders
@@ -66,7 +63,7 @@ def _events(after: After) -> list[Event]:
     return events
 
 
-class SymmetricTensor:
+class SymmetricTensor(Geometry):
     """An array that each member of a team has, with a signal for each row and tile; or a view.
 
     It starts as zeros. All PEs create it together, even those outside the `team`, unless `memory`
@@ -123,133 +120,10 @@ class SymmetricTensor:
         lengths = lengths_of(shape, "shape")
         return lengths, None if tile is None else lengths_of(tile, "tile", len(lengths))
 
-    def _become(self, storage: Storage, view: View, axes: Lengths) -> Self:
-        self._storage, self._view, self._axes = storage, view, axes
-        return self
-
-    def _of(self, view: View, axes: Lengths) -> Self:
-        return object.__new__(type(self))._become(self._storage, view, axes)
-
-    def _by_axis(self, values: Any) -> Lengths:
-        return tuple([values[axis] for axis in self._axes])
-
-    def _spread(self, values: Sequence[int], fill: int) -> Lengths:
-        return spread(values, self._axes, self._view.ndim, fill)
-
-    @property
-    def shape(self) -> Lengths:
-        """At a ragged edge it passes the tensor's."""
-        return self._by_axis(self._view.shape)
-
-    @property
-    def valid_shape(self) -> Lengths:
-        """The part of the shape that holds elements."""
-        return self._by_axis(self._view.valid)
-
-    @property
-    def offsets(self) -> Lengths:
-        """Where it begins in the whole tensor."""
-        return self._by_axis(self._view.offsets)
-
-    @property
-    def tile(self) -> Lengths:
-        """The shape of the tensor's tiles."""
-        return self._by_axis(self._view.tile)
-
-    @property
-    def ndim(self) -> int:
-        """The number of axes."""
-        return len(self._axes)
-
-    @property
-    def dtype(self) -> np.dtype[Any] | None:
-        """None if there are only signals."""
-        return DTYPES.get(self._view.type)
-
-    @property
-    def team(self) -> Team:
-        """The team on which it was made. It is false on a PE that is not a member."""
-        return Team.from_handle(self._view.team)
-
-    @property
-    def rank(self) -> int:
-        """This PE's in the tensor's team, or -1."""
-        return self._view.rank
-
-    @property
-    def ranks(self) -> int:
-        """The size of that team."""
-        return self._view.ranks
-
-    def view(self, shape: Shape, offsets: Shape, valid_shape: Shape | None = None) -> Self:
-        """A part of it. With `valid_shape`, which transfers move, the shape may pass the edge."""
-        self._storage.require_live()
-        lengths = self._spread(lengths_of(shape, "shape", self.ndim), 1)
-        starts = self._spread(lengths_of(offsets, "offsets", self.ndim), 0)
-        valid = None
-        if valid_shape is not None:
-            valid = self._spread(lengths_of(valid_shape, "valid_shape", self.ndim), 1)
-        return self._of(narrowed(self._view, lengths, starts, valid), self._axes)
-
-    def __getitem__(self, key: Any) -> Self:
-        self._storage.require_live()
-        lengths, offsets, stays = selected(key, self.shape)
-        view = narrowed(self._view, self._spread(lengths, 1), self._spread(offsets, 0))
-        axes = tuple(itertools.compress(self._axes, stays))
-        if any(view.valid[axis] == 0 for axis in self._axes if axis not in axes):
-            raise IndexError(f"the index {key!r} is outside the valid shape {self.valid_shape}")
-        return self._of(view, axes)
-
     def __setitem__(self, key: Any, values: Any) -> None:
         raise TypeError(
             "to change this PE's elements, assign to tensor.local[...]; for a peer's, put"
         )
-
-    def _covered(self) -> list[range]:
-        """The first element of each tile that it covers, along each axis of the whole tensor."""
-        view, whole = self._view, self._storage.whole
-        starts = []
-        for axis in range(view.ndim):
-            start, tile = view.offsets[axis], view.tile[axis]
-            end = min(start + view.shape[axis], whole.shape[axis])
-            starts.append(range(start // tile * tile, end if end > start else 0, tile))
-        return starts
-
-    def _part_in(self, axis: int, tile_start: int) -> tuple[int, int, int]:
-        """Its length, offset and valid length within a tile."""
-        view, end = self._view, tile_start + self._view.tile[axis]
-        start, own_end = max(tile_start, view.offsets[axis]), view.offsets[axis] + view.shape[axis]
-        is_ragged = axis in self._axes and own_end >= self._storage.whole.shape[axis]
-        valid = min(end, view.offsets[axis] + view.valid[axis]) - start
-        return (end if is_ragged else min(end, own_end)) - start, start, max(valid, 0)
-
-    def tiles(self) -> Iterator[Self]:
-        """Its parts in the tiles that it covers, in C order. Those at an edge are ragged."""
-        self._storage.require_live()
-        parts = [
-            [self._part_in(axis, start) for start in starts]
-            for axis, starts in enumerate(self._covered())
-        ]
-        for part in itertools.product(*parts):
-            yield self._of(narrowed(self._storage.whole, *zip(*part, strict=True)), self._axes)
-
-    def _elements(self) -> Array:
-        self._storage.require_live()
-        if (elements := self._storage.elements) is None:
-            raise MisuseError(
-                "the tensor has only signals, and no data"
-                if self.rank >= 0
-                else "this PE is not in the tensor's team"
-            )
-        offsets, valid = self._view.offsets, self._view.valid
-        keys = [
-            slice(offsets[axis], offsets[axis] + valid[axis])
-            if axis in self._axes
-            else offsets[axis]
-            for axis in range(elements.ndim)
-        ]
-        index: Any = (*keys, ...)
-        return elements[index]  # type: ignore[no-any-return]
 
     @property
     def local(self) -> Any:
@@ -490,11 +364,6 @@ class SymmetricTensor:
     def __exit__(self, failure: object, *_: object) -> None:
         if failure is None:  # or else the other PEs might never come
             self.destroy()
-
-    def __len__(self) -> int:
-        if not self._axes:
-            raise TypeError("a view of one element has no length")
-        return self.shape[0]
 
     def __bool__(self) -> bool:
         """Whether this PE is in its team."""

@@ -8,6 +8,7 @@ import numpy as np
 from isomem import _strided, capi
 from isomem._bfloat16 import castable
 from isomem._blocks import suspect
+from isomem._contexts import Ctx, handle_of
 from isomem._enqueued import Work, routine
 from isomem._library import failures, raise_failure, unchecked
 from isomem._operands import (
@@ -22,7 +23,6 @@ from isomem._operands import (
 from isomem._packing import deliver, on_host, packed, room_in
 from isomem._pending import Loan
 from isomem._streams import AnyStream, work_on
-from isomem._teams import Ctx, handle_of
 from isomem._types import INT_MAX, Array, Buffer, Opaque, c_int
 
 # Without argtypes an integer goes as an int, which libffi widens to the register of a size_t.
