@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from jobs import ROOT, output_of
+from marks import need
 
 SSH = "/run/netns/bin/fake-ssh"
 SLURM_PROGRAMS = ("munged", "slurmctld", "slurmd", "srun", "salloc")
@@ -58,12 +59,6 @@ LAUNCHERS = {
     "srun-pmix": Launcher(("srun", "--quiet", "--mpi=pmix"), "mpicc.openmpi", True),
     "srun-pmi2": Launcher(("srun", "--quiet", "--mpi=pmi2"), "mpicc.mpich", False),
 }
-
-
-def need(*programs):
-    for program in programs:
-        if not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
 
 
 class Cluster:

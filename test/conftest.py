@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from jobs import ROOT, Isomem
+from jobs import ROOT, Isomem, output_of
 from meetings import Party
+from soft_roce import THOROUGH, SoftRoce
 
 DEFAULT_TIMEOUT = 300
 
@@ -68,6 +69,29 @@ def isomem(request, tmp_path_factory):
 def party(isomem, tmp_path):
     with Party(isomem, tmp_path) as made:
         yield made
+
+
+@pytest.fixture(scope="module")
+def machine(isomem, tmp_path_factory):
+    """The emulated one that has Soft-RoCE, booted once for a file."""
+    if isomem.sanitized:
+        pytest.skip("a sanitizer is too slow under emulation")
+    if "InfiniBand and RoCE" not in output_of(isomem.bin("oshinfo")):
+        pytest.skip("this build has no verbs")
+    started = SoftRoce(tmp_path_factory.getbasetemp(), is_large=THOROUGH)
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def job(isomem, machine):
+    """Runs one under oshrun on that machine."""
+
+    def run(pes, *command, env, before=(), **how):
+        settings = {"LD_LIBRARY_PATH": str(isomem.folder("libdir"))} | env
+        return machine.run(*before, isomem.bin("oshrun"), "-n", pes, *command, env=settings, **how)
+
+    return run
 
 
 @pytest.fixture(autouse=True)

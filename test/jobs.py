@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -13,12 +14,13 @@ from pathlib import Path
 from typing import IO, Any
 
 ROOT = Path(__file__).resolve().parents[1]
+PYTHON_PROGRAMS = ROOT / "test" / "python"
 
 Word = str | int | Path
 Environment = Mapping[str, str | None]
 
 # The ways to spread a job over pretend nodes, and the settings that give them.
-LAYOUTS: dict[str, Environment] = {
+_SPREADS: dict[str, Environment] = {
     "one_node": {},
     "tcp": {"ISOMEM_TRANSPORTS": "tcp"},
     "pairs": {"ISOMEM_PES_PER_NODE": "2"},
@@ -29,6 +31,8 @@ LAYOUTS: dict[str, Environment] = {
     "checked": {"ISOMEM_CHECK": "1", "ISOMEM_TIMEOUT": "5m"},
     "checked_and_held_back": {"ISOMEM_CHECK": "1", "ISOMEM_REORDER": "1"},
 }
+LOOPBACK: Environment = {"ISOMEM_NET_IFACE": "lo"}
+LAYOUTS: dict[str, Environment] = {name: {**each, **LOOPBACK} for name, each in _SPREADS.items()}
 
 # By a source's suffix: its wrapper, and the make variable with its flags.
 WRAPPERS = {
@@ -50,6 +54,26 @@ def output_of(*command: Word, **options: Any) -> str:
             f"status {done.returncode} from {shlex.join(words)}\n{done.stdout}{done.stderr}"
         )
     return str(done.stdout)
+
+
+def symbols(binary: Path, *options: str) -> set[str]:
+    """The dynamic ones that nm lists, without their versions."""
+    lines = output_of("nm", "--dynamic", *options, binary).splitlines()
+    return {words[-1].partition("@")[0] for words in map(str.split, lines) if words[-2] != "A"}
+
+
+def api_groups() -> list[str]:
+    """Those of the CMocka suite in test/api."""
+    return _found(r"^const struct test (\w+)_tests\[", "api", "*.c")
+
+
+def unit_tests_in(files: str) -> list[str]:
+    return _found(r"^UNIT_TEST\((\w+)\)", "unit", files)
+
+
+def _found(pattern: str, folder: str, files: str) -> list[str]:
+    texts = (source.read_text() for source in (ROOT / "test" / folder).glob(files))
+    return sorted(name for text in texts for name in re.findall(pattern, text, re.MULTILINE))
 
 
 def _kill(job: subprocess.Popen[str]) -> None:

@@ -5,7 +5,7 @@ import subprocess
 import time
 from contextlib import ExitStack
 
-from outcomes import assert_names
+from outcomes import assert_names, success
 
 MISUSE, MISMATCH, SETTING, EXHAUSTED, SYSTEM, BROKEN, TIMEOUT, DENIED = range(1, 9)
 
@@ -68,7 +68,7 @@ def ended(pe, timeout=60):
 def assert_met(pes, beside=None):
     """The PEs are in the order of their ranks."""
     for rank, done in enumerate(map(ended, pes)):
-        assert (done.returncode, done.stderr) == (0, ""), done
+        success(done)
         assert done.stdout.splitlines()[-1] == f"met {rank} beside {beside or len(pes)}"
 
 

@@ -31,3 +31,17 @@ def success(done):
 def from_each(pes, *words):
     """What say() in programs/scenario.h prints on all PEs, sorted."""
     return sorted(f"{word} {pe}" for word in words for pe in range(pes))
+
+
+def assert_passed(done):
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "[  PASSED  ] 1 test(s)." in done.stdout + done.stderr
+
+
+def assert_group_passed(done, group):
+    assert done.returncode == 0, done.stdout + done.stderr
+    planned = re.search(r"^1\.\.(\d+)$", done.stdout, re.MULTILINE)
+    assert planned, done.stdout
+    assert len(re.findall(r"^ok \d+", done.stdout, re.MULTILINE)) == int(planned[1]) > 0
+    # A correct program gets no message, except one for each request that the heap refuses.
+    assert len(done.stderr.splitlines()) == (2 if group == "memory" else 0), done.stderr

@@ -13,6 +13,8 @@ import pytest
 from jobs import ROOT, Environment, Word
 
 TESTBEDS = ROOT / "test" / "testbeds"
+THOROUGH = bool(os.environ.get("SOFT_ROCE_ALL"))
+MIXED = {"ISOMEM_TRANSPORTS": "shm,verbs", "ISOMEM_PES_PER_NODE": "2"}
 DIES_WITH_US = ("setpriv", "--pdeathsig", "TERM")
 
 # The machine has no standard input, so commands come as numbered files.

@@ -4,42 +4,23 @@ A failure names its seed. To repeat or vary it: oshrun -n PES test/bin/api GROUP
 with the settings of its layout in jobs.py. With PEs as threads: test/bin/api --threads PES GROUP.
 """
 
-import re
-
 import pytest
 
-from jobs import LAYOUTS, ROOT, output_of
+from jobs import LAYOUTS, api_groups, output_of, symbols
 from marks import full_only, plain_only
+from outcomes import assert_group_passed
 
-GROUPS = sorted(
-    group
-    for source in (ROOT / "test/api").glob("*.c")
-    for group in re.findall(r"^const struct test (\w+)_tests\[", source.read_text(), re.MULTILINE)
-)
+GROUPS = api_groups()
 ENDS_THE_PROCESS = {"shmem_global_exit"}
 
 
 def run_group(isomem, layout, pes, group, *arguments, as_threads=False):
     program = isomem.built("api")
     start = (None, program, "--threads", pes) if as_threads else (pes, program)
-    env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
+    env = {**LAYOUTS[layout]}
     if layout != "one_node" or pes > 2:
         env["ONE_SPELLING"] = "1"
     assert_group_passed(isomem.run(*start, group, *arguments, env=env, timeout=240), group)
-
-
-def assert_group_passed(done, group):
-    assert done.returncode == 0, done.stdout + done.stderr
-    planned = re.search(r"^1\.\.(\d+)$", done.stdout, re.MULTILINE)
-    assert planned, done.stdout
-    assert len(re.findall(r"^ok \d+", done.stdout, re.MULTILINE)) == int(planned[1]) > 0
-    # A correct program gets no message, except one for each request that the heap refuses.
-    assert len(done.stderr.splitlines()) == (2 if group == "memory" else 0), done.stderr
-
-
-def symbols(binary, *options):
-    lines = output_of("nm", "--dynamic", *options, binary).splitlines()
-    return {words[-1].partition("@")[0] for words in map(str.split, lines) if words[-2] != "A"}
 
 
 @pytest.mark.parametrize(

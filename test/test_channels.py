@@ -21,9 +21,7 @@ def run(isomem):
     program = isomem.compile("test/programs/channels.c", "-pthread")
 
     def job(layout, *scenario, pes=2):
-        return isomem.run(
-            pes, program, *scenario, env={**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
-        )
+        return isomem.run(pes, program, *scenario, env=LAYOUTS[layout])
 
     return job
 

@@ -8,8 +8,7 @@ import pytest
 
 from jobs import LAYOUTS, ROOT, output_of
 from marks import plain_only
-from outcomes import assert_names, from_each, refusal, success
-from test_api import assert_group_passed
+from outcomes import assert_group_passed, assert_names, from_each, refusal, success
 
 WAYS = {
     "peers": {"MODEL_GPUS": "3"},

@@ -12,7 +12,7 @@ MIB = 1 << 20
 @pytest.fixture
 def run(isomem):
     def run_scenario(*scenario, pes=2, layout="one_node", **settings):
-        env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo", "ISOMEM_DEVICE": "host", **settings}
+        env = {**LAYOUTS[layout], "ISOMEM_DEVICE": "host", **settings}
         return isomem.run(pes, isomem.compile("test/programs/devices.c"), *scenario, env=env)
 
     return run_scenario

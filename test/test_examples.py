@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from jobs import LAYOUTS, ROOT
-from marks import full_only
+from jobs import LAYOUTS, LOOPBACK, ROOT
+from marks import full_only, need_fortran
 from outcomes import success
 
 NETWORKS = [("tcp", 3), ("triples", 7), ("reordered", 4), ("reordered_pairs", 5)]
@@ -64,7 +64,7 @@ def check_with_uniq(isomem, program, *files, **how):
 )
 def test_word_count_matches_a_serial_count(isomem, word_count, tmp_path, kind, layout, pes):
     job = isomem.run(pes, word_count, *write_files(tmp_path, TEXTS[kind]), env=LAYOUTS[layout])
-    assert (job.returncode, job.stderr) == (0, "")
+    success(job)
     counts = Counter(word for text in TEXTS[kind] for word in text.split())
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     printed = job.stdout.encode(errors="surrogateescape").splitlines()
@@ -74,7 +74,7 @@ def test_word_count_matches_a_serial_count(isomem, word_count, tmp_path, kind, l
 @pytest.mark.parametrize("kind", TEXTS)
 def test_word_count_agrees_with_uniq(isomem, word_count, tmp_path, kind):
     job = check_with_uniq(isomem, word_count, *write_files(tmp_path, TEXTS[kind]))
-    assert (job.returncode, job.stderr) == (0, "")
+    success(job)
     assert f" words: {sum(len(text.split()) for text in TEXTS[kind])}," in job.stdout
     assert job.stdout.endswith(AGREES)
 
@@ -109,8 +109,8 @@ def stencil_output(pes):
 @pytest.mark.parametrize(("layout", "pes"), JOBS)
 @pytest.mark.parametrize("source", ["stencil.c", "stencil.f90"])
 def test_stencil_has_one_result_in_every_language(isomem, source, layout, pes):
-    if source.endswith(".f90") and isomem.settings["why_no_fortran"]:
-        pytest.skip(isomem.settings["why_no_fortran"])
+    if source.endswith(".f90"):
+        need_fortran(isomem)
     job = isomem.run(pes, isomem.compile(f"examples/{source}"), env=LAYOUTS[layout])
     assert (job.returncode, job.stdout, job.stderr) == (0, stencil_output(pes), "")
 
@@ -154,14 +154,14 @@ def test_what_is_built_from_tensors_matches_numpy(isomem, example, layout, pes, 
 @pytest.mark.parametrize(("layout", "pes"), JOBS)
 def test_sample_sort_matches_a_serial_sort(isomem, layout, pes):
     job = isomem.run(pes, isomem.compile("examples/sample_sort.cpp"), env=LAYOUTS[layout])
-    assert (job.returncode, job.stderr) == (0, "")
+    success(job)
     assert job.stdout.startswith(f"{50_000 * pes} keys on {pes} PEs")
     assert job.stdout.endswith(": 0 PEs differ from a serial sort\n")
 
 
 def test_threads_are_pes_without_a_launcher(isomem):
     program = isomem.compile("examples/thread_pes.c", "-pthread")
-    job = isomem.run(None, program, env={"ISOMEM_NET_IFACE": "lo"})
+    job = isomem.run(None, program, env=LOOPBACK)
     assert (job.returncode, job.stdout, job.stderr) == (
         0,
         "4 of 4 threads have the right sum\n",

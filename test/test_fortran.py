@@ -2,7 +2,8 @@
 
 import pytest
 
-from jobs import LAYOUTS, ROOT, output_of
+from jobs import LAYOUTS, ROOT, symbols
+from marks import need_fortran
 from outcomes import from_each, refusal, success
 
 SOURCES = ROOT / "test" / "fortran"
@@ -22,8 +23,7 @@ JOBS = [("one_node", 2), ("one_node", 5), ("tcp", 3), ("reordered_pairs", 4)]
 
 @pytest.fixture(scope="module", autouse=True)
 def _need_fortran(isomem):
-    if isomem.settings["why_no_fortran"]:
-        pytest.skip(isomem.settings["why_no_fortran"])
+    need_fortran(isomem)
 
 
 @pytest.fixture(scope="module")
@@ -41,15 +41,15 @@ def legacy(isomem):
 @pytest.mark.parametrize(("layout", "pes"), JOBS)
 @pytest.mark.parametrize("program", ["modern", "legacy"])
 def test_every_family_of_routines(isomem, request, program, layout, pes):
-    env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
+    env = LAYOUTS[layout]
     done = isomem.run(pes, request.getfixturevalue(program), env=env, timeout=240)
     assert success(done) == from_each(pes, "done")
 
 
 def test_the_old_program_calls_every_routine_of_the_include_file(isomem, legacy):
     def fortran_names(binary, option):
-        words = output_of("nm", "--dynamic", "--without-symbol-versions", option, binary).split()
-        return {word for word in words if word.endswith("_") and not word.startswith("_")}
+        names = symbols(binary, option)
+        return {name for name in names if name.endswith("_") and not name.startswith("_")}
 
     exported = fortran_names(isomem.folder("libdir") / "libisomem.so", "--defined-only")
     called = fortran_names(legacy, "--undefined-only")

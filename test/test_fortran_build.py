@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 
-from jobs import ROOT, output_of
+from jobs import ROOT, output_of, symbols
+from marks import need, need_fortran
 from outcomes import success
 
 pytestmark = pytest.mark.plain_only
@@ -41,8 +42,7 @@ BOTH_BINDINGS = """\
 
 @pytest.fixture(scope="module", autouse=True)
 def _need_fortran(isomem):
-    if isomem.settings["why_no_fortran"]:
-        pytest.skip(isomem.settings["why_no_fortran"])
+    need_fortran(isomem)
 
 
 @pytest.fixture
@@ -53,11 +53,6 @@ def source(tmp_path):
 
 def assert_runs(isomem, program):
     assert success(isomem.run(2, program, env={"LD_LIBRARY_PATH": None})) == ["5 Isomem"] * 2
-
-
-def symbols(binary, option):
-    lines = output_of("nm", "--dynamic", "--without-symbol-versions", option, binary).splitlines()
-    return {words[-1] for words in map(str.split, lines) if words[-2] != "A"}
 
 
 def write_program(path, *lines):
@@ -213,8 +208,7 @@ def test_pkg_config_builds_a_program(isomem, source, tmp_path):
 
 
 def test_cmake_builds_a_program(isomem, source, tmp_path):
-    if shutil.which("cmake") is None:
-        pytest.skip("cmake is not installed")
+    need("cmake")
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.13)
         project(both Fortran)

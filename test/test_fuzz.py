@@ -4,7 +4,6 @@ For a longer one, set FUZZ_SECONDS.
 """
 
 import os
-import shutil
 import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from jobs import ROOT, output_of
+from marks import need
 
 pytestmark = pytest.mark.timeout(900 + int(os.environ.get("FUZZ_SECONDS", "0")))
 
@@ -83,8 +83,7 @@ def store_seeds():
 def fuzz(isomem, tmp_path, target, inputs):
     if isomem.sanitized:
         pytest.skip("it brings its own sanitizers, so one run on a plain build is enough")
-    if shutil.which("clang++") is None:
-        pytest.skip("clang++ is not installed")
+    need("clang++")
     trial = ["clang++", SANITIZERS, "-x", "c++", os.devnull, "-o", str(tmp_path / "trial")]
     if "LLVMFuzzerTestOneInput" not in subprocess.run(trial, capture_output=True, text=True).stderr:
         pytest.skip("libFuzzer is not installed; it is in libclang-rt-dev")

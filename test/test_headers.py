@@ -1,9 +1,10 @@
 """The installed headers suit every compiler and language that programs use."""
 
-import shutil
 import subprocess
 
 import pytest
+
+from marks import need
 
 pytestmark = pytest.mark.plain_only
 
@@ -23,8 +24,7 @@ DEPRECATED_CALLS = """
 def complaints(request, isomem):
     """What a strict compiler says about a source, which is nothing if it accepts it."""
     compiler, standard = request.param
-    if shutil.which(compiler) is None:
-        pytest.skip(f"{compiler} is not installed")
+    need(compiler)
     command = [compiler, f"-std={standard}", "-x", "c++" if "++" in standard else "c"]
     command += ["-Wall", "-Wextra", "-Wundef", "-pedantic", "-Werror", "-fsyntax-only"]
     command += ["-I", isomem.folder("includedir"), "-"]

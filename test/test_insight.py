@@ -7,9 +7,8 @@ import pytest
 
 from cluster import Cluster
 from jobs import LAYOUTS, ROOT
-from marks import full_only
+from marks import full_only, needs_numpy
 from outcomes import assert_names, only_line, refusal, success
-from test_python import needs_numpy
 
 SOURCE = "test/programs/insight.c"
 
@@ -23,7 +22,7 @@ def program(isomem):
 def run(isomem, program, tmp_path):
     def run_with(pes, *arguments, layout="one_node", **settings):
         env = {f"ISOMEM_{name}": str(value) for name, value in settings.items()}
-        env |= {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
+        env |= LAYOUTS[layout]
         return isomem.run(pes, program, *arguments, env=env, cwd=tmp_path)
 
     return run_with

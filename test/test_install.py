@@ -10,6 +10,8 @@ import pytest
 
 from bindings.api import FAMILIES, fortran14
 from jobs import ROOT, output_of
+from marks import need
+from outcomes import success
 
 pytestmark = pytest.mark.plain_only
 
@@ -19,19 +21,12 @@ RING = ROOT / "test" / "programs" / "install_ring.c"
 RING_OUTPUT = ["0 got 101", "1 got 100"]
 
 
-def need(tool):
-    if shutil.which(tool) is None:
-        pytest.skip(f"{tool} is not installed")
-
-
 def files_under(folder):
     return [path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]
 
 
 def run_ring(isomem, program):
-    job = isomem.run(2, program, env={"LD_LIBRARY_PATH": None})
-    assert (job.returncode, job.stderr) == (0, "")
-    return sorted(job.stdout.splitlines())
+    return success(isomem.run(2, program, env={"LD_LIBRARY_PATH": None}))
 
 
 @pytest.fixture(scope="module")

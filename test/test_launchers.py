@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
-from cluster import LAUNCHERS, Cluster, need
+from cluster import LAUNCHERS, Cluster
 from jobs import ROOT, output_of
+from marks import need
 from outcomes import assert_names, from_each
 
 pytestmark = [pytest.mark.timeout(180), pytest.mark.xdist_group("testbeds")]

@@ -1,19 +1,16 @@
 """Meetings of PEs on two hosts."""
 
-import os
-import shutil
-import subprocess
-
 import pytest
 
 from cluster import LAUNCHERS
 from jobs import ROOT, output_of
+from marks import need
 from meetings import SYSTEM, assert_error
 from outcomes import assert_names, success
+from two_hosts import TWO_HOSTS, need_two_hosts
 
 pytestmark = pytest.mark.xdist_group("testbeds")
 
-TWO_HOSTS = ROOT / "test" / "testbeds" / "with-two-hosts"
 MET = [f"met {rank} beside 2" for rank in range(4)]
 
 # `on HOST WORD...` starts a PE there. With `own_name`, node1 knows itself as Debian's hosts do.
@@ -26,8 +23,7 @@ FUNCTIONS = """
 
 @pytest.fixture
 def on_two_hosts(isomem, tmp_path):
-    if os.geteuid() != 0 or subprocess.run([TWO_HOSTS, "true"], capture_output=True).returncode:
-        pytest.skip("network namespaces need root and iproute2")
+    need_two_hosts()
     env = {"HOME": str(tmp_path), "PE": str(isomem.compile("test/programs/meeting.c", "-pthread"))}
 
     def run(script):
@@ -112,8 +108,7 @@ def test_silence_is_a_loss(on_two_hosts):
 @pytest.mark.parametrize("name", ["openmpi4", "hydra"])
 def test_worlds_from_mpi_communicators(isomem, on_two_hosts, tmp_path, name):
     launcher = LAUNCHERS[name]
-    if not (shutil.which(launcher.compiler) and shutil.which(launcher.command[0])):
-        pytest.skip(f"{launcher.compiler} is not installed")
+    need(launcher.compiler, launcher.command[0])
     program, libraries = tmp_path / "program", isomem.folder("libdir")
     flags = [*isomem.flags(), f"-I{isomem.folder('includedir')}", f"-L{libraries}", "-lisomem"]
     source = ROOT / "test" / "programs" / "meeting_mpi.c"

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from jobs import ROOT, output_of
+from outcomes import success
 
 
 def oshrun(isomem, *words, **how):
@@ -26,7 +27,7 @@ def oshrun(isomem, *words, **how):
 )
 def test_spellings_of_options(isomem, options):
     done = oshrun(isomem, *options.split(), "sh", "-c", "echo $ISOMEM_PE/$ISOMEM_NPES")
-    assert (done.returncode, done.stderr) == (0, "")
+    success(done)
     assert sorted(done.stdout.split()) == ["0/3", "1/3", "2/3"]
 
 
@@ -62,7 +63,7 @@ def test_a_wrong_command_line_gets_one_line_with_the_cure(isomem, words, cure):
 @pytest.mark.parametrize("option", ["-h", "--help"])
 def test_help_succeeds_and_the_manual_has_each_of_its_options(isomem, option):
     done = oshrun(isomem, option)
-    assert (done.returncode, done.stderr) == (0, "")
+    success(done)
     options = {word.rstrip(",") for word in done.stdout.split() if word.startswith("-")}
     assert {"-n", "-np", "-x", "--bind-to", "--oversubscribe"} <= options
     manual = (ROOT / "man/oshrun.1").read_text().replace("\\-", "-").split()

@@ -1,17 +1,16 @@
 """The Python package, by the programs in test/python."""
 
-import importlib.util
 import re
 import shlex
-import shutil
 import signal
 import sys
 
 import pytest
 
-from jobs import LAYOUTS, ROOT, output_of
+from jobs import LAYOUTS, PYTHON_PROGRAMS, output_of
+from marks import need, needs_numpy
+from outcomes import success
 
-PROGRAMS = ROOT / "test/python"
 FAMILIES = (
     "memory",
     "transfers",
@@ -24,20 +23,12 @@ FAMILIES = (
     "bfloats",
 )
 
-needs_numpy = pytest.mark.skipif(
-    importlib.util.find_spec("numpy") is None, reason="NumPy is not installed"
-)
-
-
-def assert_quiet_success(job):
-    assert (job.returncode, job.stderr) == (0, ""), job.stdout + job.stderr
-
 
 @pytest.fixture
 def live(isomem, tmp_path):
     def run(pes, *arguments, layout="one_node"):
-        env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo", "HOME": str(tmp_path)}
-        return isomem.python(pes, PROGRAMS / "lives.py", *arguments, env=env, timeout=120)
+        env = {**LAYOUTS[layout], "HOME": str(tmp_path)}
+        return isomem.python(pes, PYTHON_PROGRAMS / "lives.py", *arguments, env=env, timeout=120)
 
     return run
 
@@ -57,7 +48,7 @@ def test_capi_has_all_that_the_library_and_its_headers_have(isomem, tmp_path):
     assert len(functions) > 3000 and len(constants) > 80 and len(types) > 10
 
     names = " ".join(functions | constants | types)
-    claims = isomem.python(None, PROGRAMS / "describe_capi.py", stdin=names)
+    claims = isomem.python(None, PYTHON_PROGRAMS / "describe_capi.py", stdin=names)
     assert claims.returncode == 0, claims.stderr
     (tmp_path / "claims.cpp").write_text(claims.stdout)
     compiler = (
@@ -72,7 +63,7 @@ def test_capi_has_all_that_the_library_and_its_headers_have(isomem, tmp_path):
 
 
 def test_capi_works_without_numpy(isomem):
-    assert_quiet_success(isomem.python(2, PROGRAMS / "raw.py"))
+    success(isomem.python(2, PYTHON_PROGRAMS / "raw.py"))
 
 
 @needs_numpy
@@ -81,10 +72,10 @@ def test_capi_works_without_numpy(isomem):
     [("one_node", 3), ("tcp", 3), pytest.param("reordered_pairs", 4, marks=pytest.mark.plain_only)],
 )
 def test_each_family_of_routines(isomem, layout, pes):
-    env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
-    job = isomem.python(pes, PROGRAMS / "checks.py", *FAMILIES, env=env, timeout=240)
-    assert_quiet_success(job)
-    sources = "".join((PROGRAMS / f"{name}.py").read_text() for name in FAMILIES)
+    env = LAYOUTS[layout]
+    job = isomem.python(pes, PYTHON_PROGRAMS / "checks.py", *FAMILIES, env=env, timeout=240)
+    success(job)
+    sources = "".join((PYTHON_PROGRAMS / f"{name}.py").read_text() for name in FAMILIES)
     assert job.stdout.split()[1::2] == re.findall(r"^def (check_\w+)", sources, re.MULTILINE)
 
 
@@ -101,7 +92,7 @@ def test_every_public_function_and_class_is_documented(isomem):
             for each in (thing, *(value for key, value in members if key[0] != "_")):
                 assert not callable(each) or each.__doc__, each
     """
-    assert_quiet_success(isomem.python(None, "-c", program))
+    success(isomem.python(None, "-c", program))
 
 
 @needs_numpy
@@ -111,7 +102,7 @@ def test_every_public_function_and_class_is_documented(isomem):
     ["restarts", "interrupted_waits", "mismatch", "unfinished", "stream_lives", "channel_lives"],
 )
 def test_a_job_lives_through(live, scenario, layout):
-    assert_quiet_success(live(2, scenario, layout=layout))
+    success(live(2, scenario, layout=layout))
 
 
 @needs_numpy
@@ -132,25 +123,24 @@ def test_a_job_lives_through(live, scenario, layout):
     ],
 )
 def test_a_program_embeds_the_library(live, scenario, pes):
-    assert_quiet_success(live(pes, scenario))
+    success(live(pes, scenario))
 
 
 @needs_numpy
 @pytest.mark.plain_only
 def test_a_kernel_takes_the_bytes_of_device_handles(isomem, live):
-    library = isomem.compile(PROGRAMS / "channel_kernel.cpp", "-shared", "-fPIC", "-O0")
-    assert_quiet_success(live(2, "with_kernel", library))
+    library = isomem.compile(PYTHON_PROGRAMS / "channel_kernel.cpp", "-shared", "-fPIC", "-O0")
+    success(live(2, "with_kernel", library))
 
 
 @needs_numpy
 @pytest.mark.plain_only
 def test_tls_takes_functions_for_the_password(live, tmp_path):
-    if shutil.which("openssl") is None:
-        pytest.skip("the openssl command is not installed")
+    need("openssl")
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=pe -days 2"
     files = "-out pe.pem -keyout locked.key -passout pass:sesame"
     output_of("openssl", *request.split(), *files.split(), cwd=tmp_path)
-    assert_quiet_success(live(None, "with_tls", tmp_path))
+    success(live(None, "with_tls", tmp_path))
 
 
 @needs_numpy
@@ -176,7 +166,7 @@ def test_an_exit_waits_for_the_functions_on_streams(live, how, status, output):
 @needs_numpy
 @pytest.mark.plain_only
 def test_a_wait_that_hides_an_exception_names_it(live):
-    assert_quiet_success(live(2, "hidden_failure"))
+    success(live(2, "hidden_failure"))
 
 
 @needs_numpy
@@ -225,7 +215,7 @@ def test_ctrl_c_ends_a_start_that_waits_for_oshruns_other_pes(live):
 @pytest.mark.plain_only
 def test_ctrl_c_at_oshrun_ends_a_blocked_job(isomem):
     job = isomem.start(
-        2, sys.executable, PROGRAMS / "lives.py", "blocked", env=isomem.python_environment
+        2, sys.executable, PYTHON_PROGRAMS / "lives.py", "blocked", env=isomem.python_environment
     )
     assert [job.stdout.readline() for _ in range(2)] == ["waiting\n"] * 2
     job.send_signal(signal.SIGINT)

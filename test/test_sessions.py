@@ -1,21 +1,17 @@
 """Sessions of each kind, as whole programs. test/api/sessions.c has each routine from C."""
 
 import importlib.util
-import os
 import re
-import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from jobs import LAYOUTS, ROOT
-from marks import full_only
+from jobs import LAYOUTS, LOOPBACK, PYTHON_PROGRAMS, ROOT
+from marks import full_only, need, needs_numpy
 from outcomes import assert_names, from_each, only_line, success
-from test_python import PROGRAMS, needs_numpy
-from test_tcp_hosts import TWO_HOSTS, launch
+from two_hosts import launch, need_two_hosts
 
 EXAMPLE = ROOT / "examples" / "session_network.py"
 LOCAL = ["thread", "process"]
@@ -28,7 +24,7 @@ needs_cloudpickle = pytest.mark.skipif(
 @pytest.fixture
 def python(isomem, tmp_path):
     def run(pes, *arguments, layout="one_node", **how):
-        env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo", "OPENBLAS_NUM_THREADS": "1"}
+        env = {**LAYOUTS[layout], "OPENBLAS_NUM_THREADS": "1"}
         return isomem.python(pes, *arguments, env=env, cwd=tmp_path, timeout=120, **how)
 
     return run
@@ -38,7 +34,7 @@ def python(isomem, tmp_path):
 def scenario(python):
     def run(name, kind, *more, **how):
         pes = 4 if kind == "job" else None
-        return python(pes, PROGRAMS / "session_failures.py", name, kind, *more, **how)
+        return python(pes, PYTHON_PROGRAMS / "session_failures.py", name, kind, *more, **how)
 
     return run
 
@@ -47,7 +43,7 @@ def scenario(python):
 def in_c(isomem):
     def run(pes, *arguments):
         program = isomem.compile("test/programs/sessions.c")
-        return isomem.run(pes, program, *arguments, env={"ISOMEM_NET_IFACE": "lo"})
+        return isomem.run(pes, program, *arguments, env=LOOPBACK)
 
     return run
 
@@ -64,7 +60,7 @@ def in_c(isomem):
 )
 def test_all_that_a_session_offers(isomem, python, kind, layout):
     library = isomem.compile("test/programs/session_library.c", "-shared", "-fPIC")
-    script = PROGRAMS / "sessions.py"
+    script = PYTHON_PROGRAMS / "sessions.py"
     done = python(5 if kind == "job" else None, script, kind, library, layout=layout)
     checks = re.findall(r"^def (check_\w+)", script.read_text(), re.MULTILINE)
     assert success(done) == sorted(f"ok {name}" for name in checks)
@@ -79,10 +75,8 @@ def test_the_network_matches_numpy(python, kind):
 @needs_numpy
 @pytest.mark.xdist_group("testbeds")
 def test_the_network_matches_numpy_across_two_hosts(isomem):
-    if shutil.which("mpiexec.hydra") is None:
-        pytest.skip("MPICH's mpiexec is not installed")
-    if os.geteuid() != 0 or subprocess.run([TWO_HOSTS, "true"], capture_output=True).returncode:
-        pytest.skip("network namespaces need root and iproute2")
+    need("mpiexec.hydra")
+    need_two_hosts()
     settings = (f"{name}={value}" for name, value in isomem.python_environment.items())
     done = launch(isomem, "", "-n", 5, "env", *settings, sys.executable, EXAMPLE, "job")
     assert success(done) == ["The outputs of 4 workers match NumPy's."]

@@ -1,17 +1,13 @@
 """How PEs on two hosts choose a network, and what they do when it is cut."""
 
-import os
-import shutil
-import subprocess
-
 import pytest
 
-from jobs import ROOT
+from marks import need
 from outcomes import assert_names
+from two_hosts import TWO_HOSTS, launch, need_two_hosts
 
 pytestmark = [pytest.mark.timeout(180), pytest.mark.xdist_group("testbeds")]
 
-TWO_HOSTS = ROOT / "test" / "testbeds" / "with-two-hosts"
 
 # A second cable, straight from host to host. The launcher does not use it.
 CABLE = """
@@ -31,26 +27,12 @@ DECOYS = """
     done
 """
 
-# An interface that has been brought up takes a moment to run.
-LAUNCH = """
-    for i in 1 2; do
-        while ip -n node$i -brief link | grep -q 'eth.* DOWN'; do sleep 0.1; done
-    done
-    exec mpiexec.hydra -launcher ssh -launcher-exec "$FAKE_SSH" -iface br0 -hosts node1,node2 "$@"
-"""
-
 
 @pytest.fixture(scope="module")
 def program(isomem):
-    if shutil.which("mpiexec.hydra") is None:
-        pytest.skip("MPICH's mpiexec is not installed")
-    if os.geteuid() != 0 or subprocess.run([TWO_HOSTS, "true"], capture_output=True).returncode:
-        pytest.skip("network namespaces need root and iproute2")
+    need("mpiexec.hydra")
+    need_two_hosts()
     return isomem.compile("test/programs/network.c")
-
-
-def launch(isomem, setup, *words, **how):
-    return isomem.run(None, TWO_HOSTS, "bash", "-ec", setup + LAUNCH, "launch", *words, **how)
 
 
 @pytest.mark.parametrize(
@@ -109,8 +91,7 @@ def test_a_silent_partition_ends_the_job(isomem, program, state, wait):
 
 @pytest.mark.plain_only
 def test_no_pe_outlives_a_partition_that_also_cuts_off_the_launcher(isomem, program, tmp_path):
-    if shutil.which("mpirun.openmpi") is None:
-        pytest.skip("Open MPI is not installed")
+    need("mpirun.openmpi")
     # Only PE 0 is given the timeout. mpirun itself may wait for the lost host.
     script = """
         mpirun.openmpi --allow-run-as-root --mca plm_rsh_agent "$FAKE_SSH" --bind-to none \\

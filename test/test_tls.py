@@ -8,6 +8,7 @@ import struct
 import pytest
 
 from jobs import output_of
+from marks import need
 from meetings import DENIED, MISUSE, SYSTEM, TIMEOUT, assert_met, assert_refused
 
 PASSWORD = "open-sesame"
@@ -35,8 +36,7 @@ basicConstraints = critical, CA:true
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    if shutil.which("openssl") is None:
-        pytest.skip("the openssl command is not installed")
+    need("openssl")
     folder = tmp_path_factory.mktemp("certificates")
     (folder / "config").write_text(CONFIGURATION)
 

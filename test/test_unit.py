@@ -1,29 +1,15 @@
 """Runs each test of test/unit in a process of its own."""
 
-import re
-
 import pytest
 
-from jobs import ROOT, output_of
+from jobs import output_of, unit_tests_in
 from marks import full_only
-
-
-def names_in(pattern):
-    return sorted(
-        name
-        for source in (ROOT / "test" / "unit").glob(pattern)
-        for name in re.findall(r"^UNIT_TEST\((\w+)\)", source.read_text(), re.MULTILINE)
-    )
-
-
-def assert_passed(done):
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "[  PASSED  ] 1 test(s)." in done.stdout + done.stderr
+from outcomes import assert_passed
 
 
 @pytest.mark.timeout(900)  # it may have to build the program
 def test_every_unit_test_is_run(isomem):
-    assert sorted(output_of(isomem.built("unit"), "--list").split()) == names_in("*.cpp")
+    assert sorted(output_of(isomem.built("unit"), "--list").split()) == unit_tests_in("*.cpp")
 
 
 # Those of verbs need a device, which test_verbs.py and test_verbs_model.py give them.
@@ -31,7 +17,7 @@ def test_every_unit_test_is_run(isomem):
     "name",
     [
         full_only(name) if "_256_pes_" in name else name
-        for name in sorted({*names_in("*.cpp")} - {*names_in("verbs.cpp")})
+        for name in sorted({*unit_tests_in("*.cpp")} - {*unit_tests_in("verbs.cpp")})
     ],
 )
 def test_unit(isomem, name):

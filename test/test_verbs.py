@@ -3,7 +3,6 @@
 It is slow, so the longest cases run only with SOFT_ROCE_ALL=1, as ./dev test --full has.
 """
 
-import os
 import re
 import shutil
 from contextlib import contextmanager
@@ -12,19 +11,23 @@ from pathlib import Path
 
 import pytest
 
-from jobs import output_of
-from outcomes import assert_names, from_each, only_line, refusal, success
-from soft_roce import TESTBEDS, SoftRoce
-from test_api import GROUPS, assert_group_passed
-from test_unit import assert_passed, names_in
+from jobs import api_groups, output_of, unit_tests_in
+from outcomes import (
+    assert_group_passed,
+    assert_names,
+    assert_passed,
+    from_each,
+    only_line,
+    refusal,
+    success,
+)
+from soft_roce import MIXED, TESTBEDS, THOROUGH
 
 pytestmark = [pytest.mark.plain_only, pytest.mark.timeout(900), pytest.mark.xdist_group("verbs")]
 
-THOROUGH = bool(os.environ.get("SOFT_ROCE_ALL"))
 
 # Neighbouring ranks get different devices.
 ALONE = {"ISOMEM_TRANSPORTS": "verbs"}
-MIXED = {"ISOMEM_TRANSPORTS": "shm,verbs", "ISOMEM_PES_PER_NODE": "2"}
 BY_CHOICE = {"ISOMEM_PES_PER_NODE": "1"}
 NIC = {"ISOMEM_VERBS_ATOMICS": "nic"}
 WAYS = {"alone": ALONE, "mixed": MIXED, "nic": MIXED | NIC, "lossy": ALONE}
@@ -55,15 +58,15 @@ def left_out_when(way):
 
 def api_cases():
     if THOROUGH:
-        return list(product(GROUPS, WAYS))
+        return list(product(api_groups(), WAYS))
     # Each group goes one way. All of those left out is among the longest.
-    groups = [group for group in GROUPS if group not in ("floats", "lengths")]
+    groups = [group for group in api_groups() if group not in ("floats", "lengths")]
     cases = [(group, "mixed" if group in GO_MIXED else "alone") for group in groups]
     return [*cases, ("properties", "lossy"), ("messages", "lossy")]
 
 
 def transport_cases():
-    names = names_in("transports.cpp")
+    names = unit_tests_in("transports.cpp")
     if THOROUGH:
         return list(product(names, WAYS))
     # The lossy way has the settings of the one that goes alone.
@@ -73,30 +76,10 @@ def transport_cases():
 
 
 @pytest.fixture(scope="module")
-def machine(isomem, tmp_path_factory):
-    if isomem.sanitized:
-        pytest.skip("a sanitizer is too slow under emulation")
-    if "InfiniBand and RoCE" not in output_of(isomem.bin("oshinfo")):
-        pytest.skip("this build has no verbs")
-    started = SoftRoce(tmp_path_factory.getbasetemp(), is_large=THOROUGH)
-    yield started
-    started.close()
-
-
-@pytest.fixture(scope="module")
 def program(isomem):
     if isomem.sanitized:
         pytest.skip("it replaces malloc, as the sanitizer does")
     return isomem.compile("test/programs/verbs.c", "-pthread")
-
-
-@pytest.fixture
-def job(isomem, machine):
-    def run(pes, *command, env, before=(), **how):
-        settings = {"LD_LIBRARY_PATH": str(isomem.folder("libdir"))} | env
-        return machine.run(*before, isomem.bin("oshrun"), "-n", pes, *command, env=settings, **how)
-
-    return run
 
 
 def shape_link(machine, words):
@@ -133,7 +116,7 @@ def test_the_transport_suite(isomem, machine, name, way):
     ("name", "way"),
     [
         (name, way)
-        for name in names_in("verbs.cpp")
+        for name in unit_tests_in("verbs.cpp")
         for way in ("mixed", "nic")
         if "_model_" not in name and (way == "mixed" or re.search("atomics|fence", name))
     ],

@@ -6,11 +6,9 @@ import shlex
 
 import pytest
 
-from jobs import ROOT, output_of
+from jobs import ROOT, output_of, unit_tests_in
 from marks import full_only, plain_only
-from outcomes import assert_names
-from test_api import assert_group_passed
-from test_unit import assert_passed, names_in
+from outcomes import assert_group_passed, assert_names, assert_passed
 
 ALONE = {"ISOMEM_TRANSPORTS": "verbs"}
 MIXED = {"ISOMEM_TRANSPORTS": "shm,verbs", "ISOMEM_PES_PER_NODE": "2"}
@@ -38,7 +36,7 @@ def model(isomem, tmp_path_factory):
 
 
 @pytest.mark.parametrize("way", [plain_only("cpu"), "nic", plain_only("glob")])
-@pytest.mark.parametrize("name", names_in("transports.cpp") + names_in("verbs.cpp"))
+@pytest.mark.parametrize("name", unit_tests_in("transports.cpp") + unit_tests_in("verbs.cpp"))
 def test_unit(isomem, model, name, way):
     assert_passed(isomem.run(None, isomem.built("unit"), name, env=model | WAYS[way], timeout=240))
 

@@ -17,7 +17,7 @@ def run(isomem, tmp_path):
     """Runs a scenario, under oshrun if `pes` is given. Otherwise it forks its own PEs."""
 
     def run_scenario(program, *scenario, pes=None, layout="one_node", **settings):
-        env = {**LAYOUTS[layout], "HOME": str(tmp_path), "ISOMEM_NET_IFACE": "lo", **settings}
+        env = {**LAYOUTS[layout], "HOME": str(tmp_path), **settings}
         built = isomem.compile(f"test/programs/{program}.c", "-pthread")
         return isomem.run(pes, built, *scenario, env=env)
 

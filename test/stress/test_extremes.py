@@ -20,7 +20,7 @@ def run(isomem):
     program = isomem.compile("test/stress/extremes.c")
 
     def run_with(pes, layout, *words, under=(), timeout=60, **env):
-        env |= {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
+        env |= LAYOUTS[layout]
         return isomem.run(pes, *under, program, *words, env=env, timeout=timeout)
 
     return run_with

@@ -4,7 +4,7 @@ import pytest
 
 from jobs import LAYOUTS
 from outcomes import success
-from test_verbs import MIXED, job, machine  # noqa: F401
+from soft_roce import MIXED
 
 pytestmark = pytest.mark.timeout(3600)
 
@@ -28,12 +28,12 @@ def assert_matched(done, operations):
     "layout", ["one_node", "tcp", "pairs", "reordered", "reordered_pairs", "checked_and_held_back"]
 )
 def test_on_pretend_nodes(isomem, program, seed, operations, layout):
-    env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo", "ISOMEM_TIMEOUT": "60"}
+    env = {**LAYOUTS[layout], "ISOMEM_TIMEOUT": "60"}
     assert_matched(isomem.run(5, program, seed, operations, env=env, timeout=3000), operations)
 
 
 @pytest.mark.long_only
 @pytest.mark.parametrize("way", ["cpu", "nic"])
-def test_on_soft_roce(job, program, seed, operations, way):  # noqa: F811
+def test_on_soft_roce(job, program, seed, operations, way):
     env = MIXED | {"ISOMEM_VERBS_ATOMICS": way, "ISOMEM_TIMEOUT": "200"}
     assert_matched(job(3, program, seed, operations, env=env, timeout=3000), operations)
