@@ -7,10 +7,12 @@ import sys
 
 import pytest
 
-from jobs import LAYOUTS, PYTHON_PROGRAMS, output_of
+from bindings import api
+from jobs import LAYOUTS, PYTHON_PROGRAMS, ROOT, output_of
 from marks import need, needs_numpy
 from outcomes import success
 
+COUNTERPARTS = ROOT / "docs" / "counterparts.md"
 FAMILIES = (
     "memory",
     "transfers",
@@ -133,14 +135,50 @@ def test_a_kernel_takes_the_bytes_of_device_handles(isomem, live):
     success(live(2, "with_kernel", library))
 
 
-@needs_numpy
-@pytest.mark.plain_only
-def test_tls_takes_functions_for_the_password(live, tmp_path):
+@pytest.fixture
+def certified(tmp_path):
+    """A folder with a certificate, and its key under a password."""
     need("openssl")
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=pe -days 2"
     files = "-out pe.pem -keyout locked.key -passout pass:sesame"
     output_of("openssl", *request.split(), *files.split(), cwd=tmp_path)
-    success(live(None, "with_tls", tmp_path))
+    return tmp_path
+
+
+@needs_numpy
+@pytest.mark.plain_only
+def test_tls_takes_functions_for_the_password(live, certified):
+    success(live(None, "with_tls", certified))
+
+
+def test_each_counterpart_in_c_is_in_the_api():
+    known = {function.name for family in api.FAMILIES for function in family.functions()}
+    for family in api.FAMILIES:
+        known |= {each.name for each in (*family.constants, *family.typedefs)}
+        known |= {f"{each.name}.{part.name}" for each in family.typedefs for part in each.members}
+    names = re.findall(r"`((?:shmem|SHMEM)[^`]*)`", COUNTERPARTS.read_text())
+    forms = {
+        name.replace("TYPE_", "int32_").replace("BITS", str(bits))
+        for name in names
+        for bits in (8, 16, 32, 64, 128)
+    }
+    assert len(names) > 150 and forms - known == set()
+
+
+@needs_numpy
+@pytest.mark.plain_only
+def test_each_counterpart_in_python_exists_and_works(isomem, certified):
+    cells = re.findall(r"([^|]*)\|$", COUNTERPARTS.read_text(), re.MULTILINE)
+    names = set(re.findall(r"`([^`]+)`", " ".join(cells)))
+    program = PYTHON_PROGRAMS / "counterparts.py"
+    words = set(re.findall(r"\w+=?", program.read_text()))
+    assert len(names) > 120 and {name.split(".")[-1] for name in names} - words == set()
+
+    # A keyword that did not exist would be refused, and `workers` is on a session, not its class.
+    attributes = {name for name in names if not name.endswith("=")} - {"Session.workers"}
+    env = {**LAYOUTS["one_node"], "HOME": str(certified)}
+    job = isomem.python(2, program, *attributes, env=env, cwd=certified)
+    assert set(success(job)) == attributes
 
 
 @needs_numpy
