@@ -13,6 +13,8 @@ NODES_OF_FIVE_PES = {
     "nines": [5],
     "reordered": [1] * 5,
     "reordered_pairs": [1, 2, 2],
+    "checked": [5],
+    "checked_and_held_back": [1] * 5,
 }
 
 
