@@ -1,17 +1,18 @@
 """The Python package, by the programs in test/python."""
 
-import importlib.util
 import re
 import shlex
-import shutil
 import signal
 import sys
 
 import pytest
 
-from jobs import LAYOUTS, ROOT, output_of
+from bindings import api
+from jobs import LAYOUTS, PYTHON_PROGRAMS, ROOT, output_of
+from marks import need, needs_numpy
+from outcomes import success
 
-PROGRAMS = ROOT / "test/python"
+COUNTERPARTS = ROOT / "docs" / "counterparts.md"
 FAMILIES = (
     "memory",
     "transfers",
@@ -21,22 +22,15 @@ FAMILIES = (
     "streams",
     "channels",
     "tensors",
+    "bfloats",
 )
-
-needs_numpy = pytest.mark.skipif(
-    importlib.util.find_spec("numpy") is None, reason="NumPy is not installed"
-)
-
-
-def assert_quiet_success(job):
-    assert (job.returncode, job.stderr) == (0, ""), job.stdout + job.stderr
 
 
 @pytest.fixture
 def live(isomem, tmp_path):
     def run(pes, *arguments, layout="one_node"):
-        env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo", "HOME": str(tmp_path)}
-        return isomem.python(pes, PROGRAMS / "lives.py", *arguments, env=env, timeout=120)
+        env = {**LAYOUTS[layout], "HOME": str(tmp_path)}
+        return isomem.python(pes, PYTHON_PROGRAMS / "lives.py", *arguments, env=env, timeout=120)
 
     return run
 
@@ -56,7 +50,7 @@ def test_capi_has_all_that_the_library_and_its_headers_have(isomem, tmp_path):
     assert len(functions) > 3000 and len(constants) > 80 and len(types) > 10
 
     names = " ".join(functions | constants | types)
-    claims = isomem.python(None, PROGRAMS / "describe_capi.py", stdin=names)
+    claims = isomem.python(None, PYTHON_PROGRAMS / "describe_capi.py", stdin=names)
     assert claims.returncode == 0, claims.stderr
     (tmp_path / "claims.cpp").write_text(claims.stdout)
     compiler = (
@@ -71,7 +65,7 @@ def test_capi_has_all_that_the_library_and_its_headers_have(isomem, tmp_path):
 
 
 def test_capi_works_without_numpy(isomem):
-    assert_quiet_success(isomem.python(2, PROGRAMS / "raw.py"))
+    success(isomem.python(2, PYTHON_PROGRAMS / "raw.py"))
 
 
 @needs_numpy
@@ -80,10 +74,10 @@ def test_capi_works_without_numpy(isomem):
     [("one_node", 3), ("tcp", 3), pytest.param("reordered_pairs", 4, marks=pytest.mark.plain_only)],
 )
 def test_each_family_of_routines(isomem, layout, pes):
-    env = {**LAYOUTS[layout], "ISOMEM_NET_IFACE": "lo"}
-    job = isomem.python(pes, PROGRAMS / "checks.py", *FAMILIES, env=env, timeout=240)
-    assert_quiet_success(job)
-    sources = "".join((PROGRAMS / f"{name}.py").read_text() for name in FAMILIES)
+    env = LAYOUTS[layout]
+    job = isomem.python(pes, PYTHON_PROGRAMS / "checks.py", *FAMILIES, env=env, timeout=240)
+    success(job)
+    sources = "".join((PYTHON_PROGRAMS / f"{name}.py").read_text() for name in FAMILIES)
     assert job.stdout.split()[1::2] == re.findall(r"^def (check_\w+)", sources, re.MULTILINE)
 
 
@@ -92,13 +86,15 @@ def test_each_family_of_routines(isomem, layout, pes):
 def test_every_public_function_and_class_is_documented(isomem):
     program = """if True:
         import isomem
+        assert {name for name in dir(isomem) if name[0] != "_"} == {*isomem.__all__, "capi"}
         for name in isomem.__all__:
             thing = getattr(isomem, name)
-            members = vars(thing).items() if isinstance(thing, type) else ()
+            bases = [base for base in getattr(thing, "__mro__", ()) if "isomem" in base.__module__]
+            members = [member for base in bases for member in vars(base).items()]
             for each in (thing, *(value for key, value in members if key[0] != "_")):
                 assert not callable(each) or each.__doc__, each
     """
-    assert_quiet_success(isomem.python(None, "-c", program))
+    success(isomem.python(None, "-c", program))
 
 
 @needs_numpy
@@ -108,7 +104,7 @@ def test_every_public_function_and_class_is_documented(isomem):
     ["restarts", "interrupted_waits", "mismatch", "unfinished", "stream_lives", "channel_lives"],
 )
 def test_a_job_lives_through(live, scenario, layout):
-    assert_quiet_success(live(2, scenario, layout=layout))
+    success(live(2, scenario, layout=layout))
 
 
 @needs_numpy
@@ -129,25 +125,60 @@ def test_a_job_lives_through(live, scenario, layout):
     ],
 )
 def test_a_program_embeds_the_library(live, scenario, pes):
-    assert_quiet_success(live(pes, scenario))
+    success(live(pes, scenario))
 
 
 @needs_numpy
 @pytest.mark.plain_only
 def test_a_kernel_takes_the_bytes_of_device_handles(isomem, live):
-    library = isomem.compile(PROGRAMS / "channel_kernel.cpp", "-shared", "-fPIC", "-O0")
-    assert_quiet_success(live(2, "with_kernel", library))
+    library = isomem.compile(PYTHON_PROGRAMS / "channel_kernel.cpp", "-shared", "-fPIC", "-O0")
+    success(live(2, "with_kernel", library))
+
+
+@pytest.fixture
+def certified(tmp_path):
+    """A folder with a certificate, and its key under a password."""
+    need("openssl")
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=pe -days 2"
+    files = "-out pe.pem -keyout locked.key -passout pass:sesame"
+    output_of("openssl", *request.split(), *files.split(), cwd=tmp_path)
+    return tmp_path
 
 
 @needs_numpy
 @pytest.mark.plain_only
-def test_tls_takes_functions_for_the_password(live, tmp_path):
-    if shutil.which("openssl") is None:
-        pytest.skip("the openssl command is not installed")
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=pe -days 2"
-    files = "-out pe.pem -keyout locked.key -passout pass:sesame"
-    output_of("openssl", *request.split(), *files.split(), cwd=tmp_path)
-    assert_quiet_success(live(None, "with_tls", tmp_path))
+def test_tls_takes_functions_for_the_password(live, certified):
+    success(live(None, "with_tls", certified))
+
+
+def test_each_counterpart_in_c_is_in_the_api():
+    known = {function.name for family in api.FAMILIES for function in family.functions()}
+    for family in api.FAMILIES:
+        known |= {each.name for each in (*family.constants, *family.typedefs)}
+        known |= {f"{each.name}.{part.name}" for each in family.typedefs for part in each.members}
+    names = re.findall(r"`((?:shmem|SHMEM)[^`]*)`", COUNTERPARTS.read_text())
+    forms = {
+        name.replace("TYPE_", "int32_").replace("BITS", str(bits))
+        for name in names
+        for bits in (8, 16, 32, 64, 128)
+    }
+    assert len(names) > 150 and forms - known == set()
+
+
+@needs_numpy
+@pytest.mark.plain_only
+def test_each_counterpart_in_python_exists_and_works(isomem, certified):
+    cells = re.findall(r"([^|]*)\|$", COUNTERPARTS.read_text(), re.MULTILINE)
+    names = set(re.findall(r"`([^`]+)`", " ".join(cells)))
+    program = PYTHON_PROGRAMS / "counterparts.py"
+    words = set(re.findall(r"\w+=?", program.read_text()))
+    assert len(names) > 120 and {name.split(".")[-1] for name in names} - words == set()
+
+    # A keyword that did not exist would be refused, and `workers` is on a session, not its class.
+    attributes = {name for name in names if not name.endswith("=")} - {"Session.workers"}
+    env = {**LAYOUTS["one_node"], "HOME": str(certified)}
+    job = isomem.python(2, program, *attributes, env=env, cwd=certified)
+    assert set(success(job)) == attributes
 
 
 @needs_numpy
@@ -173,7 +204,7 @@ def test_an_exit_waits_for_the_functions_on_streams(live, how, status, output):
 @needs_numpy
 @pytest.mark.plain_only
 def test_a_wait_that_hides_an_exception_names_it(live):
-    assert_quiet_success(live(2, "hidden_failure"))
+    success(live(2, "hidden_failure"))
 
 
 @needs_numpy
@@ -222,7 +253,7 @@ def test_ctrl_c_ends_a_start_that_waits_for_oshruns_other_pes(live):
 @pytest.mark.plain_only
 def test_ctrl_c_at_oshrun_ends_a_blocked_job(isomem):
     job = isomem.start(
-        2, sys.executable, PROGRAMS / "lives.py", "blocked", env=isomem.python_environment
+        2, sys.executable, PYTHON_PROGRAMS / "lives.py", "blocked", env=isomem.python_environment
     )
     assert [job.stdout.readline() for _ in range(2)] == ["waiting\n"] * 2
     job.send_signal(signal.SIGINT)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from isomem import capi
+from isomem._contexts import quiet
 from isomem._enqueued import Work, routine
 from isomem._library import refuse_in_callback
 from isomem._operands import (
@@ -21,7 +22,7 @@ from isomem._operands import (
 )
 from isomem._packing import deliver, packed, room_in
 from isomem._streams import AnyStream, work_on
-from isomem._teams import Members, Team, members_of, quiet, with_barrier
+from isomem._teams import Members, Team, members_of, with_barrier
 from isomem._threads import collectively
 from isomem._types import Array, Buffer
 
@@ -49,12 +50,6 @@ def sync_all(stream: AnyStream | None = None) -> None:
     """Waits for all PEs. It completes no puts or atomics."""
     with work_on(stream) as work:
         collectively(capi.SHMEM_TEAM_WORLD, routine("shmem_sync_all", work))
-
-
-def sync(team: Team | None = None, stream: AnyStream | None = None) -> None:
-    """Waits for all members of a team. It completes no puts or atomics."""
-    with work_on(stream) as work:
-        members_of(team).call(routine("shmem_team_sync", work))
 
 
 def operands(target: Buffer, source: Buffer, work: Work | None = None) -> tuple[Array, Array]:

@@ -10,11 +10,13 @@ import numpy as np
 import numpy.typing as npt
 
 from isomem import _dlpack, _foreign, capi
-from isomem._bfloat16 import converted, refuse_numbers
+from isomem._bfloat16 import castable, converted, guarded
 from isomem._blocks import Memory, memory_of, own_block
 from isomem._enqueued import await_work_on, marks_on
+from isomem._kernel_handles import DeviceHandle
 from isomem._operands import address_of, local, require_same_dtype
 from isomem._packing import on_host, store
+from isomem._per_world import require_current_world
 from isomem._streams import LEGACY_DEFAULT, resolved
 from isomem._threads import collectively
 from isomem._types import Array, Opaque, Wrapper
@@ -30,17 +32,17 @@ def device_index() -> int:
     return capi.shmemx_device_index()
 
 
-def device_handle() -> bytes:
-    """The isomem::device::Handle that a kernel takes by value. It lasts until `finalize`.
+def device_handle() -> DeviceHandle:
+    """What a kernel takes by value to reach the world. It lasts until `finalize`.
 
     The call is collective unless the device heap has been opened by an allocation or by this.
     """
-    handle = capi.shmemx_device_handle_t()
+    handle = DeviceHandle()
     if capi.shmemx_heap_base(capi.SHMEMX_MEM_DEVICE):
         capi.shmemx_device_handle(ctypes.byref(handle))
     else:
         collectively(capi.SHMEM_TEAM_WORLD, capi.shmemx_device_handle, ctypes.byref(handle))
-    return bytes(handle)
+    return handle
 
 
 def _basic(key: object) -> Any:
@@ -72,17 +74,15 @@ class DeviceArray(Wrapper):
         made = object.__new__(DeviceArray)
         made._view = view.view(Opaque)
         made._device = device or (
-            (_dlpack.CUDA, device_index()) if device_kind() == "cuda" else (_dlpack.CPU, 0)
+            (_dlpack.CUDA, device_index()) if device_kind() == "cuda" else _dlpack.HOST
         )
         return made
 
     def _memory(self) -> Memory | None:
         """Refuses an array that can no longer be used, or not in this world."""
         memory = memory_of(local(self, "the array"))
-        block = own_block(memory)
-        world = capi.shmemx_world_get_current()
-        if getattr(block, "world", world) != world:
-            raise ValueError("the array belongs to another world; make that the current one first")
+        if (block := own_block(memory)) is not None:
+            require_current_world(block.world, "array")
         return memory
 
     @property
@@ -143,7 +143,7 @@ class DeviceArray(Wrapper):
     def numpy(self) -> Array:
         """A copy on the host. It first waits for this PE's work on streams that uses the array."""
         await_work_on(self._memory())
-        return on_host(self._view)
+        return guarded(on_host(self._view))
 
     def __getitem__(self, key: Any) -> DeviceArray:
         if isinstance(key, str):
@@ -159,8 +159,7 @@ class DeviceArray(Wrapper):
         if isinstance(source, Opaque):
             require_same_dtype(target, source)
         else:
-            refuse_numbers(target.dtype, source)
-            source = np.asarray(source, target.dtype)
+            source = np.asarray(castable(source, target.dtype), target.dtype)
         source = np.broadcast_to(source, target.shape, subok=True)
         await_work_on(memory)
         store(target, source)
@@ -203,7 +202,7 @@ class DeviceArray(Wrapper):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        memory, host = self._memory(), (_dlpack.CPU, 0)
+        memory, host = self._memory(), _dlpack.HOST
         device = self._device if dl_device is None else tuple(dl_device)
         if device not in (self._device, host):
             raise BufferError(f"the array is on the DLPack device {self._device}, not {device}")

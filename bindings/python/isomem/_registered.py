@@ -10,13 +10,14 @@ import numpy as np
 import numpy.typing as npt
 
 from isomem import _blocks, capi
-from isomem._collectives import fcollect, recv, send, sync
+from isomem._bfloat16 import guarded
+from isomem._collectives import fcollect, recv, send
 from isomem._devices import DeviceArray, device_kind
 from isomem._errors import MisuseError
 from isomem._memory import plain_dtype
 from isomem._operands import address_of, as_array, local, refuse_scalar
 from isomem._resources import Resource, current_holdings
-from isomem._teams import Team, members_of
+from isomem._teams import Team, members_of, sync
 from isomem._types import Array, Buffer, Opaque, memory_kind
 
 _ID_SIZE = ctypes.sizeof(capi.shmemx_memory_id_t)
@@ -151,7 +152,7 @@ class RegisteredMemory(Resource):
             why = "is a view of an imported memory, and so is not symmetric"
             self._bytes = _blocks.live_root(_blocks.AsymmetricBlock(address, self.size, why))
         view = self._bytes.view(chosen, Opaque if device else np.ndarray)
-        return DeviceArray._of(view) if device else view
+        return DeviceArray._of(view) if device else guarded(view)
 
     def deregister(self) -> None:
         """Ends an import, or takes a registered buffer away from every PE that has imported it.
