@@ -13,7 +13,7 @@ in_source = $(wildcard $(addprefix $(srcdir)/,$1))
 
 CLEANFILES =
 EXTRA_DIST = LICENSE autogen.sh dev pyproject.toml .clang-format .clang-tidy bench/.clang-format \
-    $(call in_source,README.md docs/*.* bench/*.* examples/*.*)
+    $(call in_source,README.md abi/*.* docs/*.* bench/*.* examples/*.*)
 
 include sources.am
 include unity.am

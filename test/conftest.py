@@ -25,6 +25,7 @@ def pytest_addoption(parser):
     )
     parser.addoption("--seed", type=int, default=1, help="that of the tests in stress/")
     parser.addoption("--long", action="store_true", help="run those at their full size")
+    parser.addoption("--record", action="store_true", help="add what is new in the API to abi/")
 
 
 def pytest_configure():

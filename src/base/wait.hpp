@@ -1,4 +1,4 @@
-// The one way to wait: spin while that is free, give way when it is not, and sleep when long.
+// How a call waits: spin while that is free, give way when it is not, and sleep when long.
 #pragma once
 
 #include <atomic>
