@@ -92,7 +92,8 @@ def fuzz(isomem, tmp_path, target, inputs):
 
     def compile_one(source):
         made = tmp_path / f"{(ROOT / source).stem}.o"
-        flags = ["-std=c++20", "-O1", "-gline-tables-only", SANITIZERS, f"-I{ROOT / 'src'}"]
+        flags = ["-std=c++20", "-O1", "-gline-tables-only", SANITIZERS]
+        flags += [f"-I{ROOT / folder}" for folder in ("src", "include")]
         output_of("clang++", *flags, "-c", ROOT / source, "-o", made)
         return made
 
@@ -101,7 +102,7 @@ def fuzz(isomem, tmp_path, target, inputs):
     with ThreadPoolExecutor(2) as pool:
         objects = list(pool.map(compile_one, sources))
     archives = [isomem.build / ".libs" / name for name in ("libcore.a", "libbase.a")]
-    output_of("clang++", SANITIZERS, *objects, *archives, "-o", tmp_path / target)
+    output_of("clang++", SANITIZERS, *objects, *archives, *isomem.settings["HWLOC_LIBS"].split(), "-o", tmp_path / target)
 
     corpus = tmp_path / "corpus"
     corpus.mkdir()

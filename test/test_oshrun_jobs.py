@@ -154,6 +154,8 @@ def test_nothing_is_left_of_a_job_that_is_killed(isomem, program, tmp_path, numb
     assert list(tmp_path.iterdir()) == []
 
 
+PROTOCOL = re.findall(r"protocol_version = (\d+)", (ROOT / "src/launch/protocol.hpp").read_text())[0]
+
 # Stands in for another build of the library. The numbers are those of src/launch/protocol.hpp.
 OTHER_LIBRARY = """if True:
     import os, socket, struct, sys
@@ -171,8 +173,8 @@ OTHER_LIBRARY = """if True:
     ("version", "verb", "reason"),
     [
         (999, 1, "use the oshrun that was installed with the library"),
-        (2, 1, "link every PE with the same Isomem"),
-        (2, 999, "sent a packet that the launcher's protocol does not allow"),
+        (PROTOCOL, 1, "link every PE with the same Isomem"),
+        (PROTOCOL, 999, "sent a packet that the launcher's protocol does not allow"),
     ],
 )
 def test_pes_that_speak_differently_get_one_line(isomem, version, verb, reason):
@@ -184,12 +186,12 @@ def test_pes_that_speak_differently_get_one_line(isomem, version, verb, reason):
 
 # Asks for more than a socket holds, and does not read until oshrun has had to stop writing.
 LARGE_FETCH = """if True:
-    import os, socket, struct, time
+    import os, socket, struct, sys, time
     me = int(os.environ["ISOMEM_PE"])
     launcher = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     launcher.connect("\\0" + os.environ["ISOMEM_LAUNCHER"])
     def ask(verb, number, body=b""):
-        launcher.send(struct.pack("IIi", 2, verb, number) + body)
+        launcher.send(struct.pack("IIi", int(sys.argv[1]), verb, number) + body)
         time.sleep(0.1)
         return launcher.recv(1 << 17)
     ask(0, me)
@@ -203,4 +205,5 @@ LARGE_FETCH = """if True:
 
 
 def test_a_pe_gets_a_large_batch_of_values_for_one_request(isomem):
-    assert outcome(isomem.run(2, sys.executable, "-c", LARGE_FETCH)) == (0, ["True", "True"], "")
+    done = isomem.run(2, sys.executable, "-c", LARGE_FETCH, PROTOCOL)
+    assert outcome(done) == (0, ["True", "True"], "")

@@ -145,7 +145,7 @@ ISOMEM_KERNEL void reuse_flags(Trial trial, Link link) {
         const U32 flag = round / 2 % 2 + 1;
         link.packets.put_packet<Packet>(slot, value(trial.me, round), flag);
         if (round % 3 == 0) {
-            CHECK(link.packets.unpack_packet_for<Packet>(for_ever, slot, flag, payload));
+            CHECK(link.packets.unpack_packet_for<Packet>(slot, flag, for_ever, payload));
         } else {
             payload = link.packets.unpack_packet<Packet>(slot, flag);
         }
