@@ -161,6 +161,9 @@ SETTINGS = (
     ),
     Setting("SHMEM_CC", "a command", "the compiler that built Isomem", "What oshcc runs."),
     Setting("SHMEM_CXX", "a command", "the compiler that built Isomem", "What oshc++ runs."),
+    Setting(
+        "SHMEM_FC", "a command", "the compiler that built Isomem, or gfortran", "What oshfort runs."
+    ),
     Setting("ISOMEM_PE", "a number", "set by oshrun", "The PE's number, for wrapper scripts."),
     Setting("ISOMEM_NPES", "a number", "set by oshrun", "The number of PEs, likewise."),
     Setting("ISOMEM_LAUNCHER", "a name", "set by oshrun", "The socket on which oshrun listens."),
