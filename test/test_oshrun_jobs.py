@@ -1,11 +1,14 @@
 """oshrun with programs that use the library: who is which PE, and how their jobs end."""
 
 import os
+import re
 import signal
 import sys
 from pathlib import Path
 
 import pytest
+
+from jobs import ROOT
 
 UNFINALIZED = (
     "oshrun: PE 1 left the job without finalizing; call shmem_finalize before _exit or exec\n"

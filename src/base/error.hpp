@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cerrno>
+#include <new>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -44,6 +45,18 @@ template <typename... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail_with_errno(Parts... parts) {
     const int code = errno;
     throw Error(Fault::system, text(parts..., ": ", std::generic_category().message(code)));
+}
+
+[[gnu::cold]] inline Error exception_being_handled() {
+    try {
+        throw;
+    } catch (const Error& error) {
+        return error;
+    } catch (const std::bad_alloc&) {
+        return {Fault::exhausted, "out of memory"};
+    } catch (const std::exception& error) {
+        return {Fault::system, error.what()};
+    }
 }
 
 }  // namespace isomem

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <cstring>
-#include <new>
 
 #include "base/log.hpp"
 #include "bootstrap/detect.hpp"
@@ -38,18 +37,6 @@ std::optional<int> rank_in(World* world) {
 }
 
 }  // namespace
-
-Error exception_being_handled() {
-    try {
-        throw;
-    } catch (const Error& error) {
-        return error;
-    } catch (const std::bad_alloc&) {
-        return {Fault::exhausted, "out of memory"};
-    } catch (const std::exception& error) {
-        return {Fault::system, error.what()};
-    }
-}
 
 int report_failure(Routine routine, Scope scope, World* world) noexcept {
     const Error error = exception_being_handled();

@@ -23,8 +23,6 @@ enum class Scope { watching, local, collective };
 
 constexpr int code_of(Fault fault) { return static_cast<int>(fault) + 1; }
 
-Error exception_being_handled();
-
 /// Sends the exception being handled to the error handler, which usually ends the job. The world
 /// may be null. Gives the code.
 [[gnu::cold]] int report_failure(Routine routine, Scope scope, World* world) noexcept;

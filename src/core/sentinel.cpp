@@ -68,8 +68,11 @@ void Sentinel::abort_node() const {
     }
 }
 
-void Sentinel::note_failure(const std::string& sentence) {
-    std::call_once(first_failure_, [&] { failure_ = sentence; });
+void Sentinel::note_failure(const std::string& sentence, Fault fault) {
+    std::call_once(first_failure_, [&] {
+        failure_ = sentence;
+        is_failure_own_ = fault == Fault::misuse || fault == Fault::exhausted;
+    });
     has_failure_ = true;
     own_.sentinel.ring_surely();
 }
@@ -115,7 +118,8 @@ void Sentinel::watch() {
                 return closing_ || bootstrap_.is_stopping() || own_.stop_status() ||
                        own_.is_aborted || own_.is_broken();
             };
-            nap_until(Clock::now() + doubt_about_loss, is_explained);
+            // A cause that lies here must be told before the peers tell of its effect.
+            if (!is_failure_own_) nap_until(Clock::now() + doubt_about_loss, is_explained);
             if (!is_explained()) report_.failure(failure_);
         } else if (!closing_) {
             own_.sentinel.sleep(armed, 1h);

@@ -44,7 +44,7 @@ public:
     void abort_node() const;
 
     /// For a lost peer, or anything else that is found outside the program's calls. On any thread.
-    void note_failure(const std::string& sentence);
+    void note_failure(const std::string& sentence, Fault fault = Fault::broken);
 
 private:
     enum class News : std::int32_t { stop, broken };
@@ -74,6 +74,7 @@ private:
     std::atomic<bool> closing_{false};
     std::once_flag first_failure_;
     std::string failure_;
+    bool is_failure_own_ = false;
     std::atomic<bool> has_failure_{false};
     std::thread thread_;
 };

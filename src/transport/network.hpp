@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/doorbell.hpp"
+#include "base/error.hpp"
 #include "base/settings.hpp"
 #include "bootstrap/bootstrap.hpp"
 #include "kernels/move.hpp"
@@ -21,8 +22,9 @@ struct NetworkOptions {
     Doorbell& arrivals;
 
     /// Told, on any thread, of a peer that has died or cannot be reached, in a sentence that names
-    /// the PE and its host. It returns at once. Operations to that peer then never complete.
-    std::function<void(const std::string& sentence)> on_loss;
+    /// the PE and its host. It returns at once. Operations to that peer then never complete. The
+    /// fault is misuse or exhaustion if the cause lies with this PE.
+    std::function<void(const Error& loss)> on_loss;
 
     /// Not zero once the world is broken, which ends a wait for a tile's lock.
     const std::uint32_t* halted = &never_halted;

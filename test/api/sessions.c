@@ -149,7 +149,7 @@ static void every_kind_of_value_comes_back(void) {
     };
     for (const shmemx_value_t* given = values; given < values + LENGTH(values); given++) {
         shmemx_value_t got;
-        const shmemx_ref_t first = call("isomem.identity", 1, given);
+        shmemx_ref_t first = call("isomem.identity", 1, given);
         OK(shmemx_session_get(session, call("isomem.identity", 1, &REF(first)), workers - 1, &got));
         EXPECT(got.kind == given->kind && got.integer == given->integer && got.real == given->real);
         EXPECT(got.type == given->type && got.ndim == given->ndim && got.size == given->size);
@@ -160,7 +160,7 @@ static void every_kind_of_value_comes_back(void) {
 }
 
 static void functions_use_the_library(void) {
-    const shmemx_ref_t sums = call("sum_in_group", 0, NULL);
+    shmemx_ref_t sums = call("sum_in_group", 0, NULL);
     const int size = workers / groups;
     for (int worker = 0; worker < workers; worker++) {
         EXPECT_EQUAL(integer_on(worker, call("isomem.worker_id", 0, NULL)), worker);
@@ -196,7 +196,7 @@ static void collectives_move(size_t count) {
     const int size = workers / groups;
     const size_t whole = count * (size_t)workers;
     const int64_t all_bases = 1000L * workers * (workers - 1) / 2;
-    const shmemx_ref_t source = call("count_up", 1, &INT((int64_t)whole));
+    shmemx_ref_t source = call("count_up", 1, &INT((int64_t)whole));
     const shmemx_ref_t dests[] = {blank(), blank(), blank(), blank(), blank(), blank(), blank()};
     OK(shmemx_session_allreduce(session, dests[0], source, SHMEMX_OP_SUM, 0));
     OK(shmemx_session_reducescatter(session, dests[1], source, SHMEMX_OP_MIN, 0));
@@ -219,8 +219,8 @@ static void collectives_move(size_t count) {
 }
 
 static void a_value_lasts_while_it_is_needed(void) {
-    const shmemx_ref_t object = call("make_object", 0, NULL);
-    const shmemx_ref_t twin = call("isomem.identity", 1, &REF(object));
+    shmemx_ref_t object = call("make_object", 0, NULL);
+    shmemx_ref_t twin = call("isomem.identity", 1, &REF(object));
     OK(shmemx_session_release_ref(session, object));
     EXPECT_EQUAL(integer_on(0, call("keep", 1, &REF(twin))), 1);
     OK(shmemx_session_release_ref(session, twin));
@@ -230,8 +230,8 @@ static void a_value_lasts_while_it_is_needed(void) {
 
 static void failures_come_back(void) {
     const int last = workers - 1;
-    const shmemx_ref_t failed = call("fail_on", 1, &INT(last));
-    const shmemx_ref_t dependent = blank();
+    shmemx_ref_t failed = call("fail_on", 1, &INT(last));
+    shmemx_ref_t dependent = blank();
     OK(shmemx_session_allreduce(session, dependent, failed, SHMEMX_OP_SUM, 0));
     FAILS(shmemx_session_sync(session, SHMEMX_ALL_WORKERS), SHMEMX_ERROR_WORKER,
           "failed in fail_on: as asked");

@@ -151,7 +151,7 @@ ISOMEM_KERNEL void reuse_flags(Trial trial, Link link) {
         }
         CHECK(payload == value(link.peer, round));
     }
-    CHECK(!link.packets.unpack_packet_for<Packet>(a_millisecond, 2 * thread_index(), 1, payload));
+    CHECK(!link.packets.unpack_packet_for<Packet>(2 * thread_index(), 1, a_millisecond, payload));
 }
 
 template <typename Packet>

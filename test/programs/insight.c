@@ -83,7 +83,7 @@ SCENARIO(collective_overruns) {
     start();
     long* const dest = shmem_calloc(argument_is(1, "dest") ? 1 : 64, sizeof(long));
     long* const source = shmem_calloc(argument_is(1, "source") ? 1 : 64, sizeof(long));
-    const shmem_team_t all = SHMEM_TEAM_WORLD;
+    shmem_team_t all = SHMEM_TEAM_WORLD;
     if (argument_is(0, "broadcast")) shmem_long_broadcast(all, dest, source, 2, 0);
     if (argument_is(0, "collect")) shmem_long_collect(all, dest, source, 2);
     if (argument_is(0, "fcollect")) shmem_long_fcollect(all, dest, source, 2);

@@ -152,7 +152,7 @@ static void put(struct actor* actor, struct target to) {
     const word* const kept = form == 3 || form == 5 ? memcpy(room_for(actor, source, count), source,
                                                              count * sizeof(word))
                                                     : NULL;
-    const shmem_ctx_t context = actor->context;
+    shmem_ctx_t context = actor->context;
     const int add = SHMEM_SIGNAL_ADD;
     switch (form) {
         case 0: shmem_iput(context, to.words, source, (ptrdiff_t)stride, 1, count, to.pe); break;
@@ -172,7 +172,7 @@ static void get(struct actor* actor, struct target from) {
     const size_t form = below(&actor->random, 5);
     if (!actor->is_real) return;
     order(actor, from.history, from.count, form == 0 ? LATE_READ : READ);
-    const shmem_ctx_t context = actor->context;
+    shmem_ctx_t context = actor->context;
     if (form == 0) {
         shmem_get_nbi(context, room_for(actor, from.model, from.count), from.words, from.count,
                       from.pe);
@@ -202,7 +202,7 @@ static void update(struct actor* actor, struct target on) {
     *on.model = results[form];
     if (!actor->is_real) return;
     order(actor, on.history, 1, WRITE);
-    const shmem_ctx_t context = actor->context;
+    shmem_ctx_t context = actor->context;
     word got = old;
     switch (form) {
         case 0: shmem_atomic_set(context, on.words, operand, on.pe); break;

@@ -74,7 +74,7 @@ static void work(void) {
     static long sum;
     for (int round = 0; round < 5; ++round) {
         char* const block = shmem_malloc(2 * MIB);
-        const shmem_team_t team = team_of_all();
+        shmem_team_t team = team_of_all();
         shmem_putmem_nbi(block, block + MIB, MIB, next_pe());
         shmem_set_lock(&lock);
         shmem_long_atomic_fetch_inc(&sum, previous_pe());

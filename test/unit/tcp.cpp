@@ -25,9 +25,11 @@ public:
                                         {},
                                         {key},
                                         bell,
-                                        [this](const auto& sentence) {
+                                        [this](const Error& loss) {
                                             const std::lock_guard lock(mutex_);
-                                            losses_ += sentence;
+                                            losses_ += loss.what();
+                                            if (loss.fault() == Fault::misuse)
+                                                losses_ += " (our fault)";
                                         }})),
           meeting_(meeting) {
         transport->set_handler(Handler::mailbox, [this](int /*sender*/, auto message) {
@@ -340,7 +342,10 @@ UNIT_TEST(tcp_names_a_buffer_that_is_not_memory) {
     const Mapping closed = Mapping::try_reserve(mib);
     run_pes(2, [&](Pe& pe) {
         if (pe.rank == 0) pe.put(1, 0, closed.data(), {mib});
-        assert_contains(pe.await_loss(), pe.rank == 0 ? "is not readable memory" : "PE 0");
+        assert_contains(pe.await_loss(),
+                        pe.rank == 0
+                            ? "is not readable memory; check its address and size (our fault)"
+                            : "PE 0");
     });
 }
 

@@ -60,20 +60,21 @@ void Engine::connected(const net::Identity& peer, Descriptor socket) {
 void Engine::unreachable(int pe, const std::string& why) {
     Link& link = *links_.find(pe);
     if (is_finishing_) return link.close();  // it needed nothing more from us, and has gone
-    lose(link, text("cannot connect to ", link.name(), " (", why,
-                    "); if it is running, check the firewall and ISOMEM_NET_IFACE"));
+    lose(link,
+         {Fault::broken, text("cannot connect to ", link.name(), " (", why,
+                              "); if it is running, check the firewall and ISOMEM_NET_IFACE")});
 }
 
-void Engine::lose(Link& link, const std::string& sentence) {
+void Engine::lose(Link& link, const Error& loss) {
     link.close();
     has_lost_any_ = true;
-    if (!std::exchange(link.is_reported, true)) losses_.push_back(sentence);
+    if (!std::exchange(link.is_reported, true)) losses_.push_back(loss);
 }
 
 void Engine::unlock_and_report() noexcept {
-    const std::vector<std::string> losses = std::exchange(losses_, {});
+    const std::vector<Error> losses = std::exchange(losses_, {});
     mutex_.unlock();
-    for (const std::string& sentence : losses) on_loss_(sentence);
+    for (const Error& loss : losses) on_loss_(loss);
     arrivals_.ring();
 }
 
@@ -94,7 +95,7 @@ void Engine::send(Link& link) {
         switchboard_.call(link.peer().rank, std::move(link.addresses));
     } else if (link.state() == State::closed) {
         if (link.is_reported || is_finishing_ || !link.requester().awaits_answer()) return;
-        lose(link, text(link.name(), " has finalized already"));
+        lose(link, {Fault::broken, text(link.name(), " has finalized already")});
     } else if (!link.is_blocked()) {
         push(link);
     }
@@ -103,8 +104,8 @@ void Engine::send(Link& link) {
 void Engine::push(Link& link) {
     try {
         link.send();
-    } catch (const std::exception& error) {
-        return lose(link, error.what());
+    } catch (const std::exception&) {
+        return lose(link, exception_being_handled());
     }
     if (std::exchange(link.is_watched, true)) return;
     watched_.push_back(&link);
@@ -124,8 +125,8 @@ void Engine::serve(Link& link, bool may_send) {
     bool has_moved = false;
     try {
         has_moved = link.receive();
-    } catch (const std::exception& error) {
-        return lose(link, error.what());
+    } catch (const std::exception&) {
+        return lose(link, exception_being_handled());
     }
     if (link.is_blocked() ? may_send : link.has_answers()) {
         const std::uint64_t backlog = link.backlog();
@@ -210,9 +211,9 @@ void Engine::work(Duty::Causes causes) {
     if (causes.links) serve_links();
     try {
         if (causes.calls) switchboard_.work();
-    } catch (const std::exception& error) {
+    } catch (const std::exception&) {
         has_lost_any_ = true;
-        losses_.emplace_back(error.what());
+        losses_.push_back(exception_being_handled());
     }
 }
 
@@ -223,7 +224,7 @@ void Engine::check_silence() {
         try {
             link->is_watched = link->check_silence(timeout_, now);
         } catch (const Error& error) {
-            lose(*link, error.what());
+            lose(*link, error);
         }
         return !link->is_watched;
     });

@@ -92,7 +92,7 @@ private:
     void serve_links();
     void connected(const net::Identity& peer, Descriptor socket);
     void unreachable(int pe, const std::string& why);
-    void lose(Link& link, const std::string& sentence);
+    void lose(Link& link, const Error& loss);
     void unlock_and_report() noexcept;
     bool has_parted();
 
@@ -102,7 +102,7 @@ private:
 
     const Bootstrap& bootstrap_;
     Doorbell& arrivals_;
-    std::function<void(const std::string&)> on_loss_;
+    std::function<void(const Error&)> on_loss_;
     std::chrono::milliseconds timeout_;
     const Exposure& exposure_;
     std::uint64_t program_;
@@ -119,7 +119,7 @@ private:
     std::atomic<std::uint64_t> traffic_{0};
     std::atomic<bool> holds_any_{false};
     std::atomic<bool> watches_any_{false};
-    std::vector<std::string> losses_;  // not yet reported
+    std::vector<Error> losses_;  // not yet reported
     bool has_lost_any_ = false;
     bool is_finishing_ = false;
     std::atomic<bool> is_stopping_{false};

@@ -44,8 +44,8 @@ template <typename Action>
 void Engine::guarded(Action action) {
     try {
         action();
-    } catch (const std::exception& error) {
-        station_.on_loss(error.what());
+    } catch (const std::exception&) {
+        station_.on_loss(exception_being_handled());
     }
 }
 
@@ -160,7 +160,8 @@ void Engine::take_event() {
 }
 
 void Engine::take_calls() {
-    if (const auto fatal = station_.device.take_fatal_event()) station_.on_loss(*fatal);
+    if (const auto fatal = station_.device.take_fatal_event())
+        station_.on_loss({Fault::system, *fatal});
     std::vector<std::pair<int, Greeting>> heard;
     {
         const std::lock_guard lock(hearing_);

@@ -37,10 +37,10 @@ template <typename Action>
 void Lane::guarded(Action action) {
     try {
         action();
-    } catch (const std::exception& error) {
+    } catch (const std::exception&) {
         has_failed_ = true;
         for (auto& [pe, connection] : connections_) connection.close();
-        station_.on_loss(error.what());
+        station_.on_loss(exception_being_handled());
     }
 }
 

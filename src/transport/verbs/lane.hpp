@@ -28,7 +28,7 @@ struct Station {
     /// Learns how to reach a PE, which may take long. It comes before greet(), with no lock held.
     std::function<void(int pe)> look_up;
     std::function<void(int pe, const Greeting& greeting)> greet;
-    std::function<void(const std::string& sentence)> on_loss;
+    std::function<void(const Error& loss)> on_loss;
 };
 
 /// One is for all, and each private context has another. A failure closes the whole lane.

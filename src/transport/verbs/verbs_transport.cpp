@@ -203,13 +203,13 @@ private:
     }
 
     /// The last reply may fail for want of its acknowledgement, once the peer has gone.
-    void lose(const std::string& sentence) {
+    void lose(const Error& loss) {
         has_lost_any_ = true;
-        if (!has_finished_) on_loss_(sentence);
+        if (!has_finished_) on_loss_(loss);
     }
 
     Bootstrap& bootstrap_;
-    std::function<void(const std::string&)> on_loss_;
+    std::function<void(const Error&)> on_loss_;
     std::atomic<bool> has_lost_any_{false};
     std::atomic<bool> has_finished_{false};
     std::uint64_t program_ = 0;
