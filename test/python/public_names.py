@@ -5,6 +5,7 @@ import inspect
 import re
 
 import isomem
+from isomem._meeting import Options
 
 
 def parameters(function):
@@ -48,6 +49,9 @@ def members_of(public_class):
             if name[0] != "_" or (name.endswith("__") and f"def {name}(" in source):
                 yield name, promise_of(name, value)
 
+
+for name in Options.__annotations__:
+    print(f"init:{name}")
 
 for name in isomem.__all__:
     value = getattr(isomem, name)
