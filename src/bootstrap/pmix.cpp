@@ -134,7 +134,11 @@ public:
         return {value->data.bo.bytes, value->data.bo.size};
     }
 
-    void abort(int status) override { library_.abort(status, "", nullptr, 0); }
+    void abort(int status) override {
+        // Open MPI 5's launcher can hang if this process exits while it acts on the request.
+        if (library_.abort(status, "", nullptr, 0) == PMIX_SUCCESS)
+            std::this_thread::sleep_for(std::chrono::seconds(2));
+    }
 
     void part() override {
         parting_.lock();  // for good: a later look-up waits for the process to end

@@ -87,21 +87,28 @@ void Dispatch::look_for_casualty(Clock::time_point now) {
     if (casualty_) link_.health().break_world(casualty_->what());
 }
 
-/// `ready` is asked under the lock, and is told the time.
+/// `ready` is asked under the lock, and is told the time. False if the link has broken.
 template <typename Ready>
-void Dispatch::await(Ready ready) {
+bool Dispatch::try_await(Ready ready) {
     try {
         link_.await([&] {
             const Lock lock(mutex_);
             hear();
             return ready(Clock::now());
         });
+        return true;
     } catch (const Error& error) {
         if (error.fault() == Fault::misuse) throw;
         if (error.fault() == Fault::interrupted || error.fault() == Fault::timeout)
             Deadline::expire("the workers");
-        fail_for_link();
+        link_.health().break_world(error.what());
+        return false;
     }
+}
+
+template <typename Ready>
+void Dispatch::await(Ready ready) {
+    if (!try_await(ready)) fail_as_broken();
 }
 
 void Dispatch::fail_for_link() {
@@ -121,7 +128,7 @@ void Dispatch::await_reasons() {
     if (!is_closed_) post_locked(all_workers, mark, nullptr);
     lock.unlock();
     const Clock::time_point deadline = Clock::now() + patience_with_others;
-    await([&](Clock::time_point now) {
+    try_await([&](Clock::time_point now) {
         look_for_casualty(now);
         return broken_workers_ >= link_.workers() || now > deadline;
     });

@@ -61,6 +61,8 @@ private:
     void take_notice(int worker, std::span<const std::byte> message);
     void look_for_casualty(Clock::time_point now);
     template <typename Ready>
+    bool try_await(Ready ready);
+    template <typename Ready>
     void await(Ready ready);
     void await_reasons();
     [[noreturn]] void fail_as_broken();

@@ -169,6 +169,11 @@ Heap::Outcome Heap::place(std::size_t size, std::size_t alignment, bool zeroed, 
 
 Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     const Block old = find(block);
+    Outcome outcome = resize(old, size);
+    return outcome.block == nullptr && reclaim() ? resize(old, size) : outcome;
+}
+
+Heap::Outcome Heap::resize(Block old, std::size_t size) {
     const Call call = call_for(Collective::reallocate, size, old.offset);
     Call first = call;
     first.flags = is_held(old);
@@ -189,7 +194,7 @@ Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
         if (offset != old.offset) allocator_.release(offset);
         allocator_.resize(old.offset, old.size);
         watch_.note_live(old.offset, old.size);
-        return reclaim() ? reallocate(block, size) : *refusal;
+        return *refusal;
     }
     watch_.note_live(offset, size);
     if (offset != old.offset) {

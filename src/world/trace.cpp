@@ -60,13 +60,13 @@ std::string in_microseconds(Clock::duration span) {
 template <typename Take>
 void format_entries(int pe, const Recorder::Findings& own, Clock::time_point zero, Take take) {
     const auto head = [pe](const char* phase, std::size_t track, std::string_view name) {
-        return text(",\n{\"ph\":\"", phase, "\",\"pid\":", pe + 1, ",\"tid\":",
+        return text(",\n{\"ph\":\"", phase, R"(","pid":)", pe + 1, ",\"tid\":",
                     // Perfetto wants thread ids that are unique in the whole trace.
                     (std::int64_t{pe} + 1) * 4096 + static_cast<std::int64_t>(track),
                     ",\"name\":", json_string(name));
     };
     const auto naming = [&](const char* what, std::size_t track, std::string_view name) {
-        return text(head("M", track, what), ",\"args\":{\"name\":", json_string(name), "}}");
+        return text(head("M", track, what), R"(,"args":{"name":)", json_string(name), "}}");
     };
     std::string entries = naming("process_name", 0, text("PE ", pe, " on ", net::host_name()));
     for (std::size_t track = 0; track < own.tracks.size(); ++track)
@@ -74,7 +74,7 @@ void format_entries(int pe, const Recorder::Findings& own, Clock::time_point zer
     for (const Recorder::Event& event : own.events) {
         entries += text(
             head("X", event.track, event.routine), ",\"ts\":", in_microseconds(event.start - zero),
-            ",\"dur\":", in_microseconds(event.time), ",\"args\":{\"bytes\":", event.bytes);
+            ",\"dur\":", in_microseconds(event.time), R"(,"args":{"bytes":)", event.bytes);
         if (event.pe >= 0) entries += text(",\"pe\":", event.pe);
         if (event.team != 0) entries += ",\"team\":" + json_string(own.team_names[event.team]);
         if (event.waited.count() != 0) entries += ",\"waited_us\":" + in_microseconds(event.waited);
@@ -138,7 +138,7 @@ void TraceFile::write(Team& world, const Bootstrap& bootstrap, const Recorder::F
         });
         return send_parcel(world, {});
     }
-    append(text("{\"displayTimeUnit\":\"ns\",\"otherData\":{\"calls_left_out\":", dropped,
+    append(text(R"({"displayTimeUnit":"ns","otherData":{"calls_left_out":)", dropped,
                 "},\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":1,\"name\":\"process_sort_index\","
                 "\"args\":{\"sort_index\":0}}"));
     format_entries(0, own, zero, [&](const std::string& piece) { append(piece); });

@@ -90,10 +90,15 @@ SCENARIO(calloc_clears_a_used_block) {
     char* neighbour = shmem_malloc(100);
     char* block = shmem_malloc(size);
     memset(neighbour, 1, 100);
-    memset(block, 1, size);
-    shmem_free(block);
-    CHECK(shmem_calloc(size, 1) == block);
-    CHECK(memchr(block, 1, size) == NULL && memchr(neighbour, 0, 100) == NULL);
+    char* again = block;
+    int tries = 0;
+    do {  // under AddressSanitizer, a freed block rests for a while
+        memset(again, 1, size);
+        shmem_free(again);
+        again = shmem_calloc(size, 1);
+        CHECK(memchr(again, 1, size) == NULL && ++tries < 10000);
+    } while (again != block);
+    CHECK(memchr(neighbour, 0, 100) == NULL);
 }
 
 // An offset cut to 32 bits would land at the start of the block.
