@@ -135,7 +135,7 @@ CallSite CallSite::named(std::string_view place) {
 }
 
 std::string CallSite::describe() const {
-    const std::string path(file.data());
+    std::string path(file.data());
     if (addresses.front() == 0) return path;
     const auto in_hex = [](std::uint64_t address) {
         return text(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)

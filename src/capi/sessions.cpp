@@ -16,13 +16,30 @@ shmemx_ref_t ref_for(session::RefId id) {
     return reinterpret_cast<shmemx_ref_t>(id);  // NOLINT(performance-no-int-to-ptr)
 }
 
+int serve_with(Routine routine, const char* ticket) noexcept {
+    std::optional<session::Ticket> read;
+    const int refusal = in_sessions(routine, [&] { read = session::Ticket::from_text(ticket); });
+    if (!read) return refusal;
+    try {
+        session::serve(*read, worker_bindings());
+        return SHMEMX_SUCCESS;
+    } catch (...) {
+        // The controller says why, and once is enough.
+        const Error error = exception_being_handled();
+        if (error.fault() != Fault::broken) return report_session_failure(routine);
+        set_error_message(text(routine, ": ", error.what()));
+        log(LogLevel::info, error_message());
+        return SHMEMX_ERROR_BROKEN;
+    }
+}
+
 /// In a process that a session has started, it never returns.
 void serve_if_worker(Routine routine) {
     const auto found = setting::isomem_worker.find();
     if (!found) return;
     const std::string ticket(found->value);
     unsetenv(found->name);  // its own children are no workers
-    std::exit(session_serve(routine, ticket.c_str()));
+    std::exit(serve_with(routine, ticket.c_str()));
 }
 
 session::ThreadStarter thread_starter(const shmemx_session_attr_t& attr) {
@@ -79,23 +96,8 @@ int session_create(Routine routine, const shmemx_session_attr_t* attr,
 }
 
 int session_serve(Routine routine, const char* ticket) noexcept {
-    std::optional<session::Ticket> read;
-    const int refusal = in_sessions(routine, [&] {
-        if (ticket == nullptr) return serve_if_worker(routine);
-        read = session::Ticket::from_text(ticket);
-    });
-    if (!read) return refusal;
-    try {
-        session::serve(*read, worker_bindings());
-        return SHMEMX_SUCCESS;
-    } catch (...) {
-        // The controller says why, and once is enough.
-        const Error error = exception_being_handled();
-        if (error.fault() != Fault::broken) return report_session_failure(routine);
-        set_error_message(text(routine, ": ", error.what()));
-        log(LogLevel::info, error_message());
-        return SHMEMX_ERROR_BROKEN;
-    }
+    if (ticket != nullptr) return serve_with(routine, ticket);
+    return in_sessions(routine, [&] { serve_if_worker(routine); });
 }
 
 int session_close(Routine routine, shmemx_session_t session, double timeout) noexcept {
@@ -136,17 +138,16 @@ int session_load(Routine routine, shmemx_session_t session, const char* path) no
 
 int session_call_on(Routine routine, shmemx_session_t session, int worker, const char* name,
                     int count, const shmemx_value_t* args, shmemx_ref_t* ref) noexcept {
-    const auto call = [&](Controller& controller) {
+    session::RefId result = 0;
+    const int status = in_session(routine, session, [&](Controller& controller) {
         require_pointer(name, "the name");
         if (count < 0) fail(Fault::misuse, "count is ", count, ", which is negative");
         require_buffer(args, static_cast<std::size_t>(count), "args");
         std::vector<session::Value> values;
         for (const shmemx_value_t& each : std::span(args, static_cast<std::size_t>(count)))
             values.push_back(sendable(each));
-        return controller.call(worker, name, values, ref != nullptr);
-    };
-    session::RefId result = 0;
-    const int status = in_session(routine, session, [&](Controller& each) { result = call(each); });
+        result = controller.call(worker, name, values, ref != nullptr);
+    });
     if (ref != nullptr) *ref = ref_for(result);
     return status;
 }

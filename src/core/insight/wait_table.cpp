@@ -26,7 +26,7 @@ public:
     }
 
     std::string awaited_by(const WaitRecord& wait) {
-        const std::string subject = words_in(wait.subject);
+        std::string subject = words_in(wait.subject);
         if (wait.behind >= 0) return text(subject, ", which PE ", holder_for(wait), " holds");
         if (wait.size == 0 || !subject.empty()) return subject;
         const auto [entry, is_new] = absent_.try_emplace(key_of(wait));
