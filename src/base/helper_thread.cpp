@@ -7,7 +7,7 @@
 #include <future>
 
 #include "base/descriptor.hpp"
-#include "base/text.hpp"
+#include "base/error.hpp"
 #include "base/topology.hpp"
 
 namespace isomem {
@@ -34,7 +34,7 @@ std::thread start_named(std::string name, std::function<void()> body) {
     const BlockedSignals inherited;
     std::promise<void> settled;
     const std::future<void> has_settled = settled.get_future();
-    std::thread helper([&settled, name = std::move(name), body = std::move(body)] {
+    std::thread helper = start_thread([&settled, name = std::move(name), body = std::move(body)] {
         pthread_setname_np(pthread_self(), name.c_str());
         bind_to_cpus(job_cpus());
         std::promise<void>(std::move(settled)).set_value();
@@ -46,6 +46,15 @@ std::thread start_named(std::string name, std::function<void()> body) {
 }
 
 }  // namespace
+
+std::thread start_thread(std::function<void()> body) {
+    try {
+        return std::thread(std::move(body));
+    } catch (const std::system_error& error) {
+        fail(Fault::exhausted, "cannot start a thread (", error.code().message(),
+             "); raise `ulimit -u` or `ulimit -v`, or lower `ulimit -s`");
+    }
+}
 
 std::thread start_helper(const char* job, std::function<void()> body) {
     return start_named(text(name_prefix, job), std::move(body));

@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "capi/attributes.hpp"
 #include "capi/worker_functions.hpp"
+#include "base/helper_thread.hpp"
 
 namespace isomem::capi {
 namespace {
@@ -51,7 +52,7 @@ session::ThreadStarter thread_starter(const shmemx_session_attr_t& attr) {
             };
     }
     return [](const std::string& ticket) {
-        std::thread([ticket] {
+        start_thread([ticket] {
             pthread_setname_np(pthread_self(), "isomem+worker");
             session_serve("shmemx_session_serve", ticket.c_str());
         }).detach();

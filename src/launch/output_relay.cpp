@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/helper_thread.hpp"
 
 namespace isomem::launch {
 namespace {
@@ -71,7 +72,7 @@ Descriptor OutputRelay::connect(int pe, int stream) {
 }
 
 void OutputRelay::start() {
-    thread_ = std::thread([this] {
+    thread_ = start_thread([this] {
         try {
             relay();
         } catch (const std::exception& error) {

@@ -57,6 +57,11 @@ def test_a_start_with_any_amount_of_address_space(run, layout, is_long):
     assert not outcomes[0] and outcomes[-1]
 
 
+def test_a_start_with_no_room_for_a_threads_stack(run):
+    done = run(3, "pairs", "starts", under=("prlimit", f"--as={4 << 30}", f"--stack={8 << 30}"))
+    assert not is_usable_or_refused(done, "cannot start a thread.*ulimit -s")
+
+
 @pytest.mark.parametrize("layout", ["one_node", "tcp"])
 def test_a_program_that_takes_all_descriptors(run, layout):
     is_usable = is_usable_or_refused(run(3, layout, "has_no_descriptors"), "ulimit -n")
