@@ -5,9 +5,8 @@
 
 #include <span>
 
-#include "base/descriptor.hpp"
-
 #include "base/clock.hpp"
+#include "base/descriptor.hpp"
 
 namespace isomem {
 

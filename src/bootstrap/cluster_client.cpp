@@ -7,10 +7,9 @@
 #include <cstdlib>
 #include <map>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "net/address.hpp"
-
-#include "base/clock.hpp"
 
 namespace isomem {
 namespace {

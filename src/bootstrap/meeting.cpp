@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/bytes.hpp"
 #include "bootstrap/store/client.hpp"
 #include "bootstrap/store/job_key.hpp"
 #include "bootstrap/store/place.hpp"
 #include "bootstrap/store/unique_id.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem {
 namespace {

@@ -12,7 +12,6 @@
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
 #include "base/log.hpp"
-
 #include "base/polling.hpp"
 
 namespace isomem {

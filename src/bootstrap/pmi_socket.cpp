@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "base/error.hpp"
-
 #include "base/polling.hpp"
 
 namespace isomem {

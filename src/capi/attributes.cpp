@@ -5,9 +5,8 @@
 #include <cstring>
 
 #include "base/arguments.hpp"
-#include "capi/reports.hpp"
-
 #include "capi/boundary.hpp"
+#include "capi/reports.hpp"
 
 namespace isomem::capi {
 namespace {

@@ -3,10 +3,10 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/helper_thread.hpp"
 #include "base/log.hpp"
 #include "capi/attributes.hpp"
 #include "capi/worker_functions.hpp"
-#include "base/helper_thread.hpp"
 
 namespace isomem::capi {
 namespace {

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "capi/boundary.hpp"
+#include "core/await.hpp"
 #include "core/device/host_copy.hpp"
 #include "core/insight/conditions.hpp"
 #include "core/watch.hpp"
-
-#include "core/await.hpp"
 
 namespace isomem::capi {
 

@@ -2,11 +2,10 @@
 
 #include <cstring>
 
+#include "base/bytes.hpp"
 #include "base/helper_thread.hpp"
 #include "channel/hub.hpp"
 #include "device/pieces.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem::channel {
 namespace {

@@ -1,13 +1,12 @@
 #include "channel/exports.hpp"
 
+#include "base/bytes.hpp"
 #include "base/identity.hpp"
 #include "base/log.hpp"
 #include "base/protection.hpp"
 #include "channel/hub.hpp"
 #include "core/device/host_copy.hpp"
 #include "transport/shm/file_exchange.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem::channel {
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
-
 #include "base/random.hpp"
 
 namespace isomem::channel {

@@ -2,10 +2,9 @@
 
 #include <cstring>
 
+#include "base/bytes.hpp"
 #include "base/log.hpp"
 #include "channel/hub.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem::channel {
 namespace {

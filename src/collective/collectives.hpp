@@ -5,9 +5,8 @@
 #include "collective/cluster/step.hpp"
 #include "collective/on_host.hpp"
 #include "collective/through_host.hpp"
-#include "core/team.hpp"
-
 #include "core/context.hpp"
+#include "core/team.hpp"
 
 namespace isomem::collective {
 

@@ -4,11 +4,9 @@
 
 #include "base/arguments.hpp"
 #include "base/error.hpp"
-#include "core/device/host_copy.hpp"
-
-#include "core/resolve.hpp"
-
 #include "core/await.hpp"
+#include "core/device/host_copy.hpp"
+#include "core/resolve.hpp"
 
 namespace isomem {
 

@@ -4,9 +4,8 @@
 #include <cstring>
 #include <utility>
 
-#include "core/transfers.hpp"
-
 #include "base/bytes.hpp"
+#include "core/transfers.hpp"
 
 namespace isomem {
 namespace {

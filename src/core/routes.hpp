@@ -12,13 +12,12 @@
 
 #include "base/arguments.hpp"
 #include "base/arithmetic.hpp"
+#include "base/clock.hpp"
 #include "base/cpu.hpp"
 #include "base/wait.hpp"
 #include "core/control.hpp"
 #include "memory/region.hpp"
 #include "transport/transport.hpp"
-
-#include "base/clock.hpp"
 
 namespace isomem {
 

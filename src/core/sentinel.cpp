@@ -3,10 +3,9 @@
 #include <cstring>
 #include <utility>
 
+#include "base/bytes.hpp"
 #include "base/helper_thread.hpp"
 #include "core/butterfly.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem {
 namespace {

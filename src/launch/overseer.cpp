@@ -7,13 +7,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/bytes.hpp"
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
 #include "base/log.hpp"
-
 #include "base/random.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem::launch {
 namespace {

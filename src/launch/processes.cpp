@@ -10,9 +10,8 @@
 
 #include "base/error.hpp"
 #include "base/settings.hpp"
-#include "launch/process_tree.hpp"
-
 #include "base/text.hpp"
+#include "launch/process_tree.hpp"
 
 namespace isomem::launch {
 namespace {

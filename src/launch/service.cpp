@@ -8,9 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/local_socket.hpp"
-#include "launch/process_tree.hpp"
-
 #include "base/random.hpp"
+#include "launch/process_tree.hpp"
 
 namespace isomem::launch {
 namespace {

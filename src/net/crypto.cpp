@@ -3,9 +3,8 @@
 #include <dlfcn.h>
 
 #include "base/error.hpp"
-#include "base/shared_library.hpp"
-
 #include "base/random.hpp"
+#include "base/shared_library.hpp"
 
 namespace isomem::net {
 namespace {

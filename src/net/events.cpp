@@ -6,9 +6,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "base/error.hpp"
-
 #include "base/clock.hpp"
+#include "base/error.hpp"
 
 namespace isomem::net {
 

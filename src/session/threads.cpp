@@ -4,9 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "session/crew.hpp"
-
 #include "base/random.hpp"
+#include "session/crew.hpp"
 
 namespace isomem::session {
 namespace {

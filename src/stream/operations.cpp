@@ -1,10 +1,8 @@
 #include "stream/operations.hpp"
 
-#include "core/device/host_copy.hpp"
-
-#include "core/resolve.hpp"
-
 #include "core/await.hpp"
+#include "core/device/host_copy.hpp"
+#include "core/resolve.hpp"
 
 namespace isomem::stream {
 

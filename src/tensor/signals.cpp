@@ -1,8 +1,7 @@
 #include "tensor/signals.hpp"
 
-#include "core/device/host_copy.hpp"
-
 #include "core/await.hpp"
+#include "core/device/host_copy.hpp"
 
 namespace isomem::tensor {
 namespace {

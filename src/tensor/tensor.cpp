@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "core/resolve.hpp"
-
 #include "stream/mistakes.hpp"
 
 namespace isomem::tensor {

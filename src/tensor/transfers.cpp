@@ -5,7 +5,6 @@
 
 #include "core/device/host_copy.hpp"
 #include "kernels/convert.hpp"
-
 #include "stream/mistakes.hpp"
 
 namespace isomem::tensor {

@@ -8,9 +8,8 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "launch/signals.hpp"
-
 #include "base/text.hpp"
+#include "launch/signals.hpp"
 
 namespace isomem::tools {
 namespace {

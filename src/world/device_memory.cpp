@@ -5,12 +5,11 @@
 #include <cstring>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "base/identity.hpp"
 #include "collective/collectives.hpp"
 #include "transport/shm/file_exchange.hpp"
 #include "transport/shm/shared_ownership.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem {
 namespace {

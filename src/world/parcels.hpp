@@ -4,9 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "core/team.hpp"
-
 #include "base/bytes.hpp"
+#include "core/team.hpp"
 
 namespace isomem {
 

@@ -7,14 +7,13 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/mapping.hpp"
+#include "base/random.hpp"
 #include "core/control.hpp"
 #include "core/schedule.hpp"
 #include "memory/poison.hpp"
 #include "net/crypto.hpp"
 #include "transport/shm/shm_transport.hpp"
 #include "transport/verbs/ports.hpp"
-
-#include "base/random.hpp"
 
 namespace isomem {
 namespace {

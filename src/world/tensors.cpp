@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "collective/collectives.hpp"
-
 #include "core/resolve.hpp"
 
 namespace isomem {

@@ -7,12 +7,11 @@
 #include <map>
 #include <mutex>
 
+#include "base/bytes.hpp"
 #include "base/log.hpp"
 #include "collective/collectives.hpp"
 #include "net/address.hpp"
 #include "world/parcels.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem {
 namespace {

@@ -4,11 +4,10 @@
 
 #include "base/deadline.hpp"
 #include "base/helper_thread.hpp"
+#include "base/polling.hpp"
 #include "bootstrap/host_map.hpp"
 #include "bootstrap/store/dial.hpp"
 #include "bootstrap/store/server.hpp"
-
-#include "base/polling.hpp"
 
 namespace isomem::store {
 namespace {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/deadline.hpp"
-
 #include "base/local_socket.hpp"
 
 namespace isomem::store {

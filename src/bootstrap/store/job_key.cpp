@@ -7,9 +7,8 @@
 
 #include <cstdlib>
 
-#include "base/settings.hpp"
-
 #include "base/bytes.hpp"
+#include "base/settings.hpp"
 
 namespace isomem::store {
 namespace {

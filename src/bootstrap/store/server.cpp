@@ -8,7 +8,6 @@
 
 #include "base/deadline.hpp"
 #include "base/helper_thread.hpp"
-
 #include "base/local_socket.hpp"
 
 namespace isomem::store {

@@ -2,9 +2,8 @@
 
 #include <cstring>
 
-#include "core/runtime.hpp"
-
 #include "base/bytes.hpp"
+#include "core/runtime.hpp"
 
 namespace isomem {
 namespace {

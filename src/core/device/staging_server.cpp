@@ -2,12 +2,10 @@
 
 #include <cstring>
 
-#include "base/helper_thread.hpp"
-#include "core/runtime.hpp"
-
 #include "base/bytes.hpp"
-
+#include "base/helper_thread.hpp"
 #include "core/await.hpp"
+#include "core/runtime.hpp"
 
 namespace isomem::staging {
 namespace {

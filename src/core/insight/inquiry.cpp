@@ -5,12 +5,11 @@
 #include <cstring>
 #include <map>
 
+#include "base/bytes.hpp"
 #include "base/helper_thread.hpp"
 #include "base/log.hpp"
 #include "core/insight/long_waits.hpp"
 #include "core/insight/wait_table.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem {
 namespace {

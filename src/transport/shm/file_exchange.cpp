@@ -13,7 +13,6 @@
 #include "base/error.hpp"
 #include "base/identity.hpp"
 #include "base/local_socket.hpp"
-
 #include "base/random.hpp"
 
 namespace isomem {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "base/cpu.hpp"
 #include "base/error.hpp"
 #include "base/identity.hpp"
@@ -12,8 +13,6 @@
 #include "transport/shm/file_exchange.hpp"
 #include "transport/shm/ring.hpp"
 #include "transport/shm/shared_ownership.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
-
 #include "transport/wire/parting.hpp"
 
 namespace isomem::tcp {

@@ -2,14 +2,12 @@
 
 #include <cstring>
 
+#include "base/bytes.hpp"
 #include "base/log.hpp"
 #include "transport/tcp/tcp_transport.hpp"
 #include "transport/verbs/engine.hpp"
 #include "transport/verbs/memlock.hpp"
-
 #include "transport/wire/parting.hpp"
-
-#include "base/bytes.hpp"
 
 namespace isomem::verbs {
 namespace {
