@@ -66,30 +66,50 @@ def c_names(headers: Path, oshrun: Path) -> Names:
         is_fixed = name.isupper() and not name.endswith(("_VERSION", "_INITIALIZER"))
         names[name] = f"= {value}" if is_fixed else ""
     names |= {f"${name}": "" for setting in SETTINGS for name in (setting.name, *setting.aliases)}
+    for_mpi = re.findall(
+        r"^static inline (.*?(\w+)\(.*\)) {", (headers / "shmemx_mpi.h").read_text(), re.M
+    )
+    names |= {name: f"= {declared}" for declared, name in for_mpi}
     columns = re.findall(r"^  (-.*?)(?:  |$)", output_of(oshrun, "--help"), re.M)
     return names | {f"oshrun:{flag}": "" for flag in re.findall(r"-[-\w]+", " ".join(columns))}
 
 
-def fortran_names(module: str) -> Names:
-    """The module's public names. A type's components count as parameters, each with its type."""
+def fortran_names(module: str, include_file: str) -> Names:
+    """Each way to call a procedure counts as a name, and a type's components as parameters."""
     text = re.sub(r"&\n\s*", "", module)
-    listed = ", ".join(re.findall(r"^ *public :: (.*)", text, re.M))
     promised = {name: f"= {value}" for name, value in _FORTRAN_CONSTANT.findall(text)}
     for name, body in _FORTRAN_TYPE.findall(text):
         members = re.findall(r"^ *(\S+) :: (\S+)( =)?", body, re.M)
         words = (f"{member}:{kind}{default.strip()}" for kind, member, default in members)
         promised[name] = f"({', '.join(words)})"
-    for name, dummies, body in _FORTRAN_PROCEDURE.findall(text):
-        optional = re.findall(r"\boptional\b.*:: (\w+)", body)
-        words = (word + "=" * (word in optional) for word in re.findall(r"\w+", dummies))
-        promised[name] = f"({', '.join(words)})"
-    return {name: promised.get(name, "") for name in listed.split(", ")}
+    calls = {name: _fortran_call(*rest) for name, *rest in _FORTRAN_PROCEDURE.findall(text)}
+    generics = {name: re.findall(r"\w+", body) for name, body in _FORTRAN_GENERIC.findall(text)}
+
+    names = {}
+    for name in ", ".join(re.findall(r"^ *public :: (.*)", text, re.M)).split(", "):
+        forms = [name + calls[each] for each in generics.get(name, [name]) if each in calls]
+        names |= dict.fromkeys(forms, "") or {name: promised.get(name, "")}
+    included = re.findall(r"parameter \((?!\w+_VERSION )(\w+) = (.*)\)", include_file)
+    return names | {f"shmem.fh:{name}": f"= {value}" for name, value in included}
+
+
+def _fortran_call(dummies: str, body: str) -> str:
+    """As `(dest:int64[..],pe:int,ctx:shmem_ctx=)`, where the last may be omitted."""
+    described = {}
+    for kind, attributes, listed in re.findall(r"^ *\w+\((.*?)\)(.*?) :: (.*)", body, re.M):
+        short = kind.removeprefix("c_").removesuffix("_t")
+        for name, shape in re.findall(r"(\w+)(?:\((.*?)\))?", listed):
+            rank = f"[{shape.replace(' ', '')}]" if shape else ""
+            described[name] = f"{name}:{short}{rank}{'=' * ('optional' in attributes)}"
+    return f"({','.join(described[name] for name in re.findall(r'[^, ]+', dummies))})"
 
 
 _FORTRAN_CONSTANT = re.compile(r"parameter :: (?!\w+_(?:VERSION|INITIALIZER) )(\w+) = (.*)")
 _FORTRAN_TYPE = re.compile(r"^ *type, bind\(c\) :: (\w+)\n(.*?)^ *end type", re.M | re.S)
+_FORTRAN_GENERIC = re.compile(r"^ *interface (\S+)\n(.*?)^ *end interface", re.M | re.S)
 _FORTRAN_PROCEDURE = re.compile(
-    r"^ *(?:subroutine|function) (\w+)\((.*?)\)(.*?)^ *end (?:subroutine|function)", re.M | re.S
+    r"^ *(?!end)[^\n!]*?(?:subroutine|function) (\w+)\((.*?)\)(.*?)^ *end (?:subroutine|function)",
+    re.M | re.S,
 )
 
 
@@ -131,7 +151,7 @@ def _without_growth(recorded: Path, present: Path) -> Path:
 
 def abi_changes(recorded: Path, present: Path, *, only_breaking: bool) -> str:
     """abidiff's report, or nothing if it finds no change."""
-    command = ["abidiff", "--no-default-suppression", "--no-architecture", "--leaf-changes-only"]
+    command = ["abidiff", "--no-default-suppression", "--no-architecture", "--harmless"]
     if only_breaking:
         command += ["--no-added-syms", recorded, _without_growth(recorded, present)]
     else:

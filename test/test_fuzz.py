@@ -102,7 +102,15 @@ def fuzz(isomem, tmp_path, target, inputs):
     with ThreadPoolExecutor(2) as pool:
         objects = list(pool.map(compile_one, sources))
     archives = [isomem.build / ".libs" / name for name in ("libcore.a", "libbase.a")]
-    output_of("clang++", SANITIZERS, *objects, *archives, *isomem.settings["HWLOC_LIBS"].split(), "-o", tmp_path / target)
+    output_of(
+        "clang++",
+        SANITIZERS,
+        *objects,
+        *archives,
+        *isomem.settings["HWLOC_LIBS"].split(),
+        "-o",
+        tmp_path / target,
+    )
 
     corpus = tmp_path / "corpus"
     corpus.mkdir()

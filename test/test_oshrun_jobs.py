@@ -157,7 +157,9 @@ def test_nothing_is_left_of_a_job_that_is_killed(isomem, program, tmp_path, numb
     assert list(tmp_path.iterdir()) == []
 
 
-PROTOCOL = re.findall(r"protocol_version = (\d+)", (ROOT / "src/launch/protocol.hpp").read_text())[0]
+PROTOCOL = re.findall(r"protocol_version = (\d+)", (ROOT / "src/launch/protocol.hpp").read_text())[
+    0
+]
 
 # Stands in for another build of the library. The numbers are those of src/launch/protocol.hpp.
 OTHER_LIBRARY = """if True:

@@ -48,6 +48,8 @@ def test_spellings_of_options(isomem, options):
         ("-x -n 2 true", 'cannot export "-n"'),
         ("-n 2 --hoist a true", 'unknown option "--hoist"; see oshrun --help'),
         ("-n 2 --oversubscribe=no true", "unknown option"),
+        ("-n 2 --map-by core true", "give slots"),
+        ("-n 2 --mca btl self true", "ISOMEM_LAUNCH_WITH"),
         ("-n 2 - true", "unknown option"),
         ("-n 2 '--two\nlines' true", r'"--two\x0alines"'),
     ],
@@ -124,6 +126,12 @@ def test_oshrun_raises_its_own_file_limit_and_not_that_of_the_pes(isomem):
 def test_a_pe_inherits_no_descriptor_of_oshrun_but_the_lifeline(isomem):
     direct = isomem.run(None, "ls", "/proc/self/fd").stdout.split()
     assert len(isomem.run(3, "ls", "/proc/self/fd").stdout.split()) == 3 * (len(direct) + 1)
+
+
+def test_a_binding_gets_a_warning_only_without_hwloc(isomem):
+    has_hwloc = "#define HAVE_HWLOC" in (isomem.build / "config.h").read_text()
+    done = isomem.run(1, "true", options=("--bind-to", "core"))
+    assert (done.returncode, "--bind-to is ignored" in done.stderr) == (0, not has_hwloc)
 
 
 @pytest.fixture(scope="module")

@@ -18,6 +18,11 @@ UNRECORDED = "the interface has grown: run ./dev record, and commit abi/"
 BROKEN = "programs that work today would break:\n"
 
 
+def fortran_sources():
+    paths = ("fortran/shmem.f90", "include/shmem.fh")
+    return [(ROOT / "generated" / path).read_text() for path in paths]
+
+
 @pytest.fixture
 def check_names(request):
     def check(file, present):
@@ -50,8 +55,22 @@ def test_the_macros_settings_and_flags(isomem, check_names):
 
 
 def test_the_fortran_names(check_names):
-    module = (ROOT / "generated/fortran/shmem.f90").read_text()
-    check_names("fortran.txt", promise.fortran_names(module))
+    check_names("fortran.txt", promise.fortran_names(*fortran_sources()))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("    procedure shmem_int_put_n32\n", ""),
+        ("integer(c_int), value :: pe", "integer(c_short), value :: pe"),
+        ("lower", "first_index"),
+        ("SHMEM_CMP_EQ = 1", "SHMEM_CMP_EQ = 9"),
+    ],
+)
+def test_a_changed_fortran_module_is_noticed(old, new):
+    changed = promise.fortran_names(*(text.replace(old, new) for text in fortran_sources()))
+    recorded = promise.read_names((promise.RECORDS / "fortran.txt").read_text())
+    assert promise.broken_names(recorded, changed)
 
 
 @needs_numpy
@@ -73,6 +92,7 @@ def test_the_python_names(isomem, check_names):
         ("(a, b=1)", "(a, b)", False),
         ("(a, b=1)", "(a, b=2)", False),
         ("(a, b=1)", "(a, *, b=1)", False),
+        ("(a, b)", "(a/, b)", False),
         ("(*, a=1)", "()", False),
         ("= 1", "= 2", False),
         ("(a)", "", False),
@@ -90,6 +110,8 @@ def test_a_name_may_only_gain_what_can_be_omitted(old, new, is_kept):
         ("} shmemx_init_attr_t;", "int more; } shmemx_init_attr_t;", True),
         ("    int rank;", "int more; int rank;", False),
         ("    int rank;", "long rank;", False),
+        ("    int rank;", "int my_rank;", False),
+        ("const char *address;", "char *address;", False),
         ("} shmemx_tls_t;", "int more; } shmemx_tls_t;", True),
         ("} shmemx_uniqueid_t;", "int more; } shmemx_uniqueid_t;", False),
         ("typedef int (*shmemx_allgather_t)", "typedef long (*shmemx_allgather_t)", False),

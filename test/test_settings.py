@@ -117,6 +117,8 @@ def test_a_value_that_one_pe_cannot_read_ends_all(isomem, program):
         ("isomem_wait", "ISOMEM_WAIT"),
         ("ISOMEM_STATICDATA", "ISOMEM_STATIC_DATA"),
         ("ISOMEM_SYMMETRIC_SIZE", SIZE),
+        ("SHMEM_SYMETRIC_SIZE", SIZE),
+        ("SHMEM_DEBUGG", "SHMEM_DEBUG"),
         ("ISOMEM_NOTHING_LIKE_IT", "oshinfo"),
     ],
 )
@@ -128,7 +130,8 @@ def test_a_misspelt_name_gets_one_warning(isomem, program, oshinfo, name, advice
 
 
 def test_the_settings_of_other_libraries_get_no_warning(isomem, program):
-    success(isomem.run(2, program, "idle", env={"SHMEM_OFI_PROVIDER": "tcp", "SMA_OTHER": "1"}))
+    names = ("SHMEM_OFI_PROVIDER", "SHMEM_F77", "SHMEM_LD", "SHMEM_HOME", "SMA_OTHER")
+    success(isomem.run(2, program, "idle", env=dict.fromkeys(names, "1")))
 
 
 @pytest.mark.parametrize("value", ["1", ""])

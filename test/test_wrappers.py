@@ -124,6 +124,12 @@ def test_the_compilers_status_is_the_wrappers(isomem, tmp_path):
     assert "on purpose" in done.stderr
 
 
+def test_oshfort_says_when_the_module_was_left_out(isomem, tmp_path):
+    shutil.copytree(isomem.folder("bindir"), tmp_path / "bin")
+    done = isomem.run(None, tmp_path / "bin/oshfort", "a.f90", env={"SHMEM_FC": "false"})
+    assert done.returncode == 1 and "not the module shmem" in done.stderr
+
+
 def test_cxx_programs_compile_and_link_in_two_steps(isomem, tmp_path):
     (tmp_path / "a.cpp").write_text(
         "#include <shmem.h>\n#include <iostream>\n"

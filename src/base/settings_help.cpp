@@ -39,15 +39,17 @@ std::string indented_paragraph(std::string_view prose) {
 }  // namespace
 
 std::vector<std::string> misspelt_settings() {
-    constexpr std::string_view prefix = "ISOMEM_";
     std::vector<std::string> warnings;
     for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
         const std::string_view assignment = *entry;
         const std::string_view name = assignment.substr(0, assignment.find('='));
-        if (!same_word(name.substr(0, prefix.size()), prefix)) continue;
+        const bool is_ours = same_word(name.substr(0, 7), "ISOMEM_");
+        if (!is_ours && !same_word(name.substr(0, 6), "SHMEM_")) continue;
         const auto distance = [&](const Setting* to) { return edit_distance(name, to->names[0]); };
         const Setting* nearest = std::ranges::min(setting::all, {}, distance);
         if (name == nearest->names[0]) continue;
+        // Other libraries have settings of their own that begin with SHMEM_.
+        if (!is_ours && 6 * distance(nearest) > name.size() - 4) continue;
         warnings.push_back(text("warning: ", Quoted{name}, " is not a setting and is ignored; ",
                                 distance(nearest) <= 3
                                     ? text("did you mean ", nearest->names[0], "?")

@@ -35,7 +35,7 @@ std::span<const char> bytes_or_text(const char* data, std::size_t size) {
 }
 
 TlsSettings tls_from(const shmemx_tls_t& tls) {
-    require_known_size(tls, "tls", "SHMEMX_TLS_INITIALIZER");
+    require_known_size<88>(tls, "tls", "SHMEMX_TLS_INITIALIZER");
     require_buffer(tls.key, tls.key_size, "tls.key");
     require_buffer(tls.password, tls.password_size, "tls.password");
     TlsSettings settings{or_empty(tls.authorities),
@@ -88,7 +88,7 @@ void require_thread_level(int level) {
 void require_initialized(const shmemx_init_attr_t* attr) {
     if (attr == nullptr)
         fail(Fault::misuse, "attr is NULL; give one begun as SHMEMX_INIT_ATTR_INITIALIZER");
-    require_known_size(*attr, "attr", "SHMEMX_INIT_ATTR_INITIALIZER");
+    require_known_size<376>(*attr, "attr", "SHMEMX_INIT_ATTR_INITIALIZER");
 }
 
 StartRequest request_from(unsigned flags, const shmemx_init_attr_t* attr) {

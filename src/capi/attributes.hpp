@@ -13,8 +13,11 @@ inline constexpr std::size_t implausible_size = 4 * kib;
 
 /// A later release's structure may be longer, and is welcome while it asks for nothing new: zero
 /// is every field's default.
-template <typename Structure>
+template <std::size_t FirstSize, typename Structure>
 void require_known_size(const Structure& given, const char* name, const char* initializer) {
+    static_assert(
+        sizeof given == FirstSize,
+        "older programs pass the shorter structure: accept it, and pad a copy with zeros");
     if (given.struct_size < sizeof given || given.struct_size >= implausible_size) {
         fail(Fault::misuse, name, ".struct_size is ", given.struct_size, "; begin it as ",
              initializer);

@@ -61,7 +61,7 @@ session::ThreadStarter thread_starter(const shmemx_session_attr_t& attr) {
 
 session::Request session_request(const shmemx_session_attr_t* attr) {
     require_pointer(attr, "attr");
-    require_known_size(*attr, "attr", "SHMEMX_SESSION_ATTR_INITIALIZER");
+    require_known_size<56>(*attr, "attr", "SHMEMX_SESSION_ATTR_INITIALIZER");
     if (attr->kind < 0 || attr->kind > SHMEMX_WORKERS_JOB)
         fail(Fault::misuse, "kind ", attr->kind, " is none of the SHMEMX_WORKERS_ constants");
     const auto kind = session::Workers(attr->kind != 0 ? attr->kind : SHMEMX_WORKERS_THREADS);

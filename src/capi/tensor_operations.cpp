@@ -17,7 +17,7 @@ public:
     Ordered(Routine routine, World& world, const shmemx_order_t* order) : world_(world) {
         world.runtime().health.check();
         if (order == nullptr) return;
-        require_known_size(*order, "order", "SHMEMX_ORDER_INITIALIZER");
+        require_known_size<40>(*order, "order", "SHMEMX_ORDER_INITIALIZER");
         if (order->after_count < 0)
             fail(Fault::misuse, "after_count is ", order->after_count, ", which is negative");
         const std::span after(order->after, static_cast<std::size_t>(order->after_count));

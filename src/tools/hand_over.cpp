@@ -70,7 +70,7 @@ std::set<std::string> exported_names(const OshrunOptions& options) {
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string name(split(*entry, '=').front());
         if (name.starts_with("SHMEM_") || name.starts_with("SMA_") || name.starts_with("ISOMEM_") ||
-            name == "PATH" || name == "LD_LIBRARY_PATH" ||
+            name == "PATH" || name == "LD_LIBRARY_PATH" || name == "PYTHONPATH" ||
             std::ranges::count(options.variables, name, &OshrunOptions::Variable::name) != 0) {
             names.insert(name);
         }

@@ -22,6 +22,12 @@ constexpr const char* usage =
     "usage: oshinfo [--version | --help]\n"
     "Prints Isomem's version, what was built in, what it finds here, and every setting.\n";
 
+#ifdef __clang__
+constexpr const char* compiler = __VERSION__;
+#else
+constexpr const char* compiler = "GCC " __VERSION__;
+#endif
+
 #ifdef HAVE_HWLOC
 constexpr const char* binding = "hwloc";
 #else
@@ -98,7 +104,7 @@ std::string report() {
                 "\n               PMI-1 (MPICH's mpiexec, srun --mpi=pmi2)"
                 "\n               ",
                 pmix, "\n  devices:     ", devices, "\n  binding:     ", binding,
-                "\n  compiler:    " __VERSION__
+                "\n  compiler:    ", compiler,
                 "\n\nThis machine:"
                 "\n  topology:    ",
                 describe_topology(), "\n  usable CPUs: ", format_cpus(allowed_cpus()),

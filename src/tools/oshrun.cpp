@@ -42,6 +42,10 @@ int run(const OshrunOptions& options) {
 
     check_fits_one_machine(options.pes);
     const std::vector<CpuList> binding = launch::plan_binding(options.binding, options.pes);
+#ifndef HAVE_HWLOC
+    if (options.binding.kind == launch::Binding::Kind::one_group)
+        std::fputs("oshrun: warning: --bind-to is ignored; build Isomem with hwloc\n", stderr);
+#endif
     if (options.report_bindings) report_bindings(binding);
 
     launch::Job job(options.pes, options.command);

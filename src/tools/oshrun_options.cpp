@@ -113,6 +113,11 @@ std::span<char* const> read_option(OshrunOptions& options, std::span<char* const
         options.action = OshrunOptions::Action::help;
     } else if (is_flag("V") || is_flag("version")) {
         options.action = OshrunOptions::Action::version;
+    } else if (option.name == "map-by" || option.name == "N" || option.name == "npernode") {
+        fail(Fault::setting, "oshrun has no ", Quoted{word}, "; give slots, as in --host a:4,b:4");
+    } else if (option.name == "mca") {
+        fail(Fault::setting, "oshrun has no ", Quoted{word},
+             "; leave it out, or for several hosts put it in ISOMEM_LAUNCH_WITH");
     } else {
         fail(Fault::setting, "unknown option ", Quoted{word}, "; see oshrun --help");
     }

@@ -1,4 +1,4 @@
-"""Prints the package's public names, with their parameters and values, as abi/python.txt has them."""
+"""Prints the package's public names, with their parameters and values, for abi/python.txt."""
 
 import enum
 import inspect
@@ -6,6 +6,8 @@ import re
 
 import isomem
 from isomem._meeting import Options
+
+UNPROMISED = ("__repr__", "__reduce__")
 
 
 def parameters(function):
@@ -16,16 +18,19 @@ def parameters(function):
             words.append("*")
         if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
             words.append("...=" if each.kind == each.VAR_POSITIONAL else "**")
-        elif each.default is each.empty:
-            words.append(each.name)
         else:
-            words.append(f"{each.name}={literal(each.default)}")
+            name = each.name + "/" * (each.kind == each.POSITIONAL_ONLY)
+            words.append(name if each.default is each.empty else f"{name}={literal(each.default)}")
     return f"({', '.join(words)})"
 
 
 def literal(value):
     if isinstance(value, enum.Enum):
         return value.name
+    if inspect.isclass(value):
+        return value.__name__
+    if isinstance(value, tuple) and not value:
+        return "()"
     return repr(value) if value is None or type(value) in (bool, int, float, str) else ""
 
 
@@ -45,9 +50,10 @@ def members_of(public_class):
         names = [*re.findall(r"self\.([a-z]\w*)(?::[^=\n]+)? = ", source), *base.__annotations__]
         yield from ((name, "") for name in names if name[0] != "_")
         for name, value in vars(base).items():
-            # The interpreter adds special methods of its own, which differ between its versions.
-            if name[0] != "_" or (name.endswith("__") and f"def {name}(" in source):
+            if name[0] != "_" or (name in ("__init__", "__call__") and inspect.isfunction(value)):
                 yield name, promise_of(name, value)
+            elif name.endswith("__") and name not in UNPROMISED and f"def {name}(" in source:
+                yield name, ""  # the interpreter calls it, so its parameters are nobody's concern
 
 
 for name in Options.__annotations__:
@@ -65,5 +71,5 @@ for name in isomem.__all__:
     if issubclass(value, enum.Enum):
         for member, each in value.__members__.items():
             print(f"{name}.{member} = {each.value!r}")
-    for member, promise in members_of(value):
+    for member, promise in dict(members_of(value)).items():
         print(f"{name}.{member}", promise)
