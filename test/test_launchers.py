@@ -277,7 +277,7 @@ def test_the_examples_run_across_two_hosts(isomem, cluster, launcher):
 
 REPORT = """if True:
     import json, os, sys
-    names = "ISOMEM_PE ISOMEM_NPES SMA_INFO ISOMEM_WAIT GIVEN NAMED".split()
+    names = "ISOMEM_PE ISOMEM_NPES SMA_INFO ISOMEM_WAIT GIVEN NAMED PYTHONPATH".split()
     facts = [*map(os.environ.get, names), os.uname().nodename, os.getcwd(), sys.argv[1:]]
     os.write(1, json.dumps([*facts, sys.stdin.read() if facts[0] == "0" else ""]).encode() + b"\\n")
 """
@@ -290,11 +290,24 @@ def test_oshrun_hands_over_the_placement_settings_and_words(cluster, launcher, t
     value = "a b;\"c\",'d' $e"
     options = ["-f", "hosts", "-n", 3, "-x", f"GIVEN={value}", "-x", "NAMED", "--bind-to", "core"]
     settings = {"SMA_INFO": value, "ISOMEM_WAIT": "sleep", "NAMED": "kept"}
+    settings["PYTHONPATH"] = "/nowhere"
     command = [sys.executable, "-c", REPORT, *AWKWARD]
     done = cluster.oshrun(launcher, *options, *command, env=settings, cwd=tmp_path, stdin="typed")
     assert done.returncode == 0, done
     assert sorted(map(json.loads, done.stdout.splitlines())) == [
-        [str(pe), "3", value, "sleep", value, "kept", host, str(tmp_path), AWKWARD, typed]
+        [
+            str(pe),
+            "3",
+            value,
+            "sleep",
+            value,
+            "kept",
+            "/nowhere",
+            host,
+            str(tmp_path),
+            AWKWARD,
+            typed,
+        ]
         for pe, (host, typed) in enumerate([("node1", "typed"), ("node1", ""), ("node2", "")])
     ]
 
