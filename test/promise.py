@@ -97,7 +97,7 @@ def _fortran_call(dummies: str, body: str) -> str:
     """As `(dest:int64[..],pe:int,ctx:shmem_ctx=)`, where the last may be omitted."""
     described = {}
     for kind, attributes, listed in re.findall(r"^ *\w+\((.*?)\)(.*?) :: (.*)", body, re.M):
-        short = kind.removeprefix("c_").removesuffix("_t")
+        short = kind.replace(" ", "").removeprefix("c_").removesuffix("_t")
         for name, shape in re.findall(r"(\w+)(?:\((.*?)\))?", listed):
             rank = f"[{shape.replace(' ', '')}]" if shape else ""
             described[name] = f"{name}:{short}{rank}{'=' * ('optional' in attributes)}"
