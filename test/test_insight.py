@@ -84,6 +84,7 @@ def test_the_table_has_the_line_of_a_script(isomem, tmp_path):
 
 # Runs a job, and asks it until all of its PEs have come to their waits.
 ASKING = """
+    touch out table
     "$@" >out 2>table &
     until grep -q ready out; do sleep 0.1; done
     until grep -q '3-4 .* PE 5 holds' table && grep -q '0,2 .* PE 4 to arrive' table; do
