@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shlex
 
 import pytest
@@ -38,6 +39,9 @@ def model(isomem, tmp_path_factory):
 @pytest.mark.parametrize("way", [plain_only("cpu"), "nic", plain_only("glob")])
 @pytest.mark.parametrize("name", unit_tests_in("transports.cpp") + unit_tests_in("verbs.cpp"))
 def test_unit(isomem, model, name, way):
+    lockable = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
+    if name.endswith("by_all_pes_or_by_none") and os.geteuid() != 0 and 0 <= lockable < 16 << 20:
+        pytest.skip("its 40 PEs need a `ulimit -l` of 16 MiB")
     assert_passed(isomem.run(None, isomem.built("unit"), name, env=model | WAYS[way], timeout=240))
 
 

@@ -142,7 +142,10 @@ void Sentinel::pass_on_stop() {
 /// It waits for the neighbours' own notices, since ours would be lost if the network closed now.
 void Sentinel::tell_neighbours(Notice notice, std::string_view cause,
                                const std::atomic<std::size_t>& heard) {
-    const Clock::time_point deadline = Clock::now() + patience_with_neighbours;
+    // A PE with a failure of its own must get to say so before its peers' doubt is over.
+    const bool is_urgent = has_failure_ && is_failure_own_;
+    const Clock::time_point deadline =
+        Clock::now() + (is_urgent ? doubt_about_loss / 4 : patience_with_neighbours);
     for (const int pe : neighbours_) {
         try {
             routes_.send_by(deadline, pe, Handler::notice, raw_bytes(notice),

@@ -219,6 +219,7 @@ bool Switchboard::pursue(int pe, Call& call, Time now) {
             call.next_try = now + head_start;
         } catch (const Error& error) {
             call.failures += text("; ", error.what());
+            if (error.fault() == Fault::exhausted) call.fault = error.fault();
         }
     }
     return now < call.deadline && (call.open > 0 || call.is_crossed);
@@ -243,8 +244,9 @@ void Switchboard::keep_time() {
         const std::string why = call.addresses.empty()  ? "it has no address that leads there"
                                 : call.failures.empty() ? "it did not complete the connection"
                                                         : call.failures.substr(2);
+        const Error failure(call.fault, why);
         settle(pe);
-        hooks_.unreachable(pe, why);
+        hooks_.unreachable(pe, failure);
     }
     attempts_.remove_if([](const Attempt& each) { return !each.socket; });
     if (next == Time::max()) return timer_.stop();

@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/error.hpp"
 #include "net/events.hpp"
 #include "net/handshake.hpp"
 #include "net/socket.hpp"
@@ -27,7 +28,7 @@ public:
     /// At most one of the two is told, once, of each peer.
     struct Hooks {
         std::function<void(const Identity& peer, Descriptor socket)> connected;
-        std::function<void(int pe, const std::string& why)> unreachable;
+        std::function<void(int pe, const Error& why)> unreachable;
     };
 
     Switchboard(Credentials credentials, std::vector<Listener> listeners,
@@ -53,7 +54,8 @@ private:
         std::size_t tried = 0;
         int open = 0;
         int retries = 0;
-        bool is_crossed = false;  // the peer has kept another connection, which will turn up
+        bool is_crossed = false;      // the peer has kept another connection, which will turn up
+        Fault fault = Fault::broken;  // or exhausted, if this PE had no socket for it
         std::string failures = {};
     };
 

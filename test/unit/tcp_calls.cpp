@@ -120,7 +120,7 @@ struct Station {
         : board(
               credentials(rank, key), listen(), timeout,
               {[this](const Identity&, Descriptor socket) { sockets.push_back(std::move(socket)); },
-               [this](int, const std::string& why) { failure = why; }}) {}
+               [this](int, const Error& why) { failure = why.what(); }}) {}
 
     std::vector<Listener> listen() {
         std::vector<Listener> listeners = listen_on({}, 1);

@@ -56,12 +56,11 @@ void Engine::connected(const net::Identity& peer, Descriptor socket) {
     push(link);
 }
 
-void Engine::unreachable(int pe, const std::string& why) {
+void Engine::unreachable(int pe, const Error& why) {
     Link& link = *links_.find(pe);
     if (is_finishing_) return link.close();  // it needed nothing more from us, and has gone
-    lose(link,
-         {Fault::broken, text("cannot connect to ", link.name(), " (", why,
-                              "); if it is running, check the firewall and ISOMEM_NET_IFACE")});
+    lose(link, {why.fault(), text("cannot connect to ", link.name(), " (", why.what(),
+                                  "); if it is running, check the firewall and ISOMEM_NET_IFACE")});
 }
 
 void Engine::lose(Link& link, const Error& loss) {

@@ -91,7 +91,7 @@ private:
     void serve(Link& link, bool may_send);
     void serve_links();
     void connected(const net::Identity& peer, Descriptor socket);
-    void unreachable(int pe, const std::string& why);
+    void unreachable(int pe, const Error& why);
     void lose(Link& link, const Error& loss);
     void unlock_and_report() noexcept;
     bool has_parted();
