@@ -111,6 +111,10 @@ class Isomem:
     def sanitized(self) -> bool:
         return "-fsanitize=" in self.settings["CXXFLAGS"]
 
+    def has(self, package: str) -> bool:
+        """Whether configure found it, as HWLOC or VERBS."""
+        return f"#define HAVE_{package}" in (self.build / "config.h").read_text()
+
     @cached_property
     def _stage(self) -> Path:
         stage = self._scratch / "stage"

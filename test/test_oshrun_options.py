@@ -129,14 +129,13 @@ def test_a_pe_inherits_no_descriptor_of_oshrun_but_the_lifeline(isomem):
 
 
 def test_a_binding_gets_a_warning_only_without_hwloc(isomem):
-    has_hwloc = "#define HAVE_HWLOC" in (isomem.build / "config.h").read_text()
     done = isomem.run(1, "true", options=("--bind-to", "core"))
-    assert (done.returncode, "--bind-to is ignored" in done.stderr) == (0, not has_hwloc)
+    assert (done.returncode, "--bind-to is ignored" in done.stderr) == (0, not isomem.has("HWLOC"))
 
 
 @pytest.fixture(scope="module")
 def _needs_hwloc(isomem):
-    if "#define HAVE_HWLOC" not in (isomem.build / "config.h").read_text():
+    if not isomem.has("HWLOC"):
         pytest.skip("built without hwloc")
 
 

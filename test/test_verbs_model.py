@@ -23,7 +23,7 @@ WAYS = {
 @pytest.fixture(scope="module")
 def model(isomem, tmp_path_factory):
     """The settings that make a program load it."""
-    if "#define HAVE_VERBS" not in (isomem.build / "config.h").read_text():
+    if not isomem.has("VERBS"):
         pytest.skip("this build has no verbs")
     folder = tmp_path_factory.mktemp("model")
     # What a device does to memory is no thread's doing.
