@@ -101,7 +101,7 @@ def test_a_stray_that_says_too_little_is_dropped_in_time(isomem, program):
     release(job, 2)
 
 
-@pytest.mark.parametrize("scenario", ["one_sided", "children"])
+@pytest.mark.parametrize("scenario", ["one_sided", "one_sided_after_polling", "children"])
 def test_a_scenario(isomem, program, scenario):
     # A forked child cannot find what the parent's other threads held.
     env = {**TCP, "LSAN_OPTIONS": f"detect_leaks={int(scenario != 'children')}"}

@@ -41,9 +41,8 @@ Timer::Timer()
     : timer_(Descriptor::checked(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
                                  "make a timer")) {}
 
-void Timer::start(std::chrono::nanoseconds delay, std::chrono::nanoseconds period) noexcept {
-    const itimerspec times{to_timespec(period),
-                           to_timespec(std::max(delay, std::chrono::nanoseconds(1)))};
+void Timer::start(std::chrono::nanoseconds delay) noexcept {
+    const itimerspec times{{}, to_timespec(std::max(delay, std::chrono::nanoseconds(1)))};
     timerfd_settime(timer_.get(), 0, &times, nullptr);
 }
 

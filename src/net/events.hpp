@@ -37,8 +37,7 @@ class Timer {
 public:
     Timer();
 
-    /// Expires after `delay`, and then once in each period unless that is zero.
-    void start(std::chrono::nanoseconds delay, std::chrono::nanoseconds period = {}) noexcept;
+    void start(std::chrono::nanoseconds delay) noexcept;
     void stop() noexcept;
     void acknowledge() noexcept;
 

@@ -102,6 +102,23 @@ SCENARIO(one_sided) {
     say("done");
 }
 
+// A PE that has polled for long has the sockets to itself, and must still hand them back.
+SCENARIO(one_sided_after_polling) {
+    start();
+    for (long round = 1; round <= 10; ++round) {
+        for (int turn = 0; turn < 300; ++turn) shmem_barrier_all();
+        if (me == 0) {
+            nap(round % 2 * 5);
+            CHECK(shmem_long_atomic_fetch_inc(&word, 1) == round - 1);
+            shmem_long_p(&flag, round, 1);
+        }
+        while (__atomic_load_n(&flag, __ATOMIC_ACQUIRE) != round) continue;
+        if (me == 1) shmem_long_p(&flag, round, 0);
+    }
+    shmem_finalize();
+    say("done");
+}
+
 // Prints how often the process woke in a second, and the microseconds of CPU that it used.
 SCENARIO(idle) {
     start();

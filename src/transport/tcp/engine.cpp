@@ -50,6 +50,7 @@ Link& Engine::add(const net::Identity& peer, std::vector<net::Address> addresses
 void Engine::connected(const net::Identity& peer, Descriptor socket) {
     Link& link = add(peer, {});
     if (link.is_reported) return;
+    set_links_in_events(true);
     link.open(std::move(socket));
     opened_.push_back(&link);
     if (is_finishing_) link.say_goodbye();
@@ -147,6 +148,19 @@ void Engine::serve_links() {
     }
 }
 
+// A socket in an event set makes each arrival slower, even if nobody waits for the set. Those that
+// are read blindly need to be there only while the progress thread is on duty.
+void Engine::set_links_in_events(bool wanted) {
+    if (opened_.size() > most_read_blindly) return;
+    for (Link* const link : opened_) {
+        try {
+            link->set_in_events(wanted);
+        } catch (const Error& error) {
+            lose(*link, error);
+        }
+    }
+}
+
 void Engine::cancel(int pe) noexcept {
     const Turn turn(*this);
     Link* const link = links_.find(pe);
@@ -165,7 +179,7 @@ void Engine::progress() {
     if (!mutex_.try_lock()) return;
     const Turn turn(*this, std::adopt_lock);
     send_held();
-    duty_.begin_poll();
+    if (duty_.begin_poll()) set_links_in_events(false);
     serve_links();
     duty_.end_poll();
 }
@@ -174,6 +188,7 @@ void Engine::rest() {
     const Turn turn(*this);
     send_held();
     if (duty_.is_standing_back()) serve_links();
+    set_links_in_events(true);
     duty_.take_over();
 }
 
@@ -204,6 +219,7 @@ void Engine::work(Duty::Causes causes) {
     if (is_stopping_) return;
     if (causes.tick) {
         send_held();
+        set_links_in_events(true);
         duty_.tick();
     }
     if (causes.links) serve_links();

@@ -90,6 +90,7 @@ private:
     void send_held();
     void serve(Link& link, bool may_send);
     void serve_links();
+    void set_links_in_events(bool wanted);
     void connected(const net::Identity& peer, Descriptor socket);
     void unreachable(int pe, const Error& why);
     void lose(Link& link, const Error& loss);

@@ -40,19 +40,32 @@ std::string Link::name() const { return text("PE ", peer_.rank, " on host ", pee
 
 void Link::open(Descriptor socket) {
     events_.add(socket.get(), EPOLLIN, this);
+    is_in_events_ = true;
     socket_ = std::move(socket);
     state_ = State::open;
 }
 
 void Link::close() noexcept {
-    if (socket_) events_.remove(socket_.get());
+    if (std::exchange(is_in_events_, false)) events_.remove(socket_.get());
     socket_ = {};
     state_ = State::closed;
 }
 
+std::uint32_t Link::awaited_events() const { return is_blocked_ ? EPOLLIN | EPOLLOUT : EPOLLIN; }
+
+void Link::set_in_events(bool wanted) {
+    if (!socket_ || wanted == is_in_events_) return;
+    if (wanted) {
+        events_.add(socket_.get(), awaited_events(), this);
+    } else {
+        events_.remove(socket_.get());
+    }
+    is_in_events_ = wanted;
+}
+
 void Link::set_blocked(bool blocked) {
-    if (std::exchange(is_blocked_, blocked) == blocked) return;
-    events_.change(socket_.get(), blocked ? EPOLLIN | EPOLLOUT : EPOLLIN, this);
+    if (std::exchange(is_blocked_, blocked) == blocked || !is_in_events_) return;
+    events_.change(socket_.get(), awaited_events(), this);
 }
 
 void Link::send() {

@@ -28,6 +28,9 @@ public:
     /// Whether the socket was full. Its event set then says when it has room.
     [[nodiscard]] bool is_blocked() const { return is_blocked_; }
 
+    /// Takes the socket out of its event set, or puts it back, which may fail.
+    void set_in_events(bool wanted);
+
     void note_calling() { state_ = State::calling; }
     void open(Descriptor socket);
     void close() noexcept;
@@ -56,6 +59,7 @@ public:
 
 private:
     void set_blocked(bool blocked);
+    [[nodiscard]] std::uint32_t awaited_events() const;
     void ended(int code);
 
     net::Identity peer_;
@@ -66,6 +70,7 @@ private:
     Requester requester_{queue_};
     Executor executor_;
     net::SilenceWatch silence_;
+    bool is_in_events_ = false;
     bool is_blocked_ = false;
     bool has_answers_ = false;
     bool has_said_goodbye_ = false;

@@ -13,8 +13,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Each tick takes some microseconds from a CPU that may be the program's.
-constexpr auto tick_period = 250us;
+/// A tick takes the CPU from the program, and in a virtual machine even setting the timer can take
+/// 10 µs.
+constexpr Clock::duration tick_period = 1ms;
 
 }  // namespace
 
@@ -24,21 +25,24 @@ Duty::Duty(int links, int calls) : links_(links) {
     events_.add(timer_.descriptor(), EPOLLIN, &timer_);
 }
 
-bool Duty::start_ticking() {
-    timer_.start(tick_period, tick_period);
-    is_ticking_ = true;
-    return true;
+void Duty::schedule_tick() {
+    next_tick_ = Clock::now() + tick_period;
+    timer_.start(tick_period);
 }
 
-void Duty::begin_poll() {
+bool Duty::begin_poll() {
     is_polling_.store(true, std::memory_order_relaxed);
+    is_active_ = false;
     if (!std::exchange(is_standing_back_, true)) events_.change(links_, 0, &links_);
-    const auto now = std::chrono::steady_clock::now();
-    if (is_ticking_ && now - put_off_at_ < tick_period) return;
-    put_off_at_ = now;
+    if (!next_tick_) {
+        schedule_tick();
+        return false;
+    }
+    if (*next_tick_ - Clock::now() > tick_period / 2) return false;
+    schedule_tick();
     // Now and then it must wake all the same, to see whether there is silence to watch for.
-    timer_.start(++put_offs_ % 256 != 0 ? 2 * tick_period : 1us, tick_period);
-    is_ticking_ = true;
+    if (++put_offs_ % 128 == 0) wake();
+    return true;
 }
 
 void Duty::take_over() {
@@ -52,6 +56,7 @@ Duty::Causes Duty::sleep(std::chrono::milliseconds patience) {
         if (event.data.ptr == &timer_) {
             timer_.acknowledge();
             causes.tick = !is_polling_.load(std::memory_order_relaxed);
+            if (!causes.tick) timer_.start(tick_period);  // that poll may be the last
         } else {
             (event.data.ptr == &links_ ? causes.links : causes.calls) = true;
         }
@@ -61,12 +66,11 @@ Duty::Causes Duty::sleep(std::chrono::milliseconds patience) {
 
 void Duty::tick() {
     take_over();
-    if (std::exchange(is_active_, false)) return;
-    timer_.stop();
-    is_ticking_ = false;
+    next_tick_.reset();
+    if (std::exchange(is_active_, false)) schedule_tick();
 }
 
-void Duty::wake() { start_ticking(); }
+void Duty::wake() { timer_.start(0us); }
 
 void Duty::abandon() noexcept {
     events_.abandon();

@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <chrono>
+#include <optional>
 
+#include "base/clock.hpp"
 #include "net/events.hpp"
 
 namespace isomem::wire {
@@ -29,11 +31,14 @@ public:
     /// The program has issued something. True if it had been quiet.
     bool note_activity() {
         is_active_ = true;
-        return !is_ticking_ && start_ticking();
+        if (next_tick_) return false;
+        schedule_tick();
+        return true;
     }
 
-    /// A thread of the program takes what arrives from now until the next tick.
-    void begin_poll();
+    /// A thread of the program, which has sent what was held back, takes what arrives from now
+    /// until the next tick. True each time that it has polled long enough to put that off.
+    bool begin_poll();
     void end_poll() { is_polling_.store(false, std::memory_order_relaxed); }
     void take_over();
     [[nodiscard]] bool is_standing_back() const { return is_standing_back_; }
@@ -42,22 +47,21 @@ public:
     Causes sleep(std::chrono::milliseconds patience);
     void tick();
 
-    /// Ends the sleep, for good.
+    /// Ends the present or the next sleep.
     void wake();
 
     void abandon() noexcept;
 
 private:
-    bool start_ticking();
+    void schedule_tick();
 
     int links_;
     net::EventSet events_;
     net::Timer timer_;
     std::atomic<bool> is_polling_{false};
-    std::chrono::steady_clock::time_point put_off_at_;
+    std::optional<Clock::time_point> next_tick_;
     unsigned put_offs_ = 0;
     bool is_active_ = false;
-    bool is_ticking_ = false;
     bool is_standing_back_ = false;
 };
 
