@@ -15,6 +15,8 @@ FLOOR = "floor"
 
 _SOURCES = Path(__file__).parent
 _TIME_LIMIT = 120
+# Where the linker happens to put a hot loop can change a program's time by a fifth.
+_ALIGNED = "-falign-loops=64"
 _ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -116,12 +118,12 @@ class Contender:
 
 
 def isomem(prefix: Path, work: Path) -> Contender:
-    compiler = (prefix / "bin" / "oshcc", "-O2")
+    compiler = (prefix / "bin" / "oshcc", "-O2", _ALIGNED)
     return Contender(OURS, work / OURS, compiler, launcher=prefix / "bin" / "oshrun")
 
 
 def floor(work: Path) -> Contender:
-    return Contender(FLOOR, work / FLOOR, ("gcc", "-O3", "-march=native"), "floor")
+    return Contender(FLOOR, work / FLOOR, ("gcc", "-O3", "-march=native", _ALIGNED), "floor")
 
 
 def _open_mpi(prefix: Path, work: Path, suffix: str = "") -> Iterator[Contender]:
@@ -140,7 +142,7 @@ def _open_mpi(prefix: Path, work: Path, suffix: str = "") -> Iterator[Contender]
         ("MPI", f"mpicc{suffix}", "mpi_bench", mpirun, mpi_options),
     ):
         name = f"{api}-{version}"
-        command = (tools / compiler, "-O2")
+        command = (tools / compiler, "-O2", _ALIGNED)
         yield Contender(name, work / name, command, program, launcher, options, _OPEN_MPI_CROWDED)
 
 
