@@ -180,7 +180,10 @@ def test_binding_on_a_larger_machine(isomem, allowed, level, expected):
     }
     options = ["--report-bindings", "--bind-to", level, "-x", "LD_PRELOAD="]
     done = isomem.run(len(expected), "true", options=options, env=env)
-    assert done.stderr.splitlines() == [
+    lines = done.stderr.splitlines()
+    if level == "l2cache":
+        assert "this machine has no such level" in lines.pop(0)
+    assert lines == [
         f"oshrun: PE {pe} is {cpus if cpus == UNBOUND else f'bound to {cpus}'}"
         for pe, cpus in enumerate(expected)
     ]

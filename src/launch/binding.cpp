@@ -23,17 +23,17 @@ private:
 
 }  // namespace
 
-std::vector<CpuList> plan_binding(Binding binding, int pes) {
+BindingPlan plan_binding(Binding binding, int pes) {
     std::vector<CpuList> plan(static_cast<std::size_t>(pes));
     const bool shares = binding.kind == Binding::Kind::equal_share;
-    if (binding.kind == Binding::Kind::none || (shares && pes == 1)) return plan;
-    if (plan.size() > allowed_cpus().size()) return plan;
+    if (binding.kind == Binding::Kind::none || (shares && pes == 1)) return {plan};
+    if (plan.size() > allowed_cpus().size()) return {plan};
 
     const WithoutHwlocPlugins quickly;
     auto groups = allowed_cpus_by(shares ? CpuGroup::core : binding.group);
     if (shares && groups.size() < plan.size()) groups = allowed_cpus_by(CpuGroup::hardware_thread);
     const std::size_t each = shares ? groups.size() / plan.size() : 1;
-    if (groups.empty()) return plan;
+    if (groups.empty()) return {plan, !shares};
 
     for (std::size_t pe = 0; pe < plan.size(); ++pe) {
         // Spreads the PEs over the whole machine, for its caches and its memory channels.
@@ -43,7 +43,7 @@ std::vector<CpuList> plan_binding(Binding binding, int pes) {
         }
         std::ranges::sort(plan[pe]);
     }
-    return plan;
+    return {plan};
 }
 
 }  // namespace isomem::launch

@@ -13,9 +13,14 @@ struct Binding {
     CpuGroup group = CpuGroup::core;  ///< for one_group
 };
 
-/// The CPUs of each PE, where an empty list leaves it unbound. PEs that outnumber the allowed
-/// CPUs stay unbound, so that the kernel can move a PE with work onto the CPU of one that waits.
-/// It changes the environment for a moment, so no other thread may be running.
-std::vector<CpuList> plan_binding(Binding binding, int pes);
+struct BindingPlan {
+    std::vector<CpuList> cpus;  ///< of each PE; an empty list leaves it unbound
+    bool lacks_group = false;   ///< the one that was asked for is not known on this machine
+};
+
+/// PEs that outnumber the allowed CPUs stay unbound, so that the kernel can move a PE with work
+/// onto the CPU of one that waits. It changes the environment for a moment, so no other thread may
+/// be running.
+BindingPlan plan_binding(Binding binding, int pes);
 
 }  // namespace isomem::launch

@@ -41,15 +41,15 @@ int run(const OshrunOptions& options) {
     if (needs_other_hosts(options)) hand_over(options);
 
     check_fits_one_machine(options.pes);
-    const std::vector<CpuList> binding = launch::plan_binding(options.binding, options.pes);
-#ifndef HAVE_HWLOC
-    if (options.binding.kind == launch::Binding::Kind::one_group)
-        std::fputs("oshrun: warning: --bind-to is ignored; build Isomem with hwloc\n", stderr);
-#endif
-    if (options.report_bindings) report_bindings(binding);
+    const launch::BindingPlan binding = launch::plan_binding(options.binding, options.pes);
+    if (binding.lacks_group) {
+        say("warning: --bind-to is ignored, since this machine has no such level or Isomem was "
+            "built without hwloc; oshinfo shows both");
+    }
+    if (options.report_bindings) report_bindings(binding.cpus);
 
     launch::Job job(options.pes, options.command);
-    job.start(binding);
+    job.start(binding.cpus);
     return job.wait();
 }
 
