@@ -169,11 +169,6 @@ Heap::Outcome Heap::place(std::size_t size, std::size_t alignment, bool zeroed, 
 
 Heap::Outcome Heap::reallocate(void* block, std::size_t size) {
     const Block old = find(block);
-    Outcome outcome = resize(old, size);
-    return outcome.block == nullptr && reclaim() ? resize(old, size) : outcome;
-}
-
-Heap::Outcome Heap::resize(Block old, std::size_t size) {
     const Call call = call_for(Collective::reallocate, size, old.offset);
     Call first = call;
     first.flags = is_held(old);
@@ -181,7 +176,11 @@ Heap::Outcome Heap::resize(Block old, std::size_t size) {
         return {nullptr, "a PE holds the block, so it cannot be resized; call shmemx_heap_release",
                 world_.me() == 0};
     }
+    Outcome outcome = resize(old, size, call);
+    return outcome.block == nullptr && reclaim() ? resize(old, size, call) : outcome;
+}
 
+Heap::Outcome Heap::resize(Block old, std::size_t size, const Call& call) {
     std::size_t offset = old.offset;
     watch_.open_gap(old.offset);
     const auto refusal = refusal_of(call, [&] {

@@ -65,7 +65,7 @@ private:
     }
     [[nodiscard]] std::uint8_t is_held(Block block) const;
 
-    Outcome resize(Block old, std::size_t size);
+    Outcome resize(Block old, std::size_t size, const Call& call);
     void give_up(Block block, bool is_held_anywhere);
 
     /// Collective. Lets the allocator have the retired blocks that no PE holds any more, and says
