@@ -25,6 +25,9 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     return row.back();
 }
 
+/// About one for every six characters after SHMEM_.
+std::size_t most_typos_in(std::string_view name) { return (name.size() - 4) / 6; }
+
 std::string indented_paragraph(std::string_view prose) {
     constexpr std::size_t width = 74;
     std::string lines;
@@ -49,7 +52,7 @@ std::vector<std::string> misspelt_settings() {
         const Setting* nearest = std::ranges::min(setting::all, {}, distance);
         if (name == nearest->names[0]) continue;
         // Other libraries have settings of their own that begin with SHMEM_.
-        if (!is_ours && 6 * distance(nearest) > name.size() - 4) continue;
+        if (!is_ours && distance(nearest) > most_typos_in(name)) continue;
         warnings.push_back(text("warning: ", Quoted{name}, " is not a setting and is ignored; ",
                                 distance(nearest) <= 3
                                     ? text("did you mean ", nearest->names[0], "?")
