@@ -57,9 +57,7 @@ def test_an_id_leads_over_the_network_that_works(on_two_hosts):
             ip -n node$i address add fd79::$i/64 dev eth1 nodad
             ip -n node$i link set eth1 up
         done
-        for i in 1 2; do
-            while ip -n node$i -brief link | grep -q 'eth.* DOWN'; do sleep 0.1; done
-        done
+        $AWAIT_LINKS
         on 1 $PE ring rank=0 id=$HOME/id make=yes
         on 2 $PE ring rank=1 id=$HOME/id
     """

@@ -9,11 +9,8 @@ from jobs import ROOT
 
 TWO_HOSTS = ROOT / "test" / "testbeds" / "with-two-hosts"
 
-# An interface that has been brought up takes a moment to run.
 LAUNCH = """
-    for i in 1 2; do
-        while ip -n node$i -brief link | grep -q 'eth.* DOWN'; do sleep 0.1; done
-    done
+    $AWAIT_LINKS
     exec mpiexec.hydra -launcher ssh -launcher-exec "$FAKE_SSH" -iface br0 -hosts node1,node2 "$@"
 """
 
