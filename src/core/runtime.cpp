@@ -28,9 +28,10 @@ Runtime::Runtime(Bootstrap& bootstrap, Parts parts)
       mailbox(
           routes, waiter, parts.control.presence.bell,
           [this](int pe) {
-              sentinel.note_failure(text("PE ", pe,
+              sentinel.note_failure(
+                  {Fault::mismatch, text("PE ", pe,
                                          " is in a collective, but this PE has destroyed the team "
-                                         "or is finalizing; every member must make the call"));
+                                         "or is finalizing; every member must make the call")});
           }),
       sentinel(bootstrap, nodes, routes, health, parts.control.presence, std::move(parts.report)),
       owner(parts.owner),

@@ -38,7 +38,9 @@ void Sentinel::start(Need need) {
     if (thread_.joinable()) return;
     if (need == Need::always || nodes_.are_several() || !bootstrap_.carries_stops() ||
         bootstrap_.reports_losses()) {
-        bootstrap_.observe_losses([this](const std::string& loss) { note_failure(loss); });
+        bootstrap_.observe_losses([this](const std::string& loss) {
+            note_failure({Fault::broken, loss});
+        });
         thread_ = start_helper("sentinel", [this] { watch(); });
     }
 }
@@ -67,10 +69,10 @@ void Sentinel::abort_node() const {
     }
 }
 
-void Sentinel::note_failure(const std::string& sentence, Fault fault) {
+void Sentinel::note_failure(const Error& failure) {
     std::call_once(first_failure_, [&] {
-        failure_ = sentence;
-        is_failure_own_ = fault == Fault::misuse || fault == Fault::exhausted;
+        failure_ = failure.what();
+        is_failure_own_ = failure.fault() == Fault::misuse || failure.fault() == Fault::exhausted;
     });
     has_failure_ = true;
     own_.sentinel.ring_surely();
@@ -151,7 +153,7 @@ void Sentinel::tell_neighbours(Notice notice, std::string_view cause,
             routes_.send_by(deadline, pe, Handler::notice, raw_bytes(notice),
                             std::as_bytes(std::span(cause)));
         } catch (const Error& error) {
-            note_failure(error.what());
+            note_failure({Fault::broken, error.what()});
         }
     }
     nap_until(deadline, [&] { return heard >= neighbours_.size(); });

@@ -44,7 +44,7 @@ public:
     void abort_node() const;
 
     /// For a lost peer, or anything else that is found outside the program's calls. On any thread.
-    void note_failure(const std::string& sentence, Fault fault = Fault::broken);
+    void note_failure(const Error& failure);
 
 private:
     enum class News : std::int32_t { stop, broken };

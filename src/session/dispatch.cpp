@@ -112,11 +112,7 @@ void Dispatch::await(Ready ready) {
 }
 
 void Dispatch::fail_for_link() {
-    try {
-        throw;
-    } catch (const std::exception& error) {
-        link_.health().break_world(error.what());
-    }
+    link_.health().break_world(exception_being_handled().what());
     fail_as_broken();
 }
 

@@ -79,8 +79,10 @@ void Proxy::run() noexcept {
             if (completed_ < std::min(wanted_.load(), executed_)) complete_all();
             if (!has_worked) await_work();
         }
-    } catch (const std::exception& error) {
-        runtime_.sentinel.note_failure(text("the proxy of kernels: ", error.what()));
+    } catch (const std::exception&) {
+        const Error error = exception_being_handled();
+        runtime_.sentinel.note_failure(
+            {error.fault(), text("the proxy of kernels: ", error.what())});
     }
 }
 

@@ -95,8 +95,7 @@ std::unique_ptr<Transport> World::make_network(std::span<const Region> regions, 
     options_.settings.peer_timeout = plan_.peer_timeout;
     return choose_network(
         {bootstrap_, options_.settings, plan_.key, own.bell,
-         [this](const Error& loss) { runtime_.sentinel.note_failure(loss.what(), loss.fault()); },
-         own.halted()},
+         [this](const Error& loss) { runtime_.sentinel.note_failure(loss); }, own.halted()},
         plan_, regions);
 }
 

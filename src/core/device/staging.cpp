@@ -230,7 +230,8 @@ void Staging::deliver(int sender, std::span<const std::byte> message) {
     Peer& peer = peer_of(sender);
     if (header.ticket != peer.acknowledged + 1 || header.ticket > peer.sent) {
         return runtime_.sentinel.note_failure(
-            text("PE ", sender, " has answered a request that its device was not sent"));
+            {Fault::broken,
+             text("PE ", sender, " has answered a request that its device was not sent")});
     }
     peer.acknowledged = header.ticket;
     runtime_.health.bell().ring();

@@ -66,8 +66,8 @@ void Server::run() noexcept {
             }
             runtime_.routes.flush();
         }
-    } catch (const std::exception& error) {
-        runtime_.sentinel.note_failure(error.what());
+    } catch (const std::exception&) {
+        runtime_.sentinel.note_failure(exception_being_handled());
     }
 }
 
