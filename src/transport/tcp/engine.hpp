@@ -51,15 +51,16 @@ public:
     Link& add(const net::Identity& peer, std::vector<net::Address> addresses);
 
     /// Something has been queued, which leaves now or is held back for more. If it leaves now, the
-    /// peer is asked about `ticket`, so that a quiet need not send again.
-    void submit(Link& link, Ticket ticket) {
+    /// peer is asked about its ticket, so that a quiet need not send again.
+    void submit(Link& link, const Receipt& receipt) {
         if (duty_.note_activity() || link.state() != Link::State::open) [[unlikely]] {
-            link.requester().ask_about(ticket);
+            link.requester().ask_about(receipt.ticket);
             send(link);
         } else if (link.backlog() >= batch_size) {
             send(link);
         } else if (!link.is_held) {
             hold(link);
+            if (receipt.ticket != 0 && receipt.is_locally_complete) hasten_if_left_before();
         }
     }
 
@@ -85,6 +86,7 @@ private:
     static constexpr std::size_t batch_size = 60 * kib;  // one segment on loopback
 
     void hold(Link& link);
+    void hasten_if_left_before();
     void send(Link& link);
     void push(Link& link);
     void send_held();
@@ -120,7 +122,9 @@ private:
     std::atomic<std::uint64_t> traffic_{0};
     std::atomic<bool> holds_any_{false};
     std::atomic<bool> watches_any_{false};
-    std::vector<Error> losses_;  // not yet reported
+    std::vector<Error> losses_;      // not yet reported
+    bool has_waited_ = false;        // the program, since the last tick
+    bool was_left_to_tick_ = false;  // something that it issued after a wait
     bool has_lost_any_ = false;
     bool is_finishing_ = false;
     std::atomic<bool> is_stopping_{false};

@@ -85,7 +85,7 @@ public:
         }
         if (!receipt.is_locally_complete)
             link.requester().ask_about(receipt.ticket);  // a quiet is likely
-        engine_->submit(link, receipt.ticket);
+        engine_->submit(link, receipt);
         return receipt;
     }
 
@@ -114,7 +114,7 @@ public:
         const Engine::Turn turn(*engine_);
         if (link.state() == Link::State::closed) return true;  // nobody is left to read it
         if (!link.requester().try_send(id, head, body)) return false;
-        engine_->submit(link, 0);
+        engine_->submit(link, {});
         return true;
     }
 
@@ -184,7 +184,7 @@ private:
         Link& link = link_to(pe);
         const Engine::Turn turn(*engine_);
         const Receipt receipt = operation(link.requester());
-        engine_->submit(link, receipt.ticket);
+        engine_->submit(link, receipt);
         return receipt;
     }
 

@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 /// A tick takes the CPU from the program, and in a virtual machine even setting the timer can take
 /// 10 µs.
 constexpr Clock::duration tick_period = 1ms;
+constexpr Clock::duration short_tick = 50us;  // time for a fence and a flag to join a put
 
 }  // namespace
 
@@ -28,6 +29,11 @@ Duty::Duty(int links, int calls) : links_(links) {
 void Duty::schedule_tick() {
     next_tick_ = Clock::now() + tick_period;
     timer_.start(tick_period);
+}
+
+void Duty::tick_soon() {
+    next_tick_ = Clock::now() + short_tick;
+    timer_.start(short_tick);
 }
 
 bool Duty::begin_poll() {

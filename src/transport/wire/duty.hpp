@@ -36,8 +36,11 @@ public:
         return true;
     }
 
+    /// For something held back that the program is unlikely to send itself.
+    void tick_soon();
+
     /// A thread of the program, which has sent what was held back, takes what arrives from now
-    /// until the next tick. True each time that it has polled long enough to put that off.
+    /// until the next tick. True if it has put that off, as it does when half the time is gone.
     bool begin_poll();
     void end_poll() { is_polling_.store(false, std::memory_order_relaxed); }
     void take_over();
