@@ -163,6 +163,7 @@ UNBOUND = "not bound"
         ("ffff", "hwthread", ["0", "4"]),
         ("ffff", "l3cache", ["0-1,8-9", "4-5,12-13"]),
         ("ffff", "l2cache", [UNBOUND] * 2),
+        ("0003", "l2cache", [UNBOUND] * 3),
         ("00ff", "numa", ["0-3", "4-7"]),
         ("00ff", "socket", ["0-3", "0-3", "4-7", "4-7"]),
     ],

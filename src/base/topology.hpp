@@ -10,6 +10,12 @@ namespace isomem {
 /// CPUs by the kernel's numbers, in ascending order.
 using CpuList = std::vector<int>;
 
+#ifdef HAVE_HWLOC
+inline constexpr bool has_hwloc = true;
+#else
+inline constexpr bool has_hwloc = false;
+#endif
+
 /// Those on which the calling thread may run.
 CpuList allowed_cpus();
 

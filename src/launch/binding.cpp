@@ -26,15 +26,15 @@ private:
 BindingPlan plan_binding(Binding binding, int pes) {
     std::vector<CpuList> plan(static_cast<std::size_t>(pes));
     const bool shares = binding.kind == Binding::Kind::equal_share;
-    if (binding.kind == Binding::Kind::none || (shares && pes == 1)) return {plan};
-    if (plan.size() > allowed_cpus().size()) return {plan};
+    const bool is_crowded = plan.size() > allowed_cpus().size();
+    if (binding.kind == Binding::Kind::none || (shares && (pes == 1 || is_crowded))) return {plan};
 
     const WithoutHwlocPlugins quickly;
     auto groups = allowed_cpus_by(shares ? CpuGroup::core : binding.group);
     if (shares && groups.size() < plan.size()) groups = allowed_cpus_by(CpuGroup::hardware_thread);
-    const std::size_t each = shares ? groups.size() / plan.size() : 1;
-    if (groups.empty()) return {plan, !shares};
+    if (groups.empty() || is_crowded) return {plan, groups.empty() && !shares};
 
+    const std::size_t each = shares ? groups.size() / plan.size() : 1;
     for (std::size_t pe = 0; pe < plan.size(); ++pe) {
         // Spreads the PEs over the whole machine, for its caches and its memory channels.
         const std::size_t first = pe * groups.size() / plan.size();

@@ -28,11 +28,7 @@ constexpr const char* compiler = __VERSION__;
 constexpr const char* compiler = "GCC " __VERSION__;
 #endif
 
-#ifdef HAVE_HWLOC
-constexpr const char* binding = "hwloc";
-#else
-constexpr const char* binding = "none (built without hwloc)";
-#endif
+constexpr const char* binding = has_hwloc ? "hwloc" : "none (built without hwloc)";
 
 #ifdef HAVE_PMIX
 constexpr const char* pmix = "PMIx (Open MPI's mpirun, prterun, srun --mpi=pmix)";

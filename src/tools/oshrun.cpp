@@ -43,8 +43,9 @@ int run(const OshrunOptions& options) {
     check_fits_one_machine(options.pes);
     const launch::BindingPlan binding = launch::plan_binding(options.binding, options.pes);
     if (binding.lacks_group) {
-        say("warning: --bind-to is ignored, since this machine has no such level or Isomem was "
-            "built without hwloc; oshinfo shows both");
+        say(text("warning: --bind-to is ignored; ",
+                 has_hwloc ? "this machine has no such level, so choose another"
+                           : "build Isomem with hwloc"));
     }
     if (options.report_bindings) report_bindings(binding.cpus);
 
