@@ -27,7 +27,9 @@ def oshrun(isomem, *words, **how):
 )
 def test_spellings_of_options(isomem, options):
     done = oshrun(isomem, *options.split(), "sh", "-c", "echo $ISOMEM_PE/$ISOMEM_NPES")
-    success(done)
+    is_ignored = "CORE" in options and not isomem.has("HWLOC")
+    warning = "oshrun: warning: --bind-to is ignored; build Isomem with hwloc\n"
+    assert (done.returncode, done.stderr) == (0, warning * is_ignored), done
     assert sorted(done.stdout.split()) == ["0/3", "1/3", "2/3"]
 
 
