@@ -148,7 +148,13 @@ def _built_once(contender: Contender, name: str, *more: str | Path) -> str:
 
 
 def _with_kernel(contender: Contender, name: str, kernel: str) -> str:
-    return _built_once(contender, name, Path(__file__).parent / kernel, "-lstdc++", "-pthread")
+    compiled = contender.folder / f"{kernel}.o"
+    if compiled not in _built:
+        wrapper, *flags = contender.compiler
+        source = Path(__file__).parent / kernel
+        execute([Path(wrapper).with_name("oshc++"), *flags, "-c", source, "-o", compiled])
+        _built.add(compiled)
+    return _built_once(contender, name, compiled, "-lstdc++", "-pthread")
 
 
 def time_operations(

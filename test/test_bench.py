@@ -24,7 +24,7 @@ from bench.measurements import (
 from bench.plot import plot
 from bench.report import table
 from bench.samples import Results, Sample, parse
-from jobs import LAYOUTS, ROOT
+from jobs import LAYOUTS
 from outcomes import success
 
 
@@ -73,9 +73,8 @@ def test_the_device_benchmark_gives_its_metrics(isomem, tmp_path):
 
 @pytest.mark.plain_only
 def test_the_channel_benchmark_checks_out_and_gives_its_metrics(isomem):
-    program = isomem.compile(
-        "bench/channel_bench.c", ROOT / "bench/channel_kernel.cpp", "-O0", "-lstdc++"
-    )
+    kernel = isomem.compile("bench/channel_kernel.cpp", "-O0", "-c")
+    program = isomem.compile("bench/channel_bench.c", kernel, "-O0", "-lstdc++")
     on_node = isomem.run(2, program, 0.001)
     over_tcp = isomem.run(2, program, "tcp", 0.001, env={"ISOMEM_TRANSPORTS": "tcp"})
     assert sorted(parse("\n".join(success(on_node) + success(over_tcp)))) == sorted(ON_CHANNELS)

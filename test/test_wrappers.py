@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from jobs import ROOT, output_of
+from marks import need
+from outcomes import success
 
 pytestmark = pytest.mark.plain_only
 
@@ -75,7 +77,9 @@ def test_arguments_stay_text_when_run_and_when_shown(isomem):
 def test_show_prints_the_whole_command(isomem, include, lib, name, option):
     compiler = shlex.split(isomem.settings["CC" if name == "oshcc" else "CXX"])
     shown = shlex.split(output_of(isomem.bin(name), option))
-    assert shown == [*compiler, f"-I{include}", *link_flags(lib)]
+    macros = output_of(*compiler, "-dM", "-E", "-xc++", "/dev/null")
+    is_old = name != "oshcc" and "__cplusplus 201402L" in macros
+    assert shown == [*compiler, f"-I{include}", *["-std=gnu++17"] * is_old, *link_flags(lib)]
 
 
 def test_showme_prints_one_part(isomem, include, lib):
@@ -89,6 +93,29 @@ def test_showme_prints_one_part(isomem, include, lib):
     }
     for part, expected in parts.items():
         assert shlex.split(output_of(isomem.bin("oshcc"), f"--showme:{part}")) == expected
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags", "standard"),
+    [
+        ("clang++", [], 201703),
+        ("clang++", ["-std=c++11"], 201103),
+        ("clang++ -std=c++14", [], 201402),
+        ("clang++ -std=c++20", [], 202002),
+    ],
+)
+def test_cxx_is_new_enough_for_kernels_unless_the_user_says_otherwise(
+    isomem, compiler, flags, standard
+):
+    need(compiler.split()[0])
+
+    def preprocess(*words):
+        command = (isomem.bin("oshc++"), *flags, "-dM", "-E", *words, "-x", "c++", "/dev/null")
+        return isomem.run(None, *command, env={"SHMEM_CXX": compiler})
+
+    assert f"#define __cplusplus {standard}L" in success(preprocess())
+    refused = "need C++17" in preprocess("-include", "isomem/channel.hpp").stderr
+    assert refused == (standard < 201703)
 
 
 def test_each_language_has_its_own_setting_and_a_blank_one_is_unset(isomem):

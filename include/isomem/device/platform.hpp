@@ -15,6 +15,10 @@
 #define ISOMEM_OUT_OF_LINE inline
 #endif
 
+#if __cplusplus < 201703L
+#error "Isomem's kernels need C++17; compile with -std=c++17 or later"
+#endif
+
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
 #error "Isomem's kernels need sm_70 or later, where the threads of a warp can wait for each other"
 #endif
