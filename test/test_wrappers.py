@@ -118,6 +118,23 @@ def test_cxx_is_new_enough_for_kernels_unless_the_user_says_otherwise(
     assert refused == (standard < 201703)
 
 
+@pytest.mark.parametrize("language", ["-x c", "-xc"])
+def test_cxx_compiles_c_when_told_to(isomem, language):
+    need("clang++")
+    command = (isomem.bin("oshc++"), "-dM", "-E", *language.split(), "/dev/null")
+    macros = success(isomem.run(None, *command, env={"SHMEM_CXX": "clang++"}))
+    assert any(line.startswith("#define __STDC_VERSION__ ") for line in macros)
+
+
+def test_a_compiler_command_that_runs_the_wrapper_again_ends(isomem):
+    def version(compiler):
+        env = {"SHMEM_CXX": compiler}
+        return isomem.run(None, "./oshc++", "--version", env=env, cwd=isomem.folder("bindir"))
+
+    assert success(version("env ./oshc++")) == success(version(None))
+    assert "SHMEM_CXX names this wrapper itself" in version(" ./oshc++").stderr
+
+
 def test_each_language_has_its_own_setting_and_a_blank_one_is_unset(isomem):
     def compiler(name, **env):
         return isomem.run(None, isomem.bin(name), "--showme:command", env=env).stdout.strip()
