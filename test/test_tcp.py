@@ -112,7 +112,7 @@ def test_an_idle_pe_sleeps(isomem, program):
     if isomem.sanitized:
         pytest.skip("a sanitizer may have a thread of its own")
     for wakes, microseconds in numbers(isomem.run(2, program, "idle", env=TCP)):
-        assert wakes < 30  # ticking would be 4,000
+        assert wakes < 30  # ticking would be 1,000
         assert microseconds < 50_000
 
 

@@ -1,5 +1,7 @@
 #include "transport/tcp/engine.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/helper_thread.hpp"
 #include "transport/wire/parting.hpp"
@@ -81,11 +83,6 @@ void Engine::hold(Link& link) {
     link.is_held = true;
     held_.push_back(&link);
     holds_any_.store(true, relaxed);
-}
-
-// A program that has once gone from a wait to a put and on to computing will do so again.
-void Engine::hasten_if_left_before() {
-    if (has_waited_ && std::exchange(was_left_to_tick_, false)) duty_.tick_soon();
 }
 
 void Engine::submit_now(Link& link) {
@@ -177,14 +174,14 @@ void Engine::cancel(int pe) noexcept {
 void Engine::flush() {
     if (!holds_any_.load(relaxed)) return;
     const Turn turn(*this);
-    has_waited_ = true;
+    habit_.note_wait();
     send_held();
 }
 
 void Engine::progress() {
     if (!mutex_.try_lock()) return;
     const Turn turn(*this, std::adopt_lock);
-    has_waited_ = true;
+    habit_.note_wait();
     send_held();
     if (duty_.begin_poll()) set_links_in_events(false);
     serve_links();
@@ -193,7 +190,7 @@ void Engine::progress() {
 
 void Engine::rest() {
     const Turn turn(*this);
-    has_waited_ = true;
+    habit_.note_wait();
     send_held();
     if (duty_.is_standing_back()) serve_links();
     set_links_in_events(true);
@@ -226,7 +223,7 @@ void Engine::work(Duty::Causes causes) {
     const Turn turn(*this);
     if (is_stopping_) return;
     if (causes.tick) {
-        if (std::exchange(has_waited_, false) && !held_.empty()) was_left_to_tick_ = true;
+        habit_.note_tick(std::ranges::any_of(held_, &Link::backlog));
         send_held();
         set_links_in_events(true);
         duty_.tick();

@@ -7,6 +7,7 @@
 
 #include "net/switchboard.hpp"
 #include "transport/network.hpp"
+#include "transport/tcp/habit.hpp"
 #include "transport/tcp/link_table.hpp"
 #include "transport/wire/duty.hpp"
 #include "transport/wire/polite_mutex.hpp"
@@ -54,13 +55,14 @@ public:
     /// peer is asked about its ticket, so that a quiet need not send again.
     void submit(Link& link, const Receipt& receipt) {
         if (duty_.note_activity() || link.state() != Link::State::open) [[unlikely]] {
+            habit_.note_wait();
             link.requester().ask_about(receipt.ticket);
             send(link);
         } else if (link.backlog() >= batch_size) {
             send(link);
         } else if (!link.is_held) {
             hold(link);
-            if (receipt.ticket != 0 && receipt.is_locally_complete) hasten_if_left_before();
+            if (receipt.ticket != 0 && habit_.note_hold()) duty_.tick_soon();
         }
     }
 
@@ -86,7 +88,6 @@ private:
     static constexpr std::size_t batch_size = 60 * kib;  // one segment on loopback
 
     void hold(Link& link);
-    void hasten_if_left_before();
     void send(Link& link);
     void push(Link& link);
     void send_held();
@@ -115,6 +116,7 @@ private:
     LinkTable links_;
     net::Switchboard switchboard_;
     Duty duty_;
+    Habit habit_;
 
     std::vector<Link*> opened_;
     std::vector<Link*> held_;     // with bytes that wait for more
@@ -122,9 +124,7 @@ private:
     std::atomic<std::uint64_t> traffic_{0};
     std::atomic<bool> holds_any_{false};
     std::atomic<bool> watches_any_{false};
-    std::vector<Error> losses_;      // not yet reported
-    bool has_waited_ = false;        // the program, since the last tick
-    bool was_left_to_tick_ = false;  // something that it issued after a wait
+    std::vector<Error> losses_;  // not yet reported
     bool has_lost_any_ = false;
     bool is_finishing_ = false;
     std::atomic<bool> is_stopping_{false};
