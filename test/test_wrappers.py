@@ -118,7 +118,7 @@ def test_cxx_is_new_enough_for_kernels_unless_the_user_says_otherwise(
     assert refused == (standard < 201703)
 
 
-@pytest.mark.parametrize("language", ["-x c", "-xc"])
+@pytest.mark.parametrize("language", ["-x c", "-xc", "-x c-header", "--language=c"])
 def test_cxx_compiles_c_when_told_to(isomem, language):
     need("clang++")
     command = (isomem.bin("oshc++"), "-dM", "-E", *language.split(), "/dev/null")
