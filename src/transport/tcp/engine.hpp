@@ -55,6 +55,7 @@ public:
     /// peer is asked about its ticket, so that a quiet need not send again.
     void submit(Link& link, const Receipt& receipt) {
         if (duty_.note_activity() || link.state() != Link::State::open) [[unlikely]] {
+            if (Requester::is_update(receipt.ticket)) habit_.note_sent();
             habit_.note_wait();
             link.requester().ask_about(receipt.ticket);
             send(link);
@@ -62,7 +63,7 @@ public:
             send(link);
         } else if (!link.is_held) {
             hold(link);
-            if (receipt.ticket != 0 && habit_.note_hold()) duty_.tick_soon();
+            if (Requester::is_update(receipt.ticket) && habit_.note_hold()) duty_.tick_soon();
         }
     }
 

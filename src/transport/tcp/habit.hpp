@@ -1,17 +1,20 @@
-// Foresees which of the operations that are held back the program will leave behind.
+// Foresees which of the updates that are held back the program will leave behind.
 #pragma once
 
 #include <cstdint>
 
 namespace isomem::tcp {
 
-/// A program that has once gone from a wait to an operation and on to computing will do so again,
+/// A program that has once gone from a wait to an update and on to computing will do so again,
 /// at the same point. Holds are numbered from the last tick to find that point. Each lesson is used
 /// once, so a wrong guess costs one early tick.
 class Habit {
 public:
     /// The program has waited or paused.
     void note_wait() { after_wait_ = holds_ + 1; }
+
+    /// An update that left at once counts too, as it may be held next time.
+    void note_sent() { ++holds_; }
 
     /// True if this hold is likely to be left to the tick.
     bool note_hold() {

@@ -34,6 +34,11 @@ public:
     Strip begin_reply(std::uint64_t operation, std::uint64_t size) const;
     void end_reply();
 
+    /// True for a put, or an atomic that fetches nothing.
+    [[nodiscard]] static bool is_update(Ticket ticket) {
+        return ticket != 0 && ticket % ways != reply;
+    }
+
 private:
     /// What local completion waits for. A ticket is an operation's number, and then one of these.
     enum Awaits : Ticket { nothing, sending, reply, ways = 4 };
