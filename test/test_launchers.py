@@ -184,7 +184,8 @@ def test_a_killed_pe_ends_the_job(cluster, launcher, program):
 
 @under("openmpi4", "hydra")
 def test_a_call_before_init_names_its_pe(cluster, launcher, program):
-    script = 'if [ "$PMIX_RANK$PMI_RANK" = 1 ]; then exec "$0" too_early; fi; exec "$0" starts'
+    # PE 0 does not join, since Open MPI 4's mpirun may hang after it kills a joining PE.
+    script = 'if [ "$PMIX_RANK$PMI_RANK" = 1 ]; then exec "$0" too_early; fi; exec sleep 600'
     done = cluster.launch(launcher, (2,), "sh", "-c", script + " ", program)
     assert_names(own_lines(done)[0], "PE 1", "before shmem_init")
 
