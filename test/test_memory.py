@@ -152,6 +152,7 @@ def test_large_alignments(isomem, program):
     only_line(done, "shmem_align", "alignment")
 
 
+@pytest.mark.plain_only
 def test_a_million_live_blocks(isomem, program):
     success(isomem.run(None, program, "a_million_blocks", timeout=110))
 

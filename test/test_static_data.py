@@ -58,6 +58,7 @@ def test_variables_are_symmetric_however_linked(isomem, flags):
 
 
 @on_x86
+@pytest.mark.plain_only
 def test_two_gibibytes_of_zeros_take_no_memory_even_in_a_fork(isomem):
     program = isomem.compile(SOURCE, "-mcmodel=medium", "-DZEROS=(2*GIB)")
     assert success(isomem.run(2, program, "zeros_stay_uncommitted")) == from_each(2, "done")

@@ -47,7 +47,10 @@ LONG = """
     hundreds_of_contexts_with_any_options_complete_when_destroyed hundreds_of_psyncs_are_independent
     collectives_run_on_one_active_set_with_different_psyncs_at_once
 """
-GO_MIXED = ("active_sets", "atomics", "contexts", "embedding", "memory", "rma", "teams", "threads")
+GO_MIXED = ("atomics", "contexts", "memory", "rma")
+# All of the first two is among the longest. The model runs the next two, and the rest are about
+# layers above the transport.
+ONLY_THOROUGH = "floats lengths tensors threads active_sets devices embedding streams teams"
 
 
 def left_out_when(way):
@@ -59,8 +62,7 @@ def left_out_when(way):
 def api_cases():
     if THOROUGH:
         return list(product(api_groups(), WAYS))
-    # Each group goes one way. All of those left out is among the longest.
-    groups = [group for group in api_groups() if group not in ("floats", "lengths")]
+    groups = [group for group in api_groups() if group not in ONLY_THOROUGH.split()]
     cases = [(group, "mixed" if group in GO_MIXED else "alone") for group in groups]
     return [*cases, ("properties", "lossy"), ("messages", "lossy")]
 
